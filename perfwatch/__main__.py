@@ -1,0 +1,3 @@
+from perfwatch.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Private copies of commits, made without touching the repository they come from."""

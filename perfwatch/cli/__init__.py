@@ -1,0 +1,1 @@
+"""Arguments, progress, and errors turned into exit statuses."""

@@ -1,0 +1,1 @@
+"""`perfwatch.yml` turned into validated records."""

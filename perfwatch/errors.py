@@ -1,0 +1,21 @@
+"""Errors that a user can put right. Each message gives the place, the fact and the remedy."""
+
+
+class PerfwatchError(Exception):
+    """perfwatch could not do the job. The command line prints the message and exits 2."""
+
+
+class ConfigError(PerfwatchError):
+    """The config file or an option is wrong."""
+
+
+class CheckoutError(PerfwatchError):
+    """Git could not provide a commit."""
+
+
+class MeasureError(PerfwatchError):
+    """A build failed, or the sides cannot be measured apart."""
+
+
+class InputError(PerfwatchError):
+    """A file is missing, too large or not what it should be."""

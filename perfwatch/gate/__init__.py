@@ -1,0 +1,1 @@
+"""Values and a policy in, a verdict or a restart out. No I/O."""

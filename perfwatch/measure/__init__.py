@@ -1,0 +1,1 @@
+"""Pairs of runs, taken from real processes."""

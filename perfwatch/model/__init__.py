@@ -1,0 +1,1 @@
+"""The records that the layers hand to each other."""

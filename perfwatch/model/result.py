@@ -1,0 +1,198 @@
+"""The result of a check. These records are the result file, field for field."""
+
+from collections.abc import Iterable
+from enum import IntEnum, StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+FORMAT_VERSION = 1
+
+Better = Literal["lower", "higher"]
+SideName = Literal["baseline", "candidate"]
+Judge = Literal["cases", "together"]
+SIDES: tuple[SideName, SideName] = ("baseline", "candidate")
+
+
+class Verdict(StrEnum):
+    """Listed from worst to best."""
+
+    FAILED = "failed"
+    REGRESSED = "regressed"
+    FLAKY = "flaky"
+    INCONCLUSIVE = "inconclusive"
+    CHANGED = "changed"
+    REMOVED = "removed"
+    IMPROVED = "improved"
+    UNCHANGED = "unchanged"
+    NEW = "new"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=list(Verdict).index)
+
+
+class ExitStatus(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    COULD_NOT_CHECK = 2
+    INTERRUPTED = 130
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Threshold(Record):
+    """A fraction (0.05) if `unit` is None, otherwise an amount in that base unit."""
+
+    amount: float = Field(gt=0)
+    unit: str | None = None
+
+
+class Change(Record):
+    """candidate / baseline - 1, or candidate - baseline. A bound of None is open."""
+
+    estimate: float | None
+    low: float | None = None
+    high: float | None = None
+    level: float | None = None
+    kind: Literal["ratio", "difference"] = "ratio"
+
+
+class Look(Record):
+    """One test of a case. `restart` says why more pairs were asked for."""
+
+    pairs: int
+    restart: str | None = None
+
+
+class Failure(Record):
+    """A run that gave no value."""
+
+    side: SideName
+    case: str
+    reason: str
+    seed: int | None = None
+    output: str = ""
+
+
+class CaseResult(Record):
+    name: str
+    metric: str
+    unit: str
+    better: Better
+    mode: str
+    verdict: Verdict
+    change: Change | None = None
+    baseline: tuple[float, ...] = ()
+    candidate: tuple[float, ...] = ()
+    clock: str | None = None
+    method: str | None = None
+    threshold: Threshold | None = None
+    # Cases with the same job were measured by the same processes.
+    job: str | None = None
+    seeds: tuple[int, ...] = ()
+    candidate_first: tuple[bool, ...] = ()
+    # Positions of the runs that missed their target and hold the penalty.
+    baseline_missed: tuple[int, ...] = ()
+    candidate_missed: tuple[int, ...] = ()
+    looks: tuple[Look, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class BenchmarkResult(Record):
+    name: str
+    verdict: Verdict
+    joined_pvalue: float | None = None
+    cases: tuple[CaseResult, ...] = ()
+    # The mean change of the cases that the joiner judged together.
+    change: Change | None = None
+    judge: Judge = "cases"
+    min_pairs: int = 0
+    epsilon: float = 0
+    penalty: float | None = None
+    seconds: float = 0
+    failures: tuple[Failure, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Side(Record):
+    """A commit, or a result file (then `commit` is None). `dirty` means uncommitted changes."""
+
+    commit: str | None = None
+    label: str = ""
+    dirty: bool = False
+
+
+class Policy(Record):
+    alpha: float = 0.01
+    fail_on: tuple[Verdict, ...] = (Verdict.REGRESSED,)
+    budget_s: float | None = None
+    seed: int | None = None
+    # Of the whole check, not of one shard: alpha is split over them.
+    benchmark_count: int = 1
+    case_count: int | None = None
+
+
+class Machine(Record):
+    system: str = ""
+    processor: str = ""
+    cores: int = 0
+    python: str = ""
+
+
+class Drift(Record):
+    """A shift of the whole suite. It informs and never fails a check."""
+
+    benchmarks: int
+    # Positive is worse, whatever each benchmark's direction.
+    estimate: float
+    pvalue: float
+
+
+class Result(Record):
+    format_version: int = FORMAT_VERSION
+    baseline: Side
+    candidate: Side
+    benchmarks: tuple[BenchmarkResult, ...]
+    policy: Policy = Policy()
+    machine: Machine | None = None
+    drift: Drift | None = None
+    # Why the check is incomplete. Any entry means exit status 2.
+    errors: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    interrupted: bool = False
+    # The config file's path from the repository's root.
+    config: str | None = None
+    reproduce: str | None = None
+    started: str | None = None
+    seconds: float = 0
+    perfwatch_version: str = ""
+
+    @property
+    def offending(self) -> tuple[BenchmarkResult, ...]:
+        """The benchmarks that have, or hold a case that has, a verdict in `fail_on`."""
+        fail_on = set(self.policy.fail_on)
+        # The joiner settles a benchmark without settling each of its cases.
+        decisive = fail_on - {Verdict.INCONCLUSIVE}
+        return tuple(
+            benchmark
+            for benchmark in self.benchmarks
+            if benchmark.verdict in fail_on
+            or any(case.verdict in decisive for case in benchmark.cases)
+        )
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        if self.interrupted:
+            return ExitStatus.INTERRUPTED
+        verdicts = {benchmark.verdict for benchmark in self.benchmarks}
+        if self.errors or not verdicts or Verdict.FAILED in verdicts:
+            return ExitStatus.COULD_NOT_CHECK
+        return ExitStatus.FAILED if self.offending else ExitStatus.PASSED
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        return self.exit_status is ExitStatus.PASSED

@@ -1,0 +1,59 @@
+"""Keeping users' text as text in markdown, terminals and CI logs."""
+
+import re
+
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# GitHub's runner obeys `::name` at the start of a line and `##[name]` anywhere in it.
+_LOG_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+
+
+def one_line(text: str) -> str:
+    """Show what cannot be printed as an escape, such as `\\n`."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def lines(text: str) -> str:
+    """Like `one_line`, but keep the line breaks and drop colour codes."""
+    return "\n".join(one_line(line.expandtabs()) for line in _COLOUR.sub("", text).splitlines())
+
+
+def log_safe(text: str) -> str:
+    """Break up whatever a CI runner would take for a workflow command."""
+    return _LOG_COMMAND.sub(lambda match: f"{match[0]} ", text)
+
+
+def code(text: str) -> str:
+    """A markdown code span, inside which HTML, links and @mentions do nothing."""
+    text = one_line(text) or " "
+    fence = _fence(text, 1)
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def cell(text: str) -> str:
+    """A code span for a table, where a bar would end the cell even inside code."""
+    return code(text).replace("|", "\\|")
+
+
+def block(text: str) -> str:
+    """A fenced markdown block that the text cannot close."""
+    text = lines(text)
+    fence = _fence(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def prose(text: str) -> str:
+    """A sentence for markdown. Words that could be markup, a link or a mention become code."""
+    return " ".join(_prose_word(word) for word in one_line(text).split())
+
+
+def _prose_word(word: str) -> str:
+    plain = re.fullmatch(r"\(?([^\W_]+(['-][^\W\d_]+)*|[-+]?\d[\d,.]*[%a-z]?|=)\)?[.,:;]?", word)
+    return word if plain else code(word)
+
+
+def _fence(text: str, shortest: int) -> str:
+    longest = max((len(run) for run in re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest + 1)
