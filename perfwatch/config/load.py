@@ -1,0 +1,109 @@
+"""Finding and validating the config, once, with errors that name the key."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from perfwatch.config.command import placeholders
+from perfwatch.config.document import Document, KeyPath
+from perfwatch.config.schema import Benchmark, Config
+from perfwatch.errors import ConfigError
+from perfwatch.files import MEGABYTE, read_text
+
+CONFIG_NAMES = ("perfwatch.yml", "perfwatch.yaml")
+MAX_CONFIG_BYTES = MEGABYTE // 4
+
+_EXPECTED = {
+    "missing": "this key is required. Add it.",
+    "dict_type": "must be a mapping of `key: value` lines. Check the indentation.",
+    "model_type": "must be a mapping of `key: value` lines. Check the indentation.",
+    "string_type": "must be text. Put quotes round it if it is empty or has braces or brackets.",
+    "too_short": "must not be empty.",
+    "tuple_type": "must be a value or a list of values.",
+}
+
+
+def find_config(start: Path, root: Path) -> Path:
+    """The nearest config from the start folder up to the repository's root."""
+    folders = (folder for folder in (start, *start.parents) if folder.is_relative_to(root))
+    for folder in folders:
+        for name in CONFIG_NAMES:
+            if (folder / name).is_file():
+                return folder / name
+    raise ConfigError(
+        f"There is no {CONFIG_NAMES[0]} in {start} or above it in the repository. Write one, "
+        "or give a command to time: perfwatch check -- COMMAND"
+    )
+
+
+def load_config(path: Path) -> Config:
+    return parse_config(read_text(path, MAX_CONFIG_BYTES), str(path))
+
+
+def parse_config(text: str, source: str) -> Config:
+    document = Document(text, source)
+    try:
+        config = Config.model_validate({} if document.tree is None else document.tree)
+    except ValidationError as error:
+        # A misspelt key is also reported as a missing one; the spelling is the cause.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise document.error(first["loc"], _explain(first)) from error
+    _check_across_keys(config, document)
+    return config
+
+
+def command_config(command: Sequence[str]) -> Config:
+    """The config behind `perfwatch check -- COMMAND`. A lone argument is a command line."""
+    if not any(word.strip() for word in command):
+        raise ConfigError("There is no command after `--`. Give the command to time.")
+    name = " ".join(command)
+    return Config(
+        benchmarks={name: Benchmark(command=name if len(command) == 1 else tuple(command))}
+    )
+
+
+def benchmark_names(text: str, source: str) -> list[str]:
+    """The benchmarks that a config lists, even one that this release would refuse."""
+    tree = Document(text, source).tree
+    listed = tree.get("benchmarks") if isinstance(tree, dict) else None
+    return list(listed) if isinstance(listed, dict) else []
+
+
+def _explain(problem: ErrorDetails) -> str:
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key. {_key_hint(problem['loc'])}"
+    if problem["type"] == "value_error":
+        return f"{problem['ctx']['error']}."
+    if problem["type"] in _EXPECTED:
+        return _EXPECTED[problem["type"]]
+    return f"{problem['msg'].replace('Input should', 'must')}, not {problem['input']!r:.60}."
+
+
+def _key_hint(path: KeyPath) -> str:
+    key = str(path[-1]).lower()
+    here, other = (Config, Benchmark) if len(path) == 1 else (Benchmark, Config)
+    if key in other.model_fields and key not in here.model_fields:
+        return f"It belongs {'in a benchmark' if other is Benchmark else 'at the top level'}."
+    close = difflib.get_close_matches(key, here.model_fields, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(here.model_fields)}."
+
+
+def _check_across_keys(config: Config, document: Document) -> None:
+    if config.threshold and (misfit := config.threshold.misfit(config.measured)):
+        raise document.error(("threshold",), f"{misfit}. Use a percentage or a matching unit.")
+    shared = placeholders(" ".join(config.env.values()))
+    for name, benchmark in config.benchmarks.items():
+        path = ("benchmarks", name)
+        if benchmark.threshold and (misfit := benchmark.threshold.misfit(benchmark.measured)):
+            raise document.error(
+                (*path, "threshold"), f"{misfit}. Use a percentage or a matching unit."
+            )
+        for unused in benchmark.params.keys() - benchmark.placeholders - shared:
+            raise document.error(
+                (*path, "params", unused),
+                f"{{{unused}}} is in neither the command nor env, so every case would be the "
+                "same. Add it there, or check its spelling.",
+            )

@@ -1,0 +1,181 @@
+"""What `perfwatch.yml` may hold."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
+
+from perfwatch.config.command import placeholders
+from perfwatch.config.thresholds import Thresholds
+from perfwatch.model.result import Better, Judge
+from perfwatch.model.sampling import MAX_PAIRS
+from perfwatch.units import base_unit, parse_duration
+
+MAX_CASES = 10_000
+METRIC_UNITS = {"time": "s", "memory": "B"}
+BUILT_IN_PLACEHOLDERS = frozenset({"root", "seed", "seeds", "output"})
+
+
+def _command(setting: object) -> str | tuple[str, ...]:
+    if isinstance(setting, str) and setting.strip():
+        return setting
+    words = tuple(setting) if isinstance(setting, list | tuple) else ()
+    if words and all(isinstance(word, str) for word in words):
+        return words
+    raise ValueError("must be a command line or a list of arguments. Quote values with braces")
+
+
+def _inside_tree(path: str) -> str:
+    parts = PurePosixPath(path)
+    if parts.is_absolute() or not parts.parts or {"..", ".git"} & set(parts.parts):
+        raise ValueError(f"{path!r} must be a file or folder below the one where commands run")
+    return str(parts)
+
+
+def _variable_name(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError(f"{name!r} cannot name a variable. Write NAME: value")
+    return name
+
+
+def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
+    if len(set(items)) < len(items):
+        raise ValueError("a value appears twice. Remove one")
+    return items
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[
+    tuple[Item, ...],
+    BeforeValidator(lambda setting: [setting] if isinstance(setting, str) else setting),
+    AfterValidator(_distinct),
+]
+Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
+Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
+ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
+Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
+FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_blanks(cls, content: object) -> object:
+        for key, value in content.items() if isinstance(content, dict) else ():
+            if value is None:
+                raise ValueError(f"{key} has no value. Give it one, or check the indentation")
+        return content
+
+
+class Benchmark(Section):
+    command: Command
+    params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
+    metrics: Annotated[OneOrMore[Literal["time", "memory"]], Field(min_length=1)] = ("time",)
+    mode: Literal["auto", "shared-core", "alternate"] = "auto"
+    format: Literal["number"] | None = None
+    unit: str = ""
+    better: Better = "lower"
+    penalty: float | None = None
+    deterministic: bool = False
+    judge: Judge | None = None
+    min_pairs: int = Field(default=0, ge=0, le=MAX_PAIRS)
+    epsilon: float = Field(default=0, ge=0)
+    batch: int = Field(default=100, ge=1, le=MAX_PAIRS)
+    threshold: ThresholdSetting | None = None
+    timeout: Duration | None = None
+    env: Environment = {}
+
+    @property
+    def measured(self) -> tuple[tuple[str, str], ...]:
+        """Each metric with its base unit."""
+        if self.format == "number":
+            return (("value", base_unit(self.unit)[0]),)
+        return tuple((metric, METRIC_UNITS[metric]) for metric in self.metrics)
+
+    @property
+    def is_count(self) -> bool:
+        """A printed number depends on the seed, not the machine, unless it is a time."""
+        return self.format == "number" and base_unit(self.unit)[0] != "s"
+
+    @property
+    def case_count(self) -> int:
+        return math.prod(map(len, self.params.values())) * len(self.measured)
+
+    @property
+    def placeholders(self) -> set[str]:
+        words = [self.command] if isinstance(self.command, str) else self.command
+        return placeholders(" ".join([*words, *self.env.values()]))
+
+    def combinations(self) -> Iterator[dict[str, str]]:
+        for values in itertools.product(*self.params.values()):
+            yield dict(zip(self.params, values, strict=True))
+
+    @model_validator(mode="after")
+    def _refuse_settings_without_effect(self) -> Self:
+        given = self.model_fields_set
+        if self.format != "number" and (keys := given & {"unit", "better", "penalty", "epsilon"}):
+            raise ValueError(f"{min(keys)} needs `format: number`. Add that, or remove it")
+        if self.format == "number" and "metrics" in given:
+            raise ValueError("metrics does not go with `format: number`. Use two benchmarks")
+        if self.format == "number" and self.mode == "shared-core":
+            raise ValueError("a printed number cannot be measured on a shared core. Remove mode")
+        if self.deterministic and self.format is None and "time" in self.metrics:
+            raise ValueError("run time is never deterministic. Add `format: number`, or remove it")
+        if "seeds" in self.placeholders and not self.is_count:
+            raise ValueError("{seeds} is for counts. Use {seed}, or add `format: number`")
+        if "batch" in given and "seeds" not in self.placeholders:
+            raise ValueError("batch needs {seeds} in the command")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_bad_parameter_names(self) -> Self:
+        for name in self.params:
+            if name in BUILT_IN_PLACEHOLDERS or not re.fullmatch(r"[A-Za-z_][\w-]*", name):
+                raise ValueError(
+                    f"a parameter cannot be called {name!r}. Use letters, digits and underscores, "
+                    f"but not {', '.join(sorted(BUILT_IN_PLACEHOLDERS))}"
+                )
+        return self
+
+
+class Config(Section):
+    benchmarks: Annotated[dict[str, Benchmark], Field(min_length=1)]
+    threshold: ThresholdSetting | None = None
+    alpha: float = Field(default=0.01, gt=0, le=0.5)
+    budget: Duration = 600.0
+    timeout: Duration = 300.0
+    fail_on: OneOrMore[FailOn] = ("regressed",)
+    build: Command | None = None
+    build_timeout: Duration = 3600.0
+    env: Environment = {}
+    from_candidate: OneOrMore[Annotated[str, AfterValidator(_inside_tree)]] = ()
+
+    @property
+    def case_count(self) -> int:
+        return sum(benchmark.case_count for benchmark in self.benchmarks.values())
+
+    @property
+    def measured(self) -> set[tuple[str, str]]:
+        return {pair for benchmark in self.benchmarks.values() for pair in benchmark.measured}
+
+    @model_validator(mode="after")
+    def _refuse_too_many_cases(self) -> Self:
+        if self.case_count > MAX_CASES:
+            raise ValueError(
+                f"the benchmarks have more cases than the limit of {MAX_CASES:,}. Shorten params"
+            )
+        return self

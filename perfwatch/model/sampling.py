@@ -1,0 +1,118 @@
+"""What passes between the sampling loop and a source of pairs.
+
+A job is one parameter combination of a benchmark. Its runs give a value for each of its cases,
+so cases of one job are not independent of each other.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
+
+MAX_PAIRS = 1100
+# The `method` of a case that was judged on means; reports then show means, not medians.
+MEAN_METHOD = "mean"
+
+
+class Kind(Enum):
+    TIMING = auto()  # Noisy because of the machine; judged on the typical run.
+    COUNT = auto()  # Random because of the seed; judged on the mean.
+    EXACT = auto()  # The same in every run.
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Compared by identity: a source makes each of its cases once."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better
+    kind: Kind
+    threshold: Threshold
+
+
+class Draw(NamedTuple):
+    seed: int
+    candidate_first: bool
+
+
+class Reading(NamedTuple):
+    baseline: float
+    candidate: float
+    baseline_missed: bool = False
+    candidate_missed: bool = False
+
+
+class Pair(NamedTuple):
+    draw: Draw
+    readings: Mapping[Case, Reading]
+
+
+@dataclass(frozen=True)
+class Order:
+    job: str
+    draws: Sequence[Draw]
+    # The cases still open, or None for all. A source may deliver more.
+    wanted: frozenset[Case] | None = None
+    # About how many more pairs this job's part of the budget buys.
+    affordable: float = float("inf")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Pairs of one job. A source may deliver fewer than were ordered."""
+
+    job: str
+    pairs: Sequence[Pair] = ()
+    # The job's earlier pairs were a warm-up, or were taken in another mode.
+    discard_earlier: bool = False
+
+
+@dataclass
+class JobState:
+    """What a source has learnt about a job, apart from its values."""
+
+    cases: list[Case]
+    mode: str
+    clock: str | None = None
+    notes: list[str] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    # Pairs to see before any verdict; raised after a failure, to learn whether it recurs.
+    min_pairs: int = 0
+    # `failed` or `new`: no more pairs can be had.
+    ended: Verdict | None = None
+    # `failed` or `flaky`, as the failures so far would have it.
+    unreliable: Verdict | None = None
+    # Cases that have a verdict without values, such as those on one side only.
+    unpaired: list[CaseResult] = field(default_factory=list)
+
+
+class PairSource(Protocol):
+    """The runs of one benchmark, from processes or from a recording."""
+
+    @property
+    def jobs(self) -> Mapping[str, JobState]: ...
+
+    def take(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
+
+    def confirm(self, order: Order, case: Case, change: float) -> bool:
+        """Cross-check a regression of `change` (candidate - baseline, as a fraction of it).
+
+        False withdraws the job's values: the source has changed to a mode that it trusts.
+        """
+        ...
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A benchmark as the loop sees it."""
+
+    name: str
+    source: PairSource
+    judge: Judge | None = None
+    min_pairs: int = 0
+    epsilon: float = 0
+    penalty: float | None = None
