@@ -7,6 +7,9 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # GitHub's runner obeys `::name` at the start of a line and `##[name]` anywhere in it.
 _LOG_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+_PLAIN_WORD = re.compile(
+    r"\(?([^\W_]+(['-][^\W\d_]+)*|[-+]?\d[\d,./]*(e[-+]\d+|[%a-z])?|[=?])\)?[.,:;]?"
+)
 
 
 def one_line(text: str) -> str:
@@ -49,9 +52,15 @@ def prose(text: str) -> str:
     return " ".join(_prose_word(word) for word in one_line(text).split())
 
 
+def prose_cell(text: str) -> str:
+    return prose(text).replace("|", "\\|")
+
+
 def _prose_word(word: str) -> str:
-    plain = re.fullmatch(r"\(?([^\W_]+(['-][^\W\d_]+)*|[-+]?\d[\d,.]*[%a-z]?|=)\)?[.,:;]?", word)
-    return word if plain else code(word)
+    if _PLAIN_WORD.fullmatch(word):
+        return word
+    bare = word.rstrip(".,:;") or word
+    return code(bare) + word[len(bare) :]
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -1,0 +1,99 @@
+"""The flags that commands share, and the outputs that they ask for."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perfwatch.errors import PerfwatchError
+
+if TYPE_CHECKING:
+    from perfwatch.model.result import Result
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+config_option = click.option(
+    "--config", type=FILE, help="Config file. [default: the nearest perfwatch.yml]"
+)
+only_option = click.option(
+    "--only", multiple=True, metavar="GLOB", help="Only these benchmarks or cases. Repeatable."
+)
+threshold_option = click.option(
+    "--threshold", metavar="AMOUNT", help="The change that matters, like 5% or 2ms."
+)
+alpha_option = click.option(
+    "--alpha", type=float, help="Allowed chance of a false alarm for the whole check."
+)
+budget_option = click.option("--budget", metavar="TIME", help="Measuring time, like 90s or 10m.")
+seed_option = click.option("--seed", type=int, help="Repeat the seeds and order of an earlier run.")
+json_option = click.option("--json", "json_path", type=FILE, help="Write the result as JSON.")
+markdown_option = click.option(
+    "--markdown", "markdown_path", type=FILE, help="Write the report as markdown."
+)
+template_option = click.option(
+    "--template", type=FILE, help="Your own Jinja template for the markdown report."
+)
+
+
+def measuring_options(command: Callable[..., int]) -> Callable[..., int]:
+    """--config, --only, --threshold, --alpha, --budget and --seed, named as `check` takes them."""
+    options = (config_option, only_option, threshold_option, alpha_option, budget_option)
+    for option in reversed((*options, seed_option)):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json_path: Path | None = None
+    markdown_path: Path | None = None
+    template: Path | None = None
+
+    def verify(self) -> None:
+        """Find what would fail at the end, before minutes are spent on measuring."""
+        for path in filter(None, (self.json_path, self.markdown_path)):
+            nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+            if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
+                raise PerfwatchError(f"Cannot write {path}. Choose another place.")
+        if self.template:
+            from perfwatch.report.markdown import load_template
+
+            if self.markdown_path is None:
+                raise click.UsageError("--template needs --markdown FILE.")
+            load_template(self.template)
+
+
+def output_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Add the output flags, and hand them to the command as one argument, `outputs`."""
+
+    @json_option
+    @markdown_option
+    @template_option
+    @functools.wraps(command)
+    def with_outputs(**arguments: Any) -> int:
+        outputs = Outputs(*(arguments.pop(field.name) for field in fields(Outputs)))
+        outputs.verify()
+        return command(outputs=outputs, **arguments)
+
+    return with_outputs
+
+
+def emit(result: "Result", outputs: Outputs) -> int:
+    """Print the report, write the files asked for, and return the exit status."""
+    from perfwatch.files import write_text
+    from perfwatch.report.markdown import render_markdown
+    from perfwatch.report.resultfile import dump_result
+    from perfwatch.report.terminal import show_result
+
+    try:
+        if outputs.json_path:
+            write_text(outputs.json_path, dump_result(result))
+        if outputs.markdown_path:
+            write_text(outputs.markdown_path, render_markdown(result, outputs.template))
+    finally:
+        show_result(result)
+    return result.exit_status

@@ -1,0 +1,51 @@
+"""Markdown reports, from the built-in Jinja templates or a user's own."""
+
+from pathlib import Path
+
+from jinja2 import PackageLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2.sandbox import SandboxedEnvironment
+
+from perfwatch.errors import InputError
+from perfwatch.files import MEGABYTE, read_text
+from perfwatch.model.result import Result
+from perfwatch.report import escape
+from perfwatch.report.view import build_view
+
+MAX_TEMPLATE_BYTES = MEGABYTE
+
+_ENVIRONMENT = SandboxedEnvironment(
+    loader=PackageLoader("perfwatch.report"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_ENVIRONMENT.filters.update(
+    code=escape.code,
+    cell=escape.cell,
+    block=escape.block,
+    prose=escape.prose,
+    prose_cell=escape.prose_cell,
+)
+
+
+def render_template(name: str, **context: object) -> str:
+    return _ENVIRONMENT.get_template(name).render(context)
+
+
+def load_template(path: Path) -> Template:
+    try:
+        return _ENVIRONMENT.from_string(read_text(path, MAX_TEMPLATE_BYTES))
+    except TemplateSyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
+
+
+def render_markdown(result: Result, template: Path | None = None) -> str:
+    context = {"report": build_view(result), "result": result}
+    if template is None:
+        return render_template("report.md.j2", **context)
+    compiled = load_template(template)
+    try:
+        return compiled.render(context)
+    except Exception as error:  # A user's template can raise anything.
+        raise InputError(f"{template}: {error}. Correct the template.") from error

@@ -1,0 +1,191 @@
+"""A result arranged for reading: sorted, formatted and not yet escaped.
+
+Every choice about what a report shows is made here, so templates only lay it out.
+"""
+
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from perfwatch.model.result import (
+    BenchmarkResult,
+    CaseResult,
+    ExitStatus,
+    Failure,
+    Result,
+    Verdict,
+)
+from perfwatch.model.sampling import MEAN_METHOD
+from perfwatch.report import wording
+from perfwatch.report.sketch import sketch
+from perfwatch.units import format_amount, format_duration, format_threshold
+
+MAX_PICTURES = 10
+_QUIET = (Verdict.UNCHANGED, Verdict.NEW)
+_UNSETTLED = (Verdict.INCONCLUSIVE, Verdict.FLAKY)
+_PICTURED = (Verdict.REGRESSED, Verdict.CHANGED, Verdict.FLAKY, Verdict.IMPROVED)
+_ORDER = [Verdict.REGRESSED, *(verdict for verdict in Verdict if verdict != Verdict.REGRESSED)]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    verdict: Verdict
+    metric: str = ""
+    baseline: str = ""
+    candidate: str = ""
+    change: str = ""
+    interval: str = ""
+    threshold: str = ""
+    pairs: str = ""
+    measured: str = ""
+
+
+@dataclass(frozen=True)
+class Remark:
+    """One sentence about one or more benchmarks or cases."""
+
+    names: tuple[str, ...]
+    text: str
+    # How many further names were left out.
+    more: int = 0
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    drawing: str
+
+
+@dataclass(frozen=True)
+class View:
+    headline: str
+    icon: str
+    baseline: str
+    candidate: str
+    errors: tuple[str, ...]
+    notices: tuple[str, ...]
+    rows: tuple[Row, ...]
+    quiet_rows: tuple[Row, ...]
+    joined: tuple[Remark, ...]
+    pictures: tuple[Picture, ...]
+    failures: tuple[Failure, ...]
+    ruled_out: tuple[Remark, ...]
+    warnings: tuple[Remark, ...]
+    restarts: tuple[Remark, ...]
+    notes: tuple[Remark, ...]
+    footer: str
+    reproduce: str | None
+
+
+def build_view(result: Result) -> View:
+    entries = sorted(
+        ((benchmark, case) for benchmark in result.benchmarks for case in benchmark.cases),
+        key=lambda entry: _urgency(*entry),
+    )
+    loud = [case for benchmark, case in entries if _needs_attention(benchmark, case)]
+    quiet = [case for benchmark, case in entries if not _needs_attention(benchmark, case)]
+    bare = [Row(each.name, each.verdict) for each in result.benchmarks if not each.cases]
+    drift = [wording.describe_drift(result.drift)] if result.drift else []
+    return View(
+        headline=wording.headline(result),
+        icon=_icon(result),
+        baseline=wording.describe_side(result.baseline),
+        candidate=wording.describe_side(result.candidate),
+        errors=result.errors,
+        notices=(*result.notices, *drift),
+        rows=(*map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)),
+        quiet_rows=(*map(_row, quiet), *(row for row in bare if row.verdict in _QUIET)),
+        joined=_remarks([(each.name, wording.describe_joined(each)) for each in result.benchmarks]),
+        pictures=_pictures([entry for entry in entries if _needs_attention(*entry)]),
+        failures=tuple(failure for each in result.benchmarks for failure in _failures(each)),
+        ruled_out=_remarks(
+            [
+                (_title(case), wording.describe_ruled_out(case))
+                for benchmark, case in entries
+                if case.verdict in _UNSETTLED and benchmark.verdict in _UNSETTLED
+            ]
+        ),
+        warnings=_remarks([(each.name, text) for each in result.benchmarks for text in each.notes]),
+        restarts=_remarks([(_title(case), wording.describe_restarts(case)) for _, case in entries]),
+        notes=_remarks([(case.name, note) for _, case in entries for note in case.notes]),
+        footer=_footer(result),
+        reproduce=result.reproduce,
+    )
+
+
+def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, float]:
+    estimate = case.change.estimate if case.change else None
+    return _ORDER.index(benchmark.verdict), _ORDER.index(case.verdict), -abs(estimate or 0)
+
+
+def _needs_attention(benchmark: BenchmarkResult, case: CaseResult) -> bool:
+    if case.verdict == Verdict.INCONCLUSIVE:
+        return benchmark.verdict not in (Verdict.IMPROVED, *_QUIET)
+    return case.verdict not in _QUIET
+
+
+def _icon(result: Result) -> str:
+    if result.exit_status is not ExitStatus.PASSED:
+        return "❌"
+    calm = all(each.verdict in (Verdict.IMPROVED, *_QUIET) for each in result.benchmarks)
+    return "✅" if calm else "⚠️"
+
+
+def _title(case: CaseResult) -> str:
+    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
+
+
+def _row(case: CaseResult) -> Row:
+    centre = fmean if case.method == MEAN_METHOD else median
+    baseline, candidate = (
+        format_amount(centre(values), case.unit) if values else ""
+        for values in (case.baseline, case.candidate)
+    )
+    sizes = dict.fromkeys(str(len(values)) for values in (case.baseline, case.candidate))
+    return Row(
+        name=_title(case),
+        verdict=case.verdict,
+        metric=case.metric,
+        baseline=baseline,
+        candidate=candidate,
+        change=wording.describe_estimate(case.change, case.unit),
+        interval=wording.describe_interval(case.change, case.unit),
+        threshold=format_threshold(case.threshold) if case.threshold else "",
+        pairs="/".join(sizes),
+        measured=wording.describe_measuring(case),
+    )
+
+
+def _pictures(entries: list[tuple[BenchmarkResult, CaseResult]]) -> tuple[Picture, ...]:
+    chosen = [case for each, case in entries if {each.verdict, case.verdict} & set(_PICTURED)]
+    drawn = (
+        (case, sketch(case.baseline, case.candidate, case.unit)) for case in chosen[:MAX_PICTURES]
+    )
+    return tuple(Picture(_title(case), drawing) for case, drawing in drawn if drawing)
+
+
+def _failures(benchmark: BenchmarkResult) -> list[Failure]:
+    """The last failure of each side says what the others do."""
+    return list({failure.side: failure for failure in benchmark.failures}.values())
+
+
+def _remarks(said: list[tuple[str, str | None]], most_names: int = 3) -> tuple[Remark, ...]:
+    names_by_text: dict[str, dict[str, None]] = {}
+    for name, text in said:
+        if text:
+            names_by_text.setdefault(text, {})[name] = None
+    return tuple(
+        Remark(tuple(names)[:most_names], text, max(0, len(names) - most_names))
+        for text, names in names_by_text.items()
+    )
+
+
+def _footer(result: Result) -> str:
+    cases = (case for benchmark in result.benchmarks for case in benchmark.cases)
+    levels = sorted({case.change.level for case in cases if case.change and case.change.level})
+    parts = [f"alpha {result.policy.alpha:g}"]
+    if levels:
+        parts.append(f"{' and '.join(f'{level:.0%}' for level in levels[:3])} intervals")
+    if result.seconds:
+        parts.append(f"took {format_duration(result.seconds)}")
+    return ", ".join(parts).capitalize() + "."
