@@ -1,0 +1,45 @@
+"""Readers for the files that benchmark harnesses write: one module a format, one shared record.
+
+Each returns a `Reading` or raises `InputError`. The modules load on first use, so that the list
+of formats is cheap to import.
+"""
+
+from pathlib import Path
+
+from perfwatch.model.series import Reading
+
+FORMATS = (
+    "asv",
+    "benchmarkdotnet",
+    "bmf",
+    "coco",
+    "criterion",
+    "gab-custom",
+    "go",
+    "google-benchmark",
+    "hyperfine",
+    "ioh",
+    "jmh",
+    "libtest",
+    "pyperf",
+    "pytest-benchmark",
+    "vitest",
+)
+
+
+def read(path: Path | str, format: str | None = None, *, target: float | None = None) -> Reading:
+    """Read a file, or all the results in a folder. Without `format`, the content decides.
+
+    `target` is the objective value to which an optimiser's evaluations are counted.
+    """
+    from perfwatch.readers import folder, pooling
+
+    return pooling.with_evaluations(folder.read_path(Path(path), format), target)
+
+
+def read_text(text: str, source: str, format: str | None = None) -> Reading:
+    """Read what a harness printed. `source` names it in messages."""
+    from perfwatch.readers import detect
+    from perfwatch.readers.source import Source
+
+    return detect.read_source(Source.of_text(text, source), format)
