@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from perfwatch.stats.inner import RankedStatistic
     from perfwatch.stats.joiner import JoinedCase, JoinResult, rank_sum_join
     from perfwatch.stats.null import RankNull
+    from perfwatch.stats.ranking import (
+        Ranking,
+        Rating,
+        compare_with_control,
+        glicko2_update,
+        omnibus_test,
+        rank_algorithms,
+    )
     from perfwatch.stats.samples import StatisticsError
 
 __all__ = [
@@ -18,9 +26,15 @@ __all__ = [
     "JoinedCase",
     "RankNull",
     "RankedStatistic",
+    "Ranking",
+    "Rating",
     "StatisticsError",
+    "compare_with_control",
+    "glicko2_update",
     "hochberg",
     "holm",
+    "omnibus_test",
+    "rank_algorithms",
     "rank_sum_join",
 ]
 
@@ -29,9 +43,15 @@ _MODULE_OF = {
     "JoinedCase": "joiner",
     "RankNull": "null",
     "RankedStatistic": "inner",
+    "Ranking": "ranking",
+    "Rating": "ranking",
     "StatisticsError": "samples",
+    "compare_with_control": "ranking",
+    "glicko2_update": "ranking",
     "hochberg": "corrections",
     "holm": "corrections",
+    "omnibus_test": "ranking",
+    "rank_algorithms": "ranking",
     "rank_sum_join": "joiner",
 }
 

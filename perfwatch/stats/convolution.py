@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfwatch.stats.null import RankNull
-from perfwatch.stats.samples import Floats, StatisticsError
+from perfwatch.stats.samples import Floats, Integers, StatisticsError
+
+Complex = NDArray[np.complex128]
 
 # Tilted mass outside the window, and frequencies that are dropped, are below exp(-45) = 3e-20.
 _NEGLIGIBLE_LOG = 45.0
@@ -64,9 +66,7 @@ class RankSum:
                 f"{_MAX_WINDOW:,}. Join fewer cases, or use a test with fewer ranks."
             )
         probabilities, log_scale = self._tilted(self._tilt)
-        sums = np.arange(self._observed, self._high + 1)
-        tilted_sum = self._convolve_cyclically(probabilities).take(sums, mode="wrap")
-        mass = float(np.sum(tilted_sum * np.exp(-self._tilt * (sums - self._observed))))
+        mass = self._discounted_tail(probabilities)
         if mass < _SMALLEST_TRUSTED_MASS:
             return self._log_tail_term_by_term()
         return min(0.0, math.log(mass) + log_scale - self._tilt * self._observed)
@@ -117,26 +117,59 @@ class RankSum:
         high = math.ceil(min(bound(slope) for slope in slopes))
         return max(low, 0), min(high, self._highest)
 
-    def _convolve_cyclically(self, probabilities: Floats) -> Floats:
-        """The distribution of the sum modulo a length that is at least the window."""
+    def _discounted_tail(self, probabilities: Floats) -> float:
+        """The tilted mass at `observed + j`, times exp(-tilt * j), summed over the window.
+
+        At each frequency that sum is a geometric series, so no inverse transform is needed.
+        """
         length = min(factor << ((self.window - 1) // factor).bit_length() for factor in (1, 3, 5))
-        frequencies = np.arange(length // 2 + 1)
+        frequencies, spectrum = self._spectrum(probabilities, length)
+        count = self._high - self._observed + 1
+
+        def phase(steps: int) -> Complex:
+            return 2j * np.pi * (frequencies * (steps % length) % length / length)
+
+        ratio = np.expm1(phase(1) - self._tilt)
+        series = np.full(frequencies.size, count, dtype=np.complex128)
+        np.divide(np.expm1(phase(count) - self._tilt * count), ratio, out=series, where=ratio != 0)
+        with_conjugate = np.where(2 * frequencies % length == 0, 1, 2)
+        terms = with_conjugate * spectrum * np.exp(phase(self._observed)) * series
+        return float(terms.real.sum() / length)
+
+    def _spectrum(self, probabilities: Floats, length: int) -> tuple[Integers, Complex]:
+        """The frequencies, up to half the length, at which the sum's transform matters."""
+        frequencies = self._screen_frequencies(probabilities, length)
         product = np.ones(frequencies.size, dtype=np.complex128)
-        for term in np.argsort(-self._copies, kind="stable"):
-            part = self._part(term)
-            factor = _transform(
-                self._ranks[part] % length, probabilities[part], frequencies, length
-            )
-            copies = int(self._copies[term])
+        for term in np.argsort(-self._copies, kind="stable").tolist():
+            part, copies = self._part(term), int(self._copies[term])
+            factor = _transform(self._ranks[part], probabilities[part], frequencies, length)
             # No factor exceeds 1, so a frequency that has died out stays dead.
             alive = np.abs(factor) > math.exp(-_NEGLIGIBLE_LOG / copies)
             alive &= np.abs(product) > math.exp(-_NEGLIGIBLE_LOG)
             if not alive.all():
                 frequencies, product, factor = frequencies[alive], product[alive], factor[alive]
             product *= factor**copies
-        spectrum = np.zeros(length // 2 + 1, dtype=np.complex128)
-        spectrum[frequencies] = product
-        return np.fft.irfft(spectrum, length)
+        return frequencies, product
+
+    def _screen_frequencies(self, probabilities: Floats, length: int) -> Integers:
+        """Rule out whole bands on a coarse grid, where the window dwarfs any single term.
+
+        A transform f has log|f| <= -(1 - |f|^2) / 2. The sum of these dampings curves no faster
+        than the variance, which bounds how far it can sag between two points of the grid.
+        """
+        grid = 8 << int(self._ranks.max()).bit_length()
+        if length < 16 * grid:
+            return np.arange(length // 2 + 1)
+        points = np.arange(grid // 2 + 1)
+        damping = np.zeros(points.size)
+        for term in np.flatnonzero(self._copies >= 8).tolist():
+            part = self._part(term)
+            factor = _transform(self._ranks[part], probabilities[part], points, grid)
+            damping += self._copies[term] * (1 - np.abs(factor) ** 2) / 2
+        sag = (self._mean_and_deviation(self._tilt)[1] * 2 * np.pi / grid) ** 2 / 8
+        bands = np.flatnonzero(np.minimum(damping[:-1], damping[1:]) - sag < _NEGLIGIBLE_LOG)
+        width = length // grid
+        return np.append(np.add.outer(bands * width, np.arange(width)), length // 2)
 
     def _log_tail_term_by_term(self) -> float:
         """Slow but sure, for an observed sum in a valley that no tilt can raise to a peak."""
@@ -156,10 +189,10 @@ class RankSum:
 
 
 def _transform(
-    ranks: NDArray[np.int64], probabilities: Floats, frequencies: NDArray[np.int64], length: int
-) -> NDArray[np.complex128]:
+    ranks: Integers, probabilities: Floats, frequencies: Integers, length: int
+) -> Complex:
     """One term's discrete Fourier transform at these frequencies, by the cheaper route."""
     if 4 * ranks.size * frequencies.size > length:
-        return np.fft.rfft(np.bincount(ranks, probabilities, length))[frequencies]
+        return np.fft.rfft(np.bincount(ranks % length, probabilities, length))[frequencies]
     turns = np.outer(frequencies, ranks) % length / length
     return np.asarray((np.exp(-2j * np.pi * turns) * probabilities).sum(axis=1))

@@ -37,6 +37,10 @@ def continuous_null(m: int, n: int, two_sided: bool) -> RankNull:
     """The null of the rank where no two values are equal. The order of m and n is immaterial."""
     if m == n:
         return _from_log_tails(np.arange(n + 1), _log_tails_by_reflection(n, two_sided))
+    # Smirnov's limit says how high the walk below must go, which allows a refusal before any work.
+    squared_reach = -math.log(_ONE_CROSSING_TAIL) / 2 * m * n * (m + n)
+    if two_sided and squared_reach / math.gcd(m, n) > _MAX_WALK_STEPS:
+        raise _too_large(m, n)
     heights = possible_heights(m, n)
     log_tails = _one_sided_log_tails(m, n, heights)
     if two_sided:
@@ -49,6 +53,8 @@ def continuous_null(m: int, n: int, two_sided: bool) -> RankNull:
 
 def tied_null(m: int, n: int, two_sided: bool, group_ends: Integers) -> RankNull:
     """The null given the ties: the path is seen only after these numbers of pooled values."""
+    if m * n > _MAX_POINTS:
+        raise _too_large(m, n)
     heights = possible_heights(m, n)
     attainable = np.zeros(heights.size, dtype=np.bool_)
     attainable[0] = True

@@ -28,7 +28,8 @@ def signed_ranks(differences: ArrayLike) -> Integers:
     """
     values = as_numbers(differences, "differences")
     zeros = values.size - np.count_nonzero(values)
-    return (doubled_midranks(np.abs(values)) - 2 * zeros) * np.sign(values).astype(np.int64)
+    ranks = doubled_midranks(np.abs(values)) - 2 * zeros
+    return np.asarray(ranks * np.sign(values), dtype=np.int64)
 
 
 def sign_flip_pvalue(scores: ArrayLike) -> float:
@@ -97,7 +98,7 @@ def _pvalue_by_transform(scores: Integers, positive_sum: int) -> float:
     }
     rank_sum = RankSum(terms, positive_sum)
     # Each distinct magnitude costs a transform, until some 64 scores have killed most frequencies.
-    transforms = min(magnitudes.size, np.cumsum(np.sort(copies)[::-1]).searchsorted(64) + 1)
+    transforms = min(magnitudes.size, int(np.cumsum(np.sort(copies)[::-1]).searchsorted(64)) + 1)
     excess = rank_sum.window / min(_MAX_WINDOW, _MAX_TRANSFORM_STEPS // transforms)
     if excess > 1:
         return sign_flip_pvalue(scores // math.ceil(excess))
