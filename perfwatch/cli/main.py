@@ -15,6 +15,7 @@ from perfwatch.report.escape import lines, log_safe
 COMMANDS = [
     "demo",
     "check",
+    "compare",
     "report",
 ]
 COULD_NOT_CHECK = 2

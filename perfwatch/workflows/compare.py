@@ -1,0 +1,329 @@
+"""Judge result files that a harness has already written."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast, get_args
+
+from perfwatch import readers
+from perfwatch.config.load import load_config
+from perfwatch.config.schema import FailOn
+from perfwatch.config.thresholds import Thresholds, threshold_for
+from perfwatch.errors import ConfigError, InputError
+from perfwatch.gate.unpaired import UNTESTED
+from perfwatch.gate.unpaired_results import (
+    Judged,
+    Match,
+    failures_by_name,
+    judge_benchmark,
+    judge_seeded,
+    match_series,
+)
+from perfwatch.model.result import BenchmarkResult, Better, Policy, Result, Side, Threshold, Verdict
+from perfwatch.model.series import Reading, Selector, Series
+from perfwatch.readers.building import LARGEST_VALUE
+from perfwatch.readers.source import UnknownFormat
+from perfwatch.readers.table import read_table
+from perfwatch.units import plural
+
+TABLE = "table"
+_SEEDED_FORMATS = ("coco", "ioh", TABLE)
+_FAMILIES = {"s": "time", "B": "memory"}
+
+
+def compare(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    threshold: str | Mapping[str, str] | None = None,
+    alpha: float | None = None,
+    fail_on: str | Sequence[str] = (),
+    only: str | Sequence[str] = (),
+    better: str | Sequence[str] = (),
+    target: float | None = None,
+    penalty: float | None = None,
+) -> Result:
+    """Compare two result files, or two folders of them. Raises `PerfwatchError` on bad input.
+
+    Args:
+        old: The baseline's results.
+        new: The candidate's results.
+        format: The harness that wrote them, or "table". By default the content decides.
+        config: A perfwatch.yml from which to take `threshold`, `alpha` and `fail_on`.
+        threshold: Such as "5%" (the default), "2ms" or {"time": "5%", "memory": "10%"}.
+        alpha: The allowed chance of a false alarm over all tested cases; 0.01 by default.
+        fail_on: Further verdicts that fail the comparison, besides "regressed".
+        only: Globs for the benchmarks to keep.
+        better: "higher" or "lower" for whatever the files give no direction, or "GLOB=higher"
+            for the metrics or benchmarks that match.
+        target: The objective value to which an optimiser's evaluations are counted.
+        penalty: What a run that missed the target counts as; by default twice the longest run.
+    """
+    settings = _Settings.resolve(config, threshold, alpha, _listed(fail_on))
+    if target is not None and not math.isfinite(target):
+        raise ConfigError(f"--target must be a finite number, not {target}.")
+    if penalty is not None and not 0 < penalty < LARGEST_VALUE:
+        raise ConfigError(f"--penalty must be a number above zero, not {penalty}.")
+    sides = [_read(Path(path), format, target) for path in (old, new)]
+    sides = _with_directions(_select(_name_alike(sides), _listed(only)), _listed(better))
+    baseline, candidate = sides
+    matches = match_series(baseline, candidate, settings.threshold_of)
+    _refuse_nothing_in_common(baseline, candidate, matches)
+    settings.refuse_misfit(matches)
+    judged = _judge(baseline, candidate, matches, settings.alpha, penalty)
+    benchmarks = tuple(each.benchmark for each in judged)
+    return Result(
+        baseline=Side(label=baseline.source),
+        candidate=Side(label=candidate.source),
+        benchmarks=benchmarks,
+        policy=Policy(
+            alpha=settings.alpha,
+            fail_on=settings.fail_on,
+            benchmark_count=len(benchmarks),
+            case_count=len(matches),
+        ),
+        errors=(*_cut_off(baseline, candidate), *(text for each in judged for text in each.errors)),
+        notices=tuple(dict.fromkeys(_notices(baseline, candidate, benchmarks))),
+        perfwatch_version=version("perfwatch"),
+    )
+
+
+@dataclass(frozen=True)
+class _Settings:
+    given: Thresholds | None
+    configured: Thresholds | None
+    alpha: float
+    fail_on: tuple[Verdict, ...]
+
+    @classmethod
+    def resolve(
+        cls,
+        path: str | os.PathLike[str] | None,
+        threshold: object,
+        alpha: float | None,
+        fail_on: Sequence[str],
+    ) -> "_Settings":
+        config = load_config(Path(path)) if path else None
+        try:
+            given = None if threshold is None else Thresholds.parse(threshold)
+        except ValueError as error:
+            raise ConfigError(f"--threshold: {error}.") from error
+        if alpha is None:
+            alpha = config.alpha if config else Policy().alpha
+        if not 0 < alpha <= 0.5:
+            raise ConfigError(f"--alpha must be above 0 and at most 0.5, not {alpha}.")
+        for word in set(fail_on) - set(get_args(FailOn)):
+            raise ConfigError(f"--fail-on takes {', '.join(get_args(FailOn))}, not {word!r}.")
+        words = [*(config.fail_on if config else Policy().fail_on), *fail_on]
+        verdicts = tuple(dict.fromkeys(map(Verdict, words)))
+        return cls(given, config.threshold if config else None, alpha, verdicts)
+
+    def threshold_of(self, series: Series) -> Threshold:
+        """`time` and `memory` also stand for the harness's own names, such as `ns/op`."""
+        named = {key for each in (self.given, self.configured) if each for key, _ in each.by_metric}
+        metric = series.metric if series.metric in named else _FAMILIES.get(series.unit, "")
+        return threshold_for(metric, series.unit, self.given, self.configured)
+
+    def refuse_misfit(self, matches: Sequence[Match]) -> None:
+        measured = {(match.series.metric, match.series.unit) for match in matches}
+        measured |= {(_FAMILIES[unit], unit) for _, unit in measured if unit in _FAMILIES}
+        if self.given and measured and (misfit := self.given.misfit(measured)):
+            raise ConfigError(f"--threshold: {misfit}. Use a percentage or a matching unit.")
+
+
+def _listed(setting: str | Sequence[str]) -> Sequence[str]:
+    return [setting] if isinstance(setting, str) else setting
+
+
+def _read(path: Path, format: str | None, target: float | None) -> Reading:
+    if format == TABLE or (format is None and path.suffix.lower() in (".csv", ".tsv")):
+        return _read_table(path)
+    try:
+        return readers.read(path, format, target=target)
+    except UnknownFormat as unknown:
+        if format is not None or not path.is_file():
+            raise
+        try:
+            return _read_table(path)
+        except InputError:
+            raise unknown from None
+
+
+def _read_table(path: Path) -> Reading:
+    series = tuple(
+        Series(
+            name=f"{algorithm}[{problem}]",
+            metric="value",
+            unit="",
+            better="lower",
+            runs=tuple((value,) for value in values),
+            selector=Selector(problem, algorithm),
+        )
+        for problem, algorithms in read_table(path).items()
+        for algorithm, values in algorithms.items()
+    )
+    for each in series:
+        if max(map(abs, each.values)) > LARGEST_VALUE:
+            raise InputError(
+                f"{path}: {each.name} has a value beyond 1e100. Use a smaller penalty."
+            )
+    return Reading(str(path), TABLE, series)
+
+
+def _name_alike(sides: Sequence[Reading]) -> Sequence[Reading]:
+    """Two tables of one algorithm each compare those two, whatever they are called."""
+    algorithms = [{series.selector.scope for series in side.series} for side in sides]
+    if any(side.format != TABLE for side in sides) or any(len(each) > 1 for each in algorithms):
+        return sides
+    scope = " -> ".join(dict.fromkeys(min(each) for each in algorithms))
+
+    def renamed(series: Series) -> Series:
+        return replace(
+            series, name=series.selector.name, selector=replace(series.selector, scope=scope)
+        )
+
+    return [replace(side, series=tuple(map(renamed, side.series))) for side in sides]
+
+
+def _fits(glob: str, *names: str) -> bool:
+    # Names often hold brackets, which a glob would read as a set of characters.
+    return any(name == glob or fnmatchcase(name, glob.replace("[", "[[]")) for name in names)
+
+
+def _select(sides: Sequence[Reading], globs: Sequence[str]) -> Sequence[Reading]:
+    if not globs:
+        return sides
+    kept: set[str] = set()
+    for glob in globs:
+        names = {
+            each.name
+            for side in sides
+            for each in side.series
+            if _fits(glob, each.name, each.selector.name)
+        }
+        names |= {each.name for side in sides for each in side.failed if _fits(glob, each.name)}
+        if not names:
+            raise ConfigError(f"--only {glob!r} matches no benchmark in either file.")
+        kept |= names
+    return [
+        replace(
+            side,
+            series=tuple(each for each in side.series if each.name in kept),
+            failed=tuple(each for each in side.failed if each.name in kept),
+        )
+        for side in sides
+    ]
+
+
+def _with_directions(sides: Sequence[Reading], rules: Sequence[str]) -> list[Reading]:
+    for rule in rules:
+        glob, _, word = rule.rpartition("=")
+        if word not in get_args(Better):
+            raise ConfigError(f"--better takes higher, lower or GLOB=higher, not {rule!r}.")
+        chosen = {
+            each.key
+            for side in sides
+            for each in side.series
+            if (_fits(glob, each.metric, each.name) if glob else _undirected(each, side))
+        }
+        if glob and not chosen:
+            raise ConfigError(f"--better {rule!r} matches no metric or benchmark in either file.")
+        direction = cast(Better, word)
+        sides = [
+            replace(
+                side,
+                series=tuple(
+                    replace(each, better=direction) if each.key in chosen else each
+                    for each in side.series
+                ),
+            )
+            for side in sides
+        ]
+    return list(sides)
+
+
+def _undirected(series: Series, side: Reading) -> bool:
+    return series.better is None or side.format == TABLE
+
+
+def _refuse_nothing_in_common(old: Reading, new: Reading, matches: Sequence[Match]) -> None:
+    if old.failed or new.failed or any(len(match.sides) == 2 for match in matches):
+        return
+    for side in (old, new):
+        if not side.series:
+            raise InputError(
+                f"{side.source} holds no benchmark results to compare. Check the harness's filter."
+            )
+    before, after = old.series[0], new.series[0]
+    raise InputError(
+        f"{old.source} and {new.source} have no benchmark in common: one has {before.name!r} "
+        f"({before.metric}), the other {after.name!r} ({after.metric}). "
+        "Run the same suite, with the same options, for both."
+    )
+
+
+def _judge(
+    old: Reading, new: Reading, matches: Sequence[Match], alpha: float, penalty: float | None
+) -> list[Judged]:
+    failures = failures_by_name(old, new)
+    alone: dict[str, list[Match]] = {}
+    together: dict[str, list[Match]] = {}
+    for match in matches:
+        series = match.series
+        if new.format in _SEEDED_FORMATS and series.name not in failures:
+            # Only problems with one direction can share a scale.
+            rising = series.better == "higher" and new.format != TABLE
+            name = series.selector.scope or f"{series.metric}{' (maximised)' * rising}"
+            together.setdefault(name, []).append(match)
+        else:
+            alone.setdefault(series.name, []).append(match)
+    level = alpha / max(1, sum(match.comparable for match in matches))
+    return [
+        *(
+            judge_benchmark(name, alone.get(name, []), failures.get(name, []), level)
+            for name in alone | failures
+        ),
+        *(
+            judge_seeded(name, group, level * sum(each.comparable for each in group), penalty)
+            for name, group in together.items()
+        ),
+    ]
+
+
+def _cut_off(old: Reading, new: Reading) -> Iterator[str]:
+    for side, other in ((old, new), (new, old)):
+        names = {each.name for each in side.series} | {each.name for each in side.failed}
+        if side.unfinished and (lost := [each for each in other.series if each.name not in names]):
+            yield (
+                f"{side.source} is cut off: it lacks the harness's closing line, and "
+                f"{lost[0].name} too. Run the harness again and let it finish."
+            )
+
+
+def _notices(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) -> Iterator[str]:
+    """How far the verdicts can be trusted."""
+    yield from (*old.notices, *new.notices)
+    cases = [case for benchmark in benchmarks for case in benchmark.cases]
+    if old.series and old.series == new.series:
+        yield "Both sides hold exactly the same values. Check that they are two runs."
+    if old.processor and new.processor and old.processor != new.processor:
+        yield f"The processors differ ({old.processor}; {new.processor}), and so will the timings."
+    if untested := sum(case.method == UNTESTED for case in cases):
+        yield (
+            f"Untested: {plural(untested, 'case')} without enough independent runs. Repeats inside "
+            "one process are not evidence, so only a change beyond both twice the threshold and "
+            "25% counts. For a test, give a folder with five or more runs of each side."
+        )
+    if new.format not in _SEEDED_FORMATS and any(case.change for case in cases):
+        yield (
+            "The sides were not measured in pairs, so a change in the machine's speed between "
+            "them reads as a change in the code. perfwatch check measures in pairs."
+        )
+    if any(case.verdict is Verdict.REMOVED for case in cases):
+        yield "Some harnesses leave out a benchmark that crashed. --fail-on removed catches that."
