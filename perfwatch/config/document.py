@@ -62,7 +62,7 @@ class Document:
             return [self._convert(item, (*path, index)) for index, item in enumerate(node.value)]
         if "\0" in node.value:
             raise self.error(path, "holds a NUL character. Remove it.")
-        return None if node.value == "" and node.style is None else str(node.value)
+        return None if node.value == "" and node.tag.endswith(":null") else str(node.value)
 
     def _mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, Tree]:
         own: dict[str, Tree] = {}

@@ -79,6 +79,8 @@ class JobState:
     mode: str
     clock: str | None = None
     notes: list[str] = field(default_factory=list)
+    # Unlike notes, these bear on whether the verdict can be trusted, and reports do not fold them.
+    warnings: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     # Pairs to see before any verdict; raised after a failure, to learn whether it recurs.
     min_pairs: int = 0

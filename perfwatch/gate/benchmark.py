@@ -1,0 +1,242 @@
+"""One benchmark on its way through the looks."""
+
+import math
+from collections.abc import Callable
+
+from perfwatch.gate.case import SLOW_METHOD
+from perfwatch.gate.family import Family
+from perfwatch.gate.orders import Job, allocate
+from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, LOOKS, Levels, next_look
+from perfwatch.gate.track import Track
+from perfwatch.model.result import BenchmarkResult, Verdict, worst
+from perfwatch.model.sampling import Kind, Order, Subject
+from perfwatch.units import format_amount
+
+Clock = Callable[[], float]
+
+_CONFIRMING_PAIRS = 6
+_SHAPE_NOT_TESTED = "the shape of the distribution was not tested, which takes 100 pairs"
+
+
+class BenchmarkRun:
+    def __init__(self, subject: Subject, alpha: float, seed: int, clock: Clock) -> None:
+        """`alpha` is this benchmark's share."""
+        self.subject, self._alpha, self._clock = subject, alpha, clock
+        self.seconds = 0.0
+        self.finished = False
+        self.out_of_budget = False
+        self._jobs = {
+            name: Job(name, state, f"{seed}/{subject.name}/{name}")
+            for name, state in subject.source.jobs.items()
+        }
+        self._families: dict[object, Family] = {}
+        self._confirmed: set[Job] = set()
+        self._looked_at = 0
+        for job in self._jobs.values():
+            self._adopt_cases(job)
+
+    @property
+    def target(self) -> int:
+        """The number of pairs at the next look."""
+        first = (family.first_look for family in self._families.values())
+        return max(
+            max(first, default=max(LOOKS[0], self.subject.min_pairs)),
+            (next_look(self._looked_at) or 0) if self._looked_at else 0,
+        )
+
+    @property
+    def pairs(self) -> int:
+        return sum(job.pairs for job in self._jobs.values())
+
+    def needs_first_look(self, remaining: float) -> bool:
+        """Whether some case could not be judged yet, and the remaining seconds would do for it."""
+        if self._looked_at:
+            return False
+        slow = all(family.kind is Kind.TIMING for family in self._families.values())
+        fewest = FEWEST_SLOW_PAIRS if slow and not self.subject.min_pairs else self.target
+        return 0 < self._seconds_to(fewest) <= remaining
+
+    def advance(self, share: float, remaining: float, on_batch: Callable[[], None]) -> None:
+        """Spend a part of `share`, the seconds that are fairly this benchmark's, or take a look."""
+        jobs = [job for job in self._jobs.values() if job.is_open]
+        cost, target = sum(job.cost or 0 for job in jobs), self.target
+        affordable = share / cost if cost else math.inf
+        if all(job.pairs >= target for job in jobs):
+            self._look(affordable)
+            return
+        counts = allocate(jobs, target, share / 4, remaining) if remaining > 0 else []
+        if not counts:
+            self.out_of_budget = True
+            self._finish()
+            return
+        enough = 2 * self._levels.exact_test_pairs
+        orders = [
+            job.order(count, affordable, balanced=job.pairs + affordable < enough)
+            for job, count in counts
+        ]
+        self._take(orders, on_batch)
+
+    def _take(self, orders: list[Order], on_batch: Callable[[], None]) -> None:
+        before = self._clock()
+        for batch in self.subject.source.take(orders):
+            job, now = self._jobs[batch.job], self._clock()
+            self._adopt_cases(job)
+            job.receive(batch, now - before)
+            self.seconds += now - before
+            before = now
+            on_batch()
+
+    def _adopt_cases(self, job: Job) -> None:
+        for case in job.state.cases[len(job.tracks) :]:
+            job.tracks[case] = Track(case, job.name, job.state)
+            key = (case.metric, case.unit, case.better, case.kind, case.threshold)
+            if key not in self._families:
+                self._families[key] = Family(self.subject, case.kind)
+            self._families[key].tracks.append(job.tracks[case])
+
+    @property
+    def _levels(self) -> Levels:
+        sizes = [len(family.tracks) for family in self._families.values()]
+        return Levels.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
+
+    def _look(self, affordable: float) -> None:
+        self._looked_at, levels = self.target, self._levels
+        more_looks = next_look(self._looked_at) is not None
+        for family in self._families.values():
+            family.look(levels, last=not more_looks)
+        if more_looks:
+            self._confirm_regressions(affordable)
+        if not more_looks or not any(job.is_open for job in self._jobs.values()):
+            self._finish()
+
+    def _confirm_regressions(self, affordable: float) -> None:
+        started = self._clock()
+        for family in self._families.values():
+            regressed = [track for track in family.tracks if track.verdict is Verdict.REGRESSED]
+            if not regressed and family.joined_verdict is Verdict.REGRESSED:
+                judged = [track for track in family.tracks if track.finding]
+                regressed = [max(judged, key=lambda track: track.evidence.typical)]
+            for track in regressed:
+                if not self._confirm(track, affordable):
+                    self._reopen(self._jobs[track.job])
+        self.seconds += self._clock() - started
+
+    def _confirm(self, track: Track, affordable: float) -> bool:
+        job = self._jobs[track.job]
+        if job in self._confirmed or track.case.metric != "time" or job.state.ended:
+            return True
+        self._confirmed.add(job)
+        order = job.order(_CONFIRMING_PAIRS, affordable, balanced=False)
+        change = track.evidence.scale.change(track.evidence.typical).estimate
+        return self.subject.source.confirm(order, track.case, change or 0.0)
+
+    def _reopen(self, job: Job) -> None:
+        job.discard()
+        for family in self._families.values():
+            family.clear()
+            for track in family.tracks:
+                track.excused = False
+
+    def _finish(self) -> None:
+        levels = self._levels
+        for family in self._families.values():
+            if self.out_of_budget:
+                family.look(levels, last=True)
+            family.finish(levels)
+        self.finished = True
+
+    def _seconds_to(self, pairs: int) -> float:
+        jobs = [job for job in self._jobs.values() if job.is_open]
+        guess = max((job.cost or 0 for job in self._jobs.values()), default=0)
+        return sum(max(0, pairs - job.pairs) * (job.cost or guess) for job in jobs)
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why passing would be a guess, if the budget ran out too early."""
+        if not self.out_of_budget or self.verdict in (Verdict.REGRESSED, Verdict.FAILED):
+            return None
+        jobs = [job for job in self._jobs.values() if job.is_open]
+        if any(not job.tracks or any(map(self._unseen, job.tracks.values())) for job in jobs):
+            return "could not be looked at"
+        findings = [track.finding for job in self._jobs.values() for track in job.tracks.values()]
+        findings += [family.joined for family in self._families.values()]
+        if any(finding and finding.probably_worse for finding in findings):
+            return "is probably worse, but that is not proven"
+        return None
+
+    def _unseen(self, track: Track) -> bool:
+        if not track.is_open:
+            return False
+        if track.finding is None or len(track.rows) < self.subject.min_pairs:
+            return True
+        return len(track.rows) < LOOKS[0] and track.finding.method != SLOW_METHOD
+
+    @property
+    def seconds_needed(self) -> float:
+        """A lower estimate of what it would have taken, in all, to settle."""
+        if not self.out_of_budget:
+            return self.seconds
+        exact = all(family.kind is Kind.EXACT for family in self._families.values())
+        proof = 0 if exact else next_look(self._levels.exact_test_pairs) or 0
+        return self.seconds + self._seconds_to(max(self.target, proof))
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = [family.verdict for family in self._families.values()]
+        for job in self._jobs.values():
+            verdicts += [case.verdict for case in job.state.unpaired]
+            if not job.tracks:
+                verdicts.append(job.state.ended or Verdict.INCONCLUSIVE)
+        return worst(verdicts)
+
+    def result(self) -> BenchmarkResult:
+        subject, verdict = self.subject, self.verdict
+        states = [job.state for job in self._jobs.values()]
+        deciding = min(
+            self._families.values(),
+            key=lambda each: (each.verdict != verdict, 1 if each.pvalue is None else each.pvalue),
+            default=None,
+        )
+        for family in self._families.values():
+            self._annotate(family)
+        cases = [track.result() for job in self._jobs.values() for track in job.tracks.values()]
+        return BenchmarkResult(
+            name=subject.name,
+            verdict=verdict,
+            joined_pvalue=deciding.pvalue if deciding else None,
+            cases=(*cases, *(case for state in states for case in state.unpaired)),
+            change=deciding.change if deciding else None,
+            judge="together" if deciding and deciding.together else "cases",
+            min_pairs=subject.min_pairs,
+            epsilon=subject.epsilon,
+            penalty=subject.penalty,
+            seconds=self.seconds,
+            failures=tuple(failure for state in states for failure in state.failures),
+            notes=tuple(dict.fromkeys(self._warnings())),
+        )
+
+    def _annotate(self, family: Family) -> None:
+        if family.kind is Kind.TIMING and not family.shape_tested:
+            for track in family.tracks:
+                if track.outcome is Verdict.UNCHANGED and _SHAPE_NOT_TESTED not in track.notes:
+                    track.notes.append(_SHAPE_NOT_TESTED)
+
+    def _warnings(self) -> list[str]:
+        warnings = [warning for job in self._jobs.values() for warning in job.state.warnings]
+        for job in self._jobs.values():
+            for track in job.tracks.values():
+                if track.verdict is Verdict.FAILED:
+                    warnings.append(_disagreement(track))
+        return warnings
+
+
+def _disagreement(track: Track) -> str:
+    evidence = track.evidence
+    side, values = "baseline", evidence.baseline
+    if values.min() == values.max():
+        side, values = "candidate", evidence.candidate
+    low, high = (format_amount(value, track.case.unit) for value in (values.min(), values.max()))
+    return (
+        f"{track.case.name} is marked deterministic, but the {side} gave different values "
+        f"({low} and {high}). Remove that setting."
+    )

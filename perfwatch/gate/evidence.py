@@ -1,0 +1,98 @@
+"""What the pairs taken so far say about one case, and about several together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfwatch.gate.scale import Scale
+from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS
+from perfwatch.model.sampling import Case, Kind
+from perfwatch.stats.means import MeanShift
+from perfwatch.stats.shift import HodgesLehmann, Shift, StudentMean, Values, sorted_median
+from perfwatch.stats.signflip import sign_flip_pvalue, signed_ranks
+
+# One run in ten that is this many thresholds worse moves the mean by a threshold.
+_EXTREME_THRESHOLDS = 10
+_EXTREME_DEVIATIONS = 4
+_DEVIATIONS_PER_MAD = 1.4826
+
+
+class Evidence:
+    def __init__(self, case: Case, baseline: Values, candidate: Values) -> None:
+        self.case, self.baseline, self.candidate = case, baseline, candidate
+        self.pairs = len(baseline)
+        self._typical: float | None = None
+        lowest = min(baseline.min(), candidate.min())
+        if case.kind is Kind.COUNT:
+            reference = float(baseline.mean())
+            has_ratio = lowest >= 0 and reference > 0 and candidate.any()
+        else:
+            reference, has_ratio = sorted_median(np.sort(baseline)), lowest > 0
+        self.scale = Scale.choose(case.threshold, case.better, reference, has_ratio=bool(has_ratio))
+
+    @cached_property
+    def differences(self) -> Values:
+        return self.scale.differences(self.baseline, self.candidate)
+
+    def shift(self) -> Shift:
+        """Not kept: Hodges-Lehmann holds the square of the number of pairs."""
+        counted = self.case.kind is Kind.COUNT
+        shift = mean_shift([self]) if counted else HodgesLehmann(self.differences)
+        self._typical = shift.estimate
+        return shift
+
+    @property
+    def typical(self) -> float:
+        return self.shift().estimate if self._typical is None else self._typical
+
+    def balanced_shift(self, candidate_first: Sequence[bool]) -> Shift | None:
+        """Student's t on as many pairs in one order as in the other, so that order cancels."""
+        order = np.array(candidate_first)
+        groups = self.differences[order], self.differences[~order]
+        each = min(map(len, groups))
+        if 2 * each < FEWEST_SLOW_PAIRS:
+            return None
+        return StudentMean(np.concatenate([group[:each] for group in groups]))
+
+    def has_extreme_pairs(self, centre: float) -> bool:
+        """Whether far-out pairs, to which ranks are blind, mostly go against the candidate."""
+        offsets = self.differences - centre
+        far = self.scale.worse_by(_EXTREME_THRESHOLDS)
+        if self.case.kind is not Kind.TIMING or offsets.max() <= far:
+            return False
+        deviation = _DEVIATIONS_PER_MAD * sorted_median(np.sort(np.abs(offsets)))
+        far = max(far, _EXTREME_DEVIATIONS * deviation)
+        return bool(np.count_nonzero(offsets > far) > np.count_nonzero(offsets < -far))
+
+
+def mean_shift(cases: Sequence[Evidence]) -> MeanShift:
+    scale = cases[0].scale
+    sides = [scale.orient(case.baseline, case.candidate) for case in cases]
+    return MeanShift(sides, logarithmic=scale.logarithmic)
+
+
+def look_scores(differences: Values, looks: Sequence[int]) -> NDArray[np.int64]:
+    """Signed ranks within each look's new pairs.
+
+    Which cases are restarted depends on their values so far. Ranking only new pairs against each
+    other keeps that choice from changing what the earlier pairs scored.
+    """
+    edges = [0, *(look for look in looks if look < len(differences)), len(differences)]
+    return np.concatenate([signed_ranks(differences[start:end]) for start, end in pairwise(edges)])
+
+
+def joined_pvalue(scores: NDArray[np.int64], seeds: NDArray[np.int64]) -> float:
+    """The paired rank-sum joiner. Scores with one seed came from one pair and flip together."""
+    _, pair = np.unique(seeds, return_inverse=True)
+    return sign_flip_pvalue(np.bincount(pair, weights=scores).astype(np.int64))
+
+
+def mean_reference(cases: Sequence[Evidence]) -> Scale:
+    """The scale for cases that are judged together."""
+    scale = cases[0].scale
+    reference = fmean(case.scale.reference for case in cases)
+    return Scale(scale.logarithmic, scale.better, scale.threshold, reference)

@@ -1,0 +1,104 @@
+"""The shift between the means of paired, skewed samples, for one case or several together.
+
+The test is the more cautious of Student's t and its correction for skew (P. Hall, "On the removal
+of skewness by transformation", JRSS B 54, 1992): Student's alone is too bold on one side.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtr
+
+from perfwatch.stats.shift import Values
+
+_WIDEST_LOG_RATIO = 50.0
+
+
+class MeanShift:
+    """log(mean of second / mean of first) if `logarithmic`, else the difference of the means.
+
+    Each case weighs the same. A ratio needs both of a case's means to be positive.
+    """
+
+    def __init__(self, cases: Sequence[tuple[Values, Values]], *, logarithmic: bool) -> None:
+        self._logarithmic = logarithmic
+        self._sizes = np.array([len(first) for first, _ in cases])
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        values = [np.concatenate(side) for side in zip(*cases, strict=True)]
+        self._means = [np.add.reduceat(side, self._starts) / self._sizes for side in values]
+        self._deviations = [
+            side - means.repeat(self._sizes)
+            for side, means in zip(values, self._means, strict=True)
+        ]
+
+    @cached_property
+    def estimate(self) -> float:
+        first, second = self._means
+        if not self._logarithmic:
+            return float(np.mean(second - first))
+        shifts = np.log(second / first)
+        # The point at which the tested mean, in `_statistics`, is zero.
+        return _root(
+            lambda limit: float(np.tanh((shifts - limit) / 2).sum()),
+            float(shifts.min()),
+            float(shifts.max()),
+        )
+
+    def p_above(self, limit: float) -> float:
+        student, hall, freedom = self._statistics(limit)
+        return float(stdtr(freedom, -min(student, hall)))
+
+    def p_below(self, limit: float) -> float:
+        student, hall, freedom = self._statistics(limit)
+        return float(stdtr(freedom, max(student, hall)))
+
+    def bounds(self, tail: float) -> tuple[float, float]:
+        return self._bound(self.p_above, tail, -1), self._bound(self.p_below, tail, +1)
+
+    def _bound(self, pvalue: Callable[[float], float], tail: float, direction: int) -> float:
+        spread = max(float(np.abs(side).max()) for side in self._deviations)
+        if spread == 0:
+            return self.estimate
+        step, widest = (0.1, _WIDEST_LOG_RATIO) if self._logarithmic else (spread, spread * 1e6)
+        while pvalue(self.estimate + direction * step) > tail:
+            step *= 2
+            if step > widest:
+                return direction * math.inf
+        far = self.estimate + direction * step
+        return _root(lambda limit: pvalue(limit) - tail, self.estimate, far)
+
+    def _statistics(self, limit: float) -> tuple[float, float, float]:
+        """Student's t, Hall's t and Welch's degrees of freedom for a shift of `limit`."""
+        first, second = self._means
+        if self._logarithmic:
+            factor = math.exp(-limit)
+            # Scaled by both means: the baseline's alone makes the mean of small samples too high.
+            scales = first + second * factor
+            centre = float(np.sum((second * factor - first) / scales))
+            residuals = self._deviations[1] * factor - self._deviations[0]
+            residuals /= scales.repeat(self._sizes)
+        else:
+            centre = float(np.sum(second - first - limit))
+            residuals = self._deviations[1] - self._deviations[0]
+        squares = residuals * residuals
+        variances = np.add.reduceat(squares, self._starts) / (self._sizes * (self._sizes - 1))
+        variance = float(variances.sum())
+        if variance == 0:
+            certain = math.copysign(math.inf, centre) if centre else 0.0
+            return certain, certain, 1.0
+        cubes = np.add.reduceat(squares * residuals, self._starts) / self._sizes**3.0
+        skew = float(cubes.sum()) / variance**1.5
+        student = centre / math.sqrt(variance)
+        hall = student + skew * student**2 / 3 + skew**2 * student**3 / 27 + skew / 6
+        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / (self._sizes - 1)))
+
+
+def _root(function: Callable[[float], float], start: float, end: float) -> float:
+    # Imported here because it is slow to load and timings never need it.
+    from scipy.optimize import brentq
+
+    if function(start) * function(end) >= 0:
+        return start
+    return float(brentq(function, start, end, xtol=abs(end - start) * 1e-7))

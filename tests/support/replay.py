@@ -1,0 +1,108 @@
+"""Sources of pairs for the real loop: recorded noise and simulated counts, on a simulated clock."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from perfwatch.gate.loop import run_loop
+from perfwatch.model.result import Policy, Threshold
+from perfwatch.model.sampling import Batch, Case, JobState, Kind, Pair, Reading, Subject
+
+NOISE = Path(__file__).parents[1] / "data" / "noise"
+FIVE_PERCENT = Threshold(amount=0.05)
+
+
+@cache
+def recording(mode):
+    """Pairs of run times, in time order."""
+    if mode == "shared-core":
+        return np.loadtxt(NOISE / "python-shared-core.csv", delimiter=",", skiprows=1).tolist()
+    runs = np.loadtxt(NOISE / "python-one-at-a-time.csv", delimiter=",", skiprows=1)
+    return runs[:, 0].reshape(-1, 2).tolist()
+
+
+class World:
+    """One check: a clock, random numbers and a place in the recording, shared by its sources."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.random = np.random.default_rng(seed)
+        self.position = int(self.random.integers(1200))
+        self.now = 0.0
+
+    def recorded(self, mode, factor=1.0):
+        """A sampler that replays the recording with the candidate multiplied by `factor`."""
+        rows = recording(mode)
+
+        def sample(draw):
+            self.position += 1
+            first, second = rows[self.position % len(rows)]
+            baseline, candidate = (second, first) if draw.candidate_first else (first, second)
+            return baseline, candidate * (factor() if callable(factor) else factor)
+
+        return sample
+
+    def counts(self, factor=1.0, variation=0.3, size=1000):
+        """Independent gamma-distributed counts."""
+        shape = variation**-2
+
+        def sample(draw):
+            baseline, candidate = self.random.gamma(shape, size / shape, 2)
+            return round(baseline), round(candidate * (factor() if callable(factor) else factor))
+
+        return sample
+
+    def subject(self, samplers, name="bench", *, source=None, **settings):
+        return Subject(name, Replay(self, name, samplers, **(source or {})), **settings)
+
+    def check(self, subjects, budget=1e9, alpha=0.01):
+        policy = Policy(alpha=alpha, budget_s=budget, seed=self.seed, benchmark_count=len(subjects))
+        return run_loop(subjects, policy, lambda: self.now)
+
+    def judge(self, samplers, budget=1e9, **settings):
+        """The result of a check with one benchmark."""
+        return self.check([self.subject(samplers, **settings)], budget).benchmarks[0]
+
+
+class Replay:
+    """One job for each sampler. With `cases_per_job`, a sampler returns a list of readings."""
+
+    def __init__(
+        self,
+        world,
+        name,
+        samplers,
+        kind=Kind.TIMING,
+        threshold=FIVE_PERCENT,
+        better="lower",
+        cost=0.15,
+        cases_per_job=None,
+    ):
+        self.world, self.cost, self.several = world, cost, cases_per_job is not None
+        self.samplers = {f"{name}[{index}]": sampler for index, sampler in enumerate(samplers)}
+        metric, unit = ("time", "s") if kind is Kind.TIMING else ("value", "evaluations")
+        self.jobs = {
+            job: JobState(
+                [
+                    Case(f"{job}{index}", metric, unit, better, kind, threshold)
+                    for index in range(cases_per_job or 1)
+                ],
+                "replay",
+            )
+            for job in self.samplers
+        }
+
+    def take(self, orders):
+        for order in orders:
+            cases, sampler = self.jobs[order.job].cases, self.samplers[order.job]
+            pairs = []
+            for draw in order.draws:
+                values = sampler(draw) if self.several else [sampler(draw)]
+                readings = {case: Reading(*pair) for case, pair in zip(cases, values, strict=True)}
+                pairs.append(Pair(draw, readings))
+            self.world.now += self.cost * len(pairs)
+            yield Batch(order.job, pairs)
+
+    def confirm(self, order, case, change):
+        return True
