@@ -108,7 +108,8 @@ def runtime_cdfs(n: int) -> dict[int, Floats]:
     """By k, entry t is the chance that RLS_k meets OneMax's optimum within t evaluations.
 
     With d bits wrong, the wait for the next gain is geometric with success d/n. Drawing from this
-    distribution stands in for the 6e10 evaluations behind Table 4; a test checks it on real runs.
+    distribution stands in for the billions of evaluations behind Table 4. A test checks it
+    against real runs.
     """
     horizon = math.ceil(n * (math.log(n) + 25)) + 10
     ks = sorted({1, 2, 3, 4, best_k(n)})
@@ -213,33 +214,43 @@ def saving_against_holm(rng: Generator, trials: int) -> None:
     show(f"Runs a side, from {trials} trials", ["Goal", "Joiner", "Holm", "Saving"], rows)
 
 
-def effect_of_ties(rng: Generator, trials: int) -> None:
+def effect_of_counting(rng: Generator, trials: int) -> None:
+    """The paper does not say what a run costs if it meets the optimum among its k starts."""
     rows = []
-    for name, k in ("RLS against itself", 1), ("RLS against RLS_k", None):
-        experiments = [rls_cases(rng, 20, 30, k) for _ in range(trials)]
-        for conditioned in False, True:
-            p = np.array(
-                [
-                    rank_sum_join(cases, condition_on_ties=conditioned).pvalue
-                    for cases in experiments
-                ]
-            )
-            rows.append((name, conditioned, f"{np.median(p):.2g}", f"{np.mean(p <= 0.05):.1%}"))
-    header = ["Comparison", "`condition_on_ties`", "Median p", "p at most 0.05"]
-    show(f"Ties: 20 sizes, 30 runs, {trials} trials", header, rows)
+    for name, k, paper in ("RLS_k", None, TABLE_4[100][-1][1]), ("RLS_2", 2, TABLE_5[1]):
+        stopped, finished = [], []
+        for _ in range(trials):
+            cases = rls_cases(rng, 100, 500, k)
+            stopped.append(rank_sum_join(cases).pvalue)
+            charged = [(a, np.maximum(b, k or best_k(n))) for n, (a, b) in enumerate(cases, 1)]
+            finished.append(rank_sum_join(charged).pvalue)
+        rows.append((name, *(f"{np.median(p):.2g}" for p in (stopped, paper, finished))))
+    header = ["RLS against", "Stops at the optimum", "Paper", "Pays for all k starts"]
+    show(f"Median p at 100 sizes and 500 runs, from {trials} trials", header, rows)
+
+
+def effect_of_ties(rng: Generator, trials: int) -> None:
+    experiments = [rls_cases(rng, 10, 20, 1) for _ in range(trials)]
+    rows = []
+    for given in False, True:
+        p = np.array([rank_sum_join(case, condition_on_ties=given).pvalue for case in experiments])
+        rows.append((given, f"{np.median(p):.2g}", f"{np.mean(p <= 0.05):.1%}"))
+    header = ["`condition_on_ties`", "Median p", "p at most 0.05"]
+    show(f"RLS against itself: 10 sizes, 20 runs, {trials} trials", header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Repeat the experiments of the joiner's paper.")
     parser.add_argument("--seed", type=int, default=2019)
-    parser.add_argument("--trials", type=int, default=200, help="for the saving and the ties")
+    parser.add_argument("--trials", type=int, default=200, help="for the tables after Table 5")
     arguments = parser.parse_args()
-    streams = np.random.default_rng(arguments.seed).spawn(5)
+    streams = np.random.default_rng(arguments.seed).spawn(6)
     tables_1_and_2(streams[0])
     table_3(streams[1])
     tables_4_and_5(streams[2])
     saving_against_holm(streams[3], arguments.trials)
-    effect_of_ties(streams[4], arguments.trials)
+    effect_of_counting(streams[4], arguments.trials)
+    effect_of_ties(streams[5], 5 * arguments.trials)
 
 
 if __name__ == "__main__":

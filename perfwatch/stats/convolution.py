@@ -127,7 +127,8 @@ class RankSum:
         count = self._high - self._observed + 1
 
         def phase(steps: int) -> Complex:
-            return 2j * np.pi * (frequencies * (steps % length) % length / length)
+            turns = frequencies * (steps % length) % length / length
+            return np.asarray(2j * np.pi * turns, dtype=np.complex128)
 
         ratio = np.expm1(phase(1) - self._tilt)
         series = np.full(frequencies.size, count, dtype=np.complex128)
@@ -174,7 +175,7 @@ class RankSum:
     def _log_tail_term_by_term(self) -> float:
         """Slow but sure, for an observed sum in a valley that no tilt can raise to a peak."""
         log_sum = np.zeros(1)
-        for term in np.repeat(np.arange(self._copies.size), self._copies):
+        for term in np.repeat(np.arange(self._copies.size), self._copies).tolist():
             part = self._part(term)
             ranks = self._ranks[part]
             grown = np.full(log_sum.size + ranks[-1], -np.inf)

@@ -1,7 +1,9 @@
+import doctest
 import itertools
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -204,3 +206,15 @@ def test_the_benchmarks_runtime_distribution_is_that_of_real_runs(n, k):
     cdf = paper_tables.runtime_cdfs(n)[k]
     observed = real.searchsorted(np.arange(cdf.size), "right") / real.size
     assert np.abs(observed - cdf).max() < stats.kstwo.isf(0.001, real.size)
+
+
+def test_the_benchmarks_rls_has_the_mean_runtime_that_the_paper_quotes():
+    evaluations = np.sum(1 - paper_tables.runtime_cdfs(1000)[1])
+    assert evaluations - 1 == pytest.approx(6792.32, abs=0.005)  # The paper leaves out the start.
+
+
+def test_the_manuals_examples_print_what_it_says():
+    page = Path(__file__).parents[2] / "docs" / "statistics.md"
+    outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert outcome.attempted
+    assert not outcome.failed
