@@ -14,7 +14,11 @@ class CheckoutError(PerfwatchError):
 
 
 class MeasureError(PerfwatchError):
-    """A build failed, or the sides cannot be measured apart."""
+    """Commands cannot be run, or the sides cannot be kept apart."""
+
+
+class BuildError(MeasureError):
+    """The build step failed."""
 
 
 class InputError(PerfwatchError):

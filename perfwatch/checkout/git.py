@@ -1,0 +1,78 @@
+"""The one way that git is called."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from perfwatch.errors import CheckoutError
+
+try:
+    from git import Git as GitPython
+except ImportError as error:
+    raise CheckoutError("git was not found on PATH. Install it.") from error
+
+# A git hook sets these, and they would aim every command at the hook's own repository.
+REPOSITORY_VARIABLES = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+)
+# Nothing may ask for a password, or write to the user's repository as a side effect.
+_QUIET = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_SETTINGS = (
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def using(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{key: str(value) for key, value in env.items()}})
+
+    def as_perfwatch(self) -> "Git":
+        """Able to commit where git has no user configured."""
+        roles, fields = ("AUTHOR", "COMMITTER"), ("NAME", "EMAIL")
+        return self.using(
+            **{f"GIT_{role}_{each}": "perfwatch" for role in roles for each in fields}
+        )
+
+    def __call__(self, *arguments: str) -> str:
+        status, output, complaint = self.execute(*arguments)
+        if status:
+            raise CheckoutError(f"git {' '.join(arguments)} failed in {self.folder}:\n{complaint}")
+        return _text(output)
+
+    def attempt(self, *arguments: str) -> str | None:
+        """None if git fails."""
+        status, output, _ = self.execute(*arguments)
+        return None if status else _text(output)
+
+    def execute(self, *arguments: str) -> tuple[int, bytes, str]:
+        # GitPython can add to the environment but not take from it; `env` can.
+        unset = [f"-u{name}" for name in REPOSITORY_VARIABLES if name not in self.env]
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        result: tuple[int, bytes, str] = GitPython(self.folder).execute(
+            ["env", *unset, "git", *settings, *arguments],
+            env={**_QUIET, **self.env},
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+        return result
+
+
+def _text(output: bytes) -> str:
+    return output.decode(errors="surrogateescape").removesuffix("\n")

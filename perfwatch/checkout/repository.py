@@ -1,0 +1,92 @@
+"""Questions about the user's repository: which commit a name means, and what it holds."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+
+from perfwatch.checkout.git import Git
+from perfwatch.errors import CheckoutError
+
+_FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
+_UNSHALLOW = "`git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout"
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.git = Git(root)
+
+    @classmethod
+    def containing(cls, folder: Path) -> "Repository":
+        if not folder.is_dir():
+            raise CheckoutError(f"{folder} is not a folder. Give one inside a git checkout.")
+        status, root, complaint = Git(folder).execute("rev-parse", "--show-toplevel")
+        if status:
+            raise CheckoutError(
+                f"{folder} is not in a git checkout. Start perfwatch in one.\n{complaint}"
+            )
+        return cls(Path(root.decode(errors="surrogateescape").removesuffix("\n")).resolve())
+
+    def git_path(self, name: str) -> Path:
+        """Where git keeps `name`, which differs in linked worktrees and submodules."""
+        return (self.root / self.git("rev-parse", "--git-path", name)).resolve()
+
+    @cached_property
+    def objects(self) -> Path:
+        return self.git_path("objects")
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
+    def find(self, name: str) -> str | None:
+        """The full hash of the commit, if it is here."""
+        found = self.git.attempt("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        return found if found and _FULL_HASH.fullmatch(found) else None
+
+    def resolve(self, name: str) -> str:
+        """The full hash. A commit that is given by its full hash is fetched if it is missing."""
+        commit = self.find(name)
+        if commit is None and _FULL_HASH.fullmatch(name) and self.fetch(name):
+            commit = self.find(name)
+        if commit:
+            return commit
+        if name == "HEAD":
+            raise CheckoutError(f"{self.root} has no commit yet. Commit a baseline first.")
+        if self.find(f"origin/{name}"):
+            remedy = f"Did you mean origin/{name}?"
+        elif self.is_shallow:
+            remedy = f"The clone is shallow: give the full hash, run {_UNSHALLOW}."
+        else:
+            remedy = "Check the spelling, or fetch it."
+        raise CheckoutError(f"{name!r} is not a commit in {self.root}. {remedy}")
+
+    def fetch(self, commit: str, depth: int = 1) -> bool:
+        """Add a commit's objects from origin. No ref changes, and a full clone stays full."""
+        shallow = [f"--depth={depth}"] if self.is_shallow else []
+        quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
+        return self.git.attempt("fetch", *quiet, *shallow, "--", "origin", commit) is not None
+
+    def default_branch(self) -> str:
+        for name in _DEFAULT_BRANCHES:
+            if self.find(name):
+                return self.git("rev-parse", "--abbrev-ref", name)
+        raise CheckoutError(
+            f"{self.root} has no origin/HEAD, main or master to compare with. Name the baseline "
+            "(perfwatch check BASE), or fetch it: git fetch origin main:refs/remotes/origin/main"
+        )
+
+    def merge_base(self, branch: str, commit: str) -> str:
+        base = self.git.attempt("merge-base", self.resolve(branch), commit)
+        if base:
+            return base
+        remedy = f"run {_UNSHALLOW}" if self.is_shallow else "name the baseline yourself"
+        raise CheckoutError(
+            f"{commit[:10]} shares no history with {branch} here. To go on, {remedy}."
+        )
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """A file as a commit has it."""
+        status, content, _ = self.git.execute("cat-file", "blob", f"{commit}:{path}")
+        return None if status else content
