@@ -92,7 +92,7 @@ def _key_hint(path: KeyPath) -> str:
 
 
 def _check_across_keys(config: Config, document: Document) -> None:
-    if config.threshold and (misfit := config.threshold.misfit(config.measured)):
+    if config.threshold and (misfit := config.misfit(config.threshold)):
         raise document.error(("threshold",), f"{misfit}. Use a percentage or a matching unit.")
     shared = placeholders(" ".join(config.env.values()))
     for name, benchmark in config.benchmarks.items():

@@ -168,9 +168,9 @@ class Config(Section):
     def case_count(self) -> int:
         return sum(benchmark.case_count for benchmark in self.benchmarks.values())
 
-    @property
-    def measured(self) -> set[tuple[str, str]]:
-        return {pair for benchmark in self.benchmarks.values() for pair in benchmark.measured}
+    def misfit(self, threshold: Thresholds) -> str | None:
+        """Why a threshold for all benchmarks would have no effect."""
+        return threshold.misfit(pair for each in self.benchmarks.values() for pair in each.measured)
 
     @model_validator(mode="after")
     def _refuse_too_many_cases(self) -> Self:

@@ -1,0 +1,68 @@
+"""A benchmark's entry in the config, spelled out as jobs and their cases."""
+
+import fnmatch
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from perfwatch.config.schema import Benchmark, Config
+from perfwatch.config.thresholds import Thresholds, threshold_for
+from perfwatch.measure.runner import Task
+from perfwatch.model.result import Threshold
+from perfwatch.model.sampling import Case, Kind
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One benchmark, ready to be measured."""
+
+    name: str
+    benchmark: Benchmark
+    tasks: Mapping[str, Task]
+    # From the command line, the benchmark and the top level; the first that fits counts.
+    thresholds: tuple[Thresholds | None, ...]
+    # The baseline's config lacks it, so the baseline need not be able to run it.
+    may_be_new: bool = False
+
+    def threshold(self, metric: str, unit: str) -> Threshold:
+        return threshold_for(metric, unit, *self.thresholds)
+
+    def cases(self, job: str) -> list[Case]:
+        benchmark = self.benchmark
+        kind = Kind.COUNT if benchmark.is_count else Kind.TIMING
+        kind = Kind.EXACT if benchmark.deterministic else kind
+        return [
+            Case(job, metric, unit, benchmark.better, kind, self.threshold(metric, unit))
+            for metric, unit in benchmark.measured
+        ]
+
+
+def plan_benchmarks(
+    config: Config, only: Sequence[str], threshold: Thresholds | None
+) -> Iterator[Plan]:
+    """The benchmarks, or those of their jobs, that `only` selects."""
+    for name, benchmark in config.benchmarks.items():
+        timeout_s = benchmark.timeout or config.timeout
+        tasks = {
+            job: Task(benchmark.command, timeout_s, params, (config.env, benchmark.env))
+            for params in benchmark.combinations()
+            if selects(only, name, job := job_name(name, params))
+        }
+        if tasks:
+            yield Plan(name, benchmark, tasks, (threshold, benchmark.threshold, config.threshold))
+
+
+def selects(patterns: Sequence[str], *names: str) -> bool:
+    """Only `*` and `?` are wild, since case names hold brackets."""
+    globs = [pattern.replace("[", "[[]") for pattern in patterns]
+    return not globs or any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
+
+
+def job_name(benchmark: str, params: Mapping[str, str]) -> str:
+    """Such as `parse[size=10]`. A value that could pass for two parameters is quoted."""
+    settings = ",".join(
+        f"{name}={json.dumps(value) if re.search(',[^,]*=', value) else value}"
+        for name, value in params.items()
+    )
+    return f"{benchmark}[{settings}]" if params else benchmark

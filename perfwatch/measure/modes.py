@@ -1,0 +1,51 @@
+"""Whether a job's CPU time on a shared core stands for its run time. No I/O."""
+
+from collections.abc import Mapping, Sequence
+
+from perfwatch.measure.process import Run
+from perfwatch.model.result import SideName, Threshold
+
+SHARED_CORE = "shared-core"
+ALTERNATE = "alternate"
+CLOCKS = {SHARED_CORE: "cpu", ALTERNATE: "wall"}
+
+_MOST_UNSEEN = 0.025
+_SAME_SIZE = 0.05
+_SAME_PAGE_FAULTS = 48
+_SAME_MEMORY = 512 * 1024
+
+History = Mapping[SideName, Sequence[Run]]
+
+
+def unseen_time(history: History, threshold: Threshold) -> str | None:
+    """What CPU time would miss, if that could be half a threshold or more.
+
+    Totals are compared, not medians, so that an occasional sleep counts too.
+    """
+    for side, runs in history.items():
+        if any(run.waited_s is None for run in runs):
+            return "this system cannot show whether the command waits"
+        cpu = sum(run.cpu_s for run in runs)
+        half = threshold.amount / 2 * (cpu if threshold.unit is None else len(runs))
+        allowance = min(_MOST_UNSEEN * cpu, half)
+        if cpu - sum(run.own_cpu_s or 0 for run in runs) > allowance:
+            return f"the {side} works in several threads or processes"
+        if sum(run.waited_s or 0 for run in runs) > allowance:
+            return f"the {side} waits for something, such as a sleep, a lock or the disk"
+    return None
+
+
+def different_working_sets(history: History) -> str | None:
+    """Processes on one core share its caches, which is fair only if they need as much of them."""
+    faults = [min(run.page_faults for run in runs) for runs in history.values()]
+    memory = [min(run.peak_memory for run in runs) for runs in history.values()]
+    for sizes, slack in ((faults, _SAME_PAGE_FAULTS), (memory, _SAME_MEMORY)):
+        if max(sizes) - min(sizes) > max(slack, _SAME_SIZE * min(sizes)):
+            return "the sides use different amounts of memory"
+    return None
+
+
+def contradicts(alternating: Sequence[float], shared: float, threshold: float) -> bool:
+    """Whether changes seen in alternating pairs deny a regression seen on a shared core."""
+    typical = sorted(alternating)[len(alternating) // 2]
+    return max(alternating) < shared and typical < threshold

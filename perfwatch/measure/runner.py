@@ -1,0 +1,122 @@
+"""Running a job on the two sides: in turn, together on one core, or many runs on all cores."""
+
+import os
+import queue
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeVar
+
+from perfwatch.config.command import Values
+from perfwatch.measure.machine import usable_cores
+from perfwatch.measure.process import Command, Launcher, Run
+from perfwatch.measure.site import Site
+from perfwatch.model.result import SIDES, SideName
+from perfwatch.model.sampling import Draw
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Runs = dict[SideName, Run]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One job's command, before a side and a seed are filled in."""
+
+    command: str | Sequence[str]
+    timeout_s: float
+    params: Mapping[str, str] = field(default_factory=dict)
+    # The config's settings, the later over the earlier.
+    env: Sequence[Mapping[str, str]] = ()
+
+
+def in_order(draw: Draw) -> tuple[SideName, ...]:
+    return SIDES[::-1] if draw.candidate_first else SIDES
+
+
+class Lane:
+    """A launcher with its own scratch folders. It runs one job at a time."""
+
+    def __init__(self, sites: Mapping[SideName, Site], folder: Path) -> None:
+        self.launcher = Launcher()
+        self._sites = sites
+        self._logs = {side: folder / side[0] for side in SIDES}
+        for logs in self._logs.values():
+            (logs / "tmp").mkdir(parents=True)
+
+    def alone(self, task: Task, side: SideName, seeds: Sequence[int]) -> Run:
+        return self.launcher.run([self.command(task, side, seeds)], task.timeout_s)[0]
+
+    def alternate(self, task: Task, draw: Draw) -> Runs:
+        return {side: self.alone(task, side, [draw.seed]) for side in in_order(draw)}
+
+    def share_core(self, task: Task, draw: Draw) -> Runs:
+        sides, cores = in_order(draw), usable_cores()
+        commands = [self.command(task, side, [draw.seed]) for side in sides]
+        # Each side gets half of the core, so it may take twice as long.
+        runs = self.launcher.run(commands, 2 * task.timeout_s, core=cores[draw.seed % len(cores)])
+        return dict(zip(sides, runs, strict=True))
+
+    @cached_property
+    def memory_floor(self) -> int:
+        """The peak memory that is reported for a process that needs none."""
+        return self.alone(Task(("true",), timeout_s=60), "baseline", [0]).peak_memory
+
+    def command(self, task: Task, side: SideName, seeds: Sequence[int]) -> Command:
+        logs = self._logs[side]
+        temporary = f"{logs}/tmp"
+        if not os.path.isdir(temporary) or os.listdir(temporary):
+            shutil.rmtree(temporary, ignore_errors=True)
+            os.makedirs(temporary, exist_ok=True)
+        values: Values = {
+            **task.params,
+            "seed": str(seeds[0]),
+            "seeds": tuple(map(str, seeds)),
+            "output": f"{temporary}/output",
+        }
+        fresh = {"TMPDIR": temporary, "PYTHONHASHSEED": str(seeds[0])}
+        return self._sites[side].command(task.command, [fresh, *task.env], values, logs)
+
+
+class Runner:
+    def __init__(self, sites: Mapping[SideName, Site], folder: Path) -> None:
+        self.sites, self._folder = sites, folder
+        self._lanes: list[Lane] = []
+        self._pool = ThreadPoolExecutor(len(usable_cores()))
+        self.lane = self._new_lane()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        for lane in self._lanes:
+            lane.launcher.close()
+        self._pool.shutdown()
+
+    def on_all_cores(
+        self, work: Callable[[Lane, Item], Outcome], items: Iterable[Item]
+    ) -> Iterator[Outcome]:
+        """The outcomes in the order of the items. Exhaust them before using `lane` again."""
+        items = list(items)
+        while len(self._lanes) < min(len(items), len(usable_cores())):
+            self._new_lane()
+        free: queue.SimpleQueue[Lane] = queue.SimpleQueue()
+        for lane in self._lanes:
+            free.put(lane)
+
+        def in_free_lane(item: Item) -> Outcome:
+            lane = free.get()
+            try:
+                return work(lane, item)
+            finally:
+                free.put(lane)
+
+        return self._pool.map(in_free_lane, items)
+
+    def _new_lane(self) -> Lane:
+        self._lanes.append(Lane(self.sites, self._folder / f"{len(self._lanes):04}"))
+        return self._lanes[-1]

@@ -1,0 +1,43 @@
+"""Giving each planned benchmark the source of pairs that fits it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from perfwatch.measure.imports import OwnImports
+from perfwatch.measure.jobs import Plan
+from perfwatch.measure.numbers import NumberSource
+from perfwatch.measure.own_code import OwnCode
+from perfwatch.measure.runner import Runner
+from perfwatch.measure.site import Site
+from perfwatch.measure.timed import TimedSource
+from perfwatch.model.result import SideName
+from perfwatch.model.sampling import PairSource, Subject
+
+
+@contextmanager
+def open_subjects(
+    plans: Sequence[Plan], sites: Mapping[SideName, Site], changed: Sequence[str], scratch: Path
+) -> Iterator[list[Subject]]:
+    """`changed` lists the paths that differ between the sides. On leaving, every process ends."""
+    with ExitStack() as stack:
+        runner = stack.enter_context(Runner(sites, scratch))
+        imports = OwnImports(runner, changed)
+        own_code = OwnCode(runner, changed, stack)
+        yield [
+            Subject(
+                plan.name,
+                own_code.guard(_source(plan, runner), plan),
+                plan.benchmark.judge,
+                plan.benchmark.min_pairs,
+                plan.benchmark.epsilon,
+                plan.benchmark.penalty,
+            )
+            for plan in map(imports.protect, plans)
+        ]
+
+
+def _source(plan: Plan, runner: Runner) -> PairSource:
+    if plan.benchmark.format == "number":
+        return NumberSource(plan, runner)
+    return TimedSource(plan, runner.lane)
