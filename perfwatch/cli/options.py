@@ -39,6 +39,19 @@ template_option = click.option(
 )
 
 
+class TakesCommand(click.Command):
+    """Hands the words after `--` to the command as `command`, which is None without them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["command"] = args[cut + 1 :] if cut < len(args) else None
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
 def measuring_options(command: Callable[..., int]) -> Callable[..., int]:
     """--config, --only, --threshold, --alpha, --budget and --seed, named as `check` takes them."""
     options = (config_option, only_option, threshold_option, alpha_option, budget_option)

@@ -1,0 +1,59 @@
+"""Two commits in, a verdict out."""
+
+from collections.abc import Sequence
+
+from perfwatch.checkout.workspace import Revision, Workspace
+from perfwatch.errors import CheckoutError
+from perfwatch.model.result import Result
+from perfwatch.workflows.lab import Progress, open_lab
+from perfwatch.workflows.project import Options, Project, StrPath, open_project
+
+
+def check(
+    base: str | None = None,
+    candidate: str | None = None,
+    *,
+    repo: StrPath = ".",
+    config: StrPath | None = None,
+    command: str | Sequence[str] | None = None,
+    only: str | Sequence[str] = (),
+    threshold: str | None = None,
+    alpha: float | None = None,
+    budget: str | None = None,
+    seed: int | None = None,
+) -> Result:
+    """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
+
+    Without `base` the baseline is the merge base with the default branch; without `candidate`
+    the candidate is the working tree. Raises PerfwatchError if nothing could be measured.
+    After Ctrl-C it returns what was measured, with `interrupted` set.
+    """
+    words = [command] if isinstance(command, str) else command
+    patterns = [only] if isinstance(only, str) else only
+    options = Options(config, words, patterns, threshold, alpha, budget, seed)
+    return run_check(open_project(repo, options), base, candidate)
+
+
+def run_check(
+    project: Project, base: str | None, candidate: str | None, progress: Progress | None = None
+) -> Result:
+    with open_lab(project, progress) as lab:
+        workspace = lab.workspace
+        new = workspace.working_tree() if candidate is None else workspace.commit(candidate)
+        old = _merge_base(workspace, new) if base is None else workspace.commit(base)
+        result = lab.compare(old, new)
+    commits = [old.content] if new.side.dirty else [old.content, new.content]
+    return result.model_copy(update={"reproduce": project.command_line("check", *commits)})
+
+
+def _merge_base(workspace: Workspace, candidate: Revision) -> Revision:
+    repository = workspace.repository
+    branch = repository.default_branch()
+    commit = repository.merge_base(branch, candidate.side.commit or candidate.content)
+    baseline = workspace.commit(commit, label=branch)
+    if not workspace.changed_paths(baseline, candidate):
+        raise CheckoutError(
+            f"There is nothing to compare: no file differs from the merge base with {branch}. "
+            "Make a change, or name a baseline: perfwatch check HEAD~1"
+        )
+    return baseline

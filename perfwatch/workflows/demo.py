@@ -1,0 +1,89 @@
+"""The whole job on a small repository that is made on the spot."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from perfwatch.checkout.git import Git
+from perfwatch.model.result import Result
+from perfwatch.workflows.check import run_check
+from perfwatch.workflows.lab import Progress
+from perfwatch.workflows.project import Options, open_project
+
+_PYTHON = json.dumps(sys.executable)
+_FILES = {
+    "perfwatch.yml": f"""\
+budget: 20s
+benchmarks:
+  count-words:
+    command: [{_PYTHON}, -S, words.py]
+  sieve:
+    command: [{_PYTHON}, -S, sieve.py]
+  search:
+    command: [{_PYTHON}, -S, search.py, "{{bits}}", "{{seeds}}"]
+    params: {{bits: [20, 40]}}
+    format: number
+    unit: evaluations
+""",
+    "words.py": """\
+counts = {}
+for _ in range(40_000):
+    for word in "the quick brown fox jumps over the lazy dog".split():
+        counts[word] = counts.get(word, 0) + 1
+""",
+    "sieve.py": """\
+prime = bytearray([1]) * 300_000
+for number in range(2, len(prime)):
+    if prime[number]:
+        for multiple in range(number * number, len(prime), number):
+            prime[multiple] = 0
+""",
+    "search.py": """\
+import random
+import sys
+
+size = int(sys.argv[1])
+for seed in sys.argv[2:]:
+    random.seed(int(seed))
+    bits, evaluations = random.choices([0, 1], k=size), 1
+    while not all(bits):
+        bits[random.randrange(size)] = 1
+        evaluations += 1
+    print(evaluations)
+""",
+}
+# File, old text, new text: a needless call for each word, and a search that retries no position.
+_CHANGES = (
+    ("words.py", "counts[word] =", "counts[word.lower()] ="),
+    (
+        "search.py",
+        "    while not all(bits):\n        bits[random.randrange(size)] = 1\n",
+        "    untried = random.sample(range(size), size)\n"
+        "    while not all(bits):\n        bits[untried.pop()] = 1\n",
+    ),
+)
+_NOTICE = (
+    "In this demo the candidate does needless work in count-words, leaves sieve alone and "
+    "improves search."
+)
+
+
+def run_demo(options: Options, progress: Progress | None = None) -> Result:
+    with tempfile.TemporaryDirectory(prefix="perfwatch-demo-") as folder:
+        root = Path(folder)
+        _create(root)
+        result = run_check(open_project(root, options), None, None, progress)
+    update = {"reproduce": "perfwatch demo", "notices": (_NOTICE, *result.notices)}
+    return result.model_copy(update=update)
+
+
+def _create(root: Path) -> None:
+    git = Git(root).as_perfwatch()
+    git("init", "--quiet", "--initial-branch=main")
+    for name, text in _FILES.items():
+        (root / name).write_text(text)
+    git("add", "--all", "--force")
+    git("commit", "--no-gpg-sign", "--message=Baseline")
+    for name, old, new in _CHANGES:
+        (root / name).write_text(_FILES[name].replace(old, new))
