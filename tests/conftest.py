@@ -1,4 +1,9 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.repos import GIT_ENV, Repo
 
 settings.register_profile(
     "seeded",
@@ -9,3 +14,18 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _outside_ci(monkeypatch):
+    """No test may see the CI job, the tokens or the git settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "GITLAB_", "CI_", "GH_", "GIT_", "PERFWATCH_")):
+            monkeypatch.delenv(name)
+    for name, value in GIT_ENV.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "project")

@@ -9,6 +9,7 @@ from perfwatch.cli.options import Outputs, TakesCommand, emit, measuring_options
 @click.argument("base", required=False)
 @click.argument("candidate", required=False)
 @measuring_options
+@click.option("--shard", metavar="I/N", help="Measure only the Ith of N parts of the benchmarks.")
 @output_options
 def command(base: str | None, candidate: str | None, outputs: Outputs, **options: Any) -> int:
     """Measure a candidate commit against a baseline.

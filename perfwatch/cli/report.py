@@ -6,10 +6,13 @@ from perfwatch.cli.options import FILE, Outputs, emit, output_options
 
 
 @click.command("report")
-@click.argument("result", type=FILE)
+@click.argument("results", nargs=-1, required=True, type=FILE, metavar="RESULT.json...")
 @output_options
-def command(result: Path, outputs: Outputs) -> int:
-    """Render a saved result again, and exit as its check did."""
-    from perfwatch.report.resultfile import load_result
+def command(results: tuple[Path, ...], outputs: Outputs) -> int:
+    """Render a saved result again, and exit as its check did.
 
-    return emit(load_result(result), outputs)
+    Several files are the shards of one check, and are merged.
+    """
+    from perfwatch.workflows.shards import load_check
+
+    return emit(load_check(results), outputs)

@@ -97,7 +97,7 @@ def _check_across_keys(config: Config, document: Document) -> None:
     shared = placeholders(" ".join(config.env.values()))
     for name, benchmark in config.benchmarks.items():
         path = ("benchmarks", name)
-        if benchmark.threshold and (misfit := benchmark.threshold.misfit(benchmark.measured)):
+        if benchmark.threshold and (misfit := benchmark.misfit(benchmark.threshold)):
             raise document.error(
                 (*path, "threshold"), f"{misfit}. Use a percentage or a matching unit."
             )

@@ -19,12 +19,31 @@ from pydantic import (
 
 from perfwatch.config.command import placeholders
 from perfwatch.config.thresholds import Thresholds
+from perfwatch.model.formats import FORMATS
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
 from perfwatch.units import base_unit, parse_duration
 
 MAX_CASES = 10_000
-METRIC_UNITS = {"time": "s", "memory": "B"}
+METRIC_UNITS = {"time": "s", "memory": "B", "instructions": "instructions"}
+_KIND_NAMES = {
+    "timed": "a command without `format`",
+    "number": "`format: number`",
+    "harness": "a harness's `format`",
+    "python": "`python`",
+}
+_KINDS_BY_KEY = {
+    "params": ("timed", "number", "harness"),
+    "metrics": ("timed",),
+    "format": ("number", "harness"),
+    "interpreter": ("python",),
+    "target": ("harness",),
+    "unit": ("number",),
+    "better": ("number", "harness", "python"),
+    "penalty": ("number", "harness"),
+    "epsilon": ("number", "harness"),
+    "deterministic": ("timed", "number"),
+}
 BUILT_IN_PLACEHOLDERS = frozenset({"root", "seed", "seeds", "output"})
 
 
@@ -42,6 +61,12 @@ def _inside_tree(path: str) -> str:
     if parts.is_absolute() or not parts.parts or {"..", ".git"} & set(parts.parts):
         raise ValueError(f"{path!r} must be a file or folder below the one where commands run")
     return str(parts)
+
+
+def _format(name: str) -> str:
+    if name not in ("number", *FORMATS):
+        raise ValueError(f"{name!r} is not a format. Use number or one of: {', '.join(FORMATS)}")
+    return name
 
 
 def _variable_name(name: str) -> str:
@@ -66,6 +91,8 @@ Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
 Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
 ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
 Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
+TreePath = Annotated[str, AfterValidator(_inside_tree)]
+Metric = Literal["time", "memory", "instructions"]
 FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
 
 
@@ -82,11 +109,14 @@ class Section(BaseModel):
 
 
 class Benchmark(Section):
-    command: Command
+    command: Command = ()
+    python: TreePath | None = None
+    interpreter: str = Field(default="python3", min_length=1)
     params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
-    metrics: Annotated[OneOrMore[Literal["time", "memory"]], Field(min_length=1)] = ("time",)
+    metrics: Annotated[OneOrMore[Metric], Field(min_length=1)] = ("time",)
     mode: Literal["auto", "shared-core", "alternate"] = "auto"
-    format: Literal["number"] | None = None
+    format: Annotated[str, AfterValidator(_format)] | None = None
+    target: float | None = None
     unit: str = ""
     better: Better = "lower"
     penalty: float | None = None
@@ -98,6 +128,18 @@ class Benchmark(Section):
     threshold: ThresholdSetting | None = None
     timeout: Duration | None = None
     env: Environment = {}
+
+    @property
+    def is_harness(self) -> bool:
+        return self.format in FORMATS
+
+    @property
+    def is_suite(self) -> bool:
+        """Its cases and their metrics are known only once it runs."""
+        return self.python is not None or self.is_harness
+
+    def misfit(self, threshold: Thresholds) -> str | None:
+        return None if self.is_suite else threshold.misfit(self.measured)
 
     @property
     def measured(self) -> tuple[tuple[str, str], ...]:
@@ -125,14 +167,23 @@ class Benchmark(Section):
             yield dict(zip(self.params, values, strict=True))
 
     @model_validator(mode="after")
+    def _refuse_keys_of_another_kind(self) -> Self:
+        if bool(self.command) == bool(self.python):
+            raise ValueError("needs either `command` or `python`. Give one of them")
+        kind = "python" if self.python else "harness" if self.is_harness else self.format or "timed"
+        for key in sorted(self.model_fields_set & _KINDS_BY_KEY.keys()):
+            if kind not in _KINDS_BY_KEY[key]:
+                fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])
+                raise ValueError(f"{key} is only for {fitting}. Change that, or remove it")
+        return self
+
+    @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
         given = self.model_fields_set
-        if self.format != "number" and (keys := given & {"unit", "better", "penalty", "epsilon"}):
-            raise ValueError(f"{min(keys)} needs `format: number`. Add that, or remove it")
-        if self.format == "number" and "metrics" in given:
-            raise ValueError("metrics does not go with `format: number`. Use two benchmarks")
-        if self.format == "number" and self.mode == "shared-core":
-            raise ValueError("a printed number cannot be measured on a shared core. Remove mode")
+        if self.format and self.mode == "shared-core":
+            raise ValueError(
+                "what a command reports cannot be measured on a shared core. Remove mode"
+            )
         if self.deterministic and self.format is None and "time" in self.metrics:
             raise ValueError("run time is never deterministic. Add `format: number`, or remove it")
         if "seeds" in self.placeholders and not self.is_count:
@@ -162,7 +213,7 @@ class Config(Section):
     build: Command | None = None
     build_timeout: Duration = 3600.0
     env: Environment = {}
-    from_candidate: OneOrMore[Annotated[str, AfterValidator(_inside_tree)]] = ()
+    from_candidate: OneOrMore[TreePath] = ()
 
     @property
     def case_count(self) -> int:
@@ -170,6 +221,8 @@ class Config(Section):
 
     def misfit(self, threshold: Thresholds) -> str | None:
         """Why a threshold for all benchmarks would have no effect."""
+        if any(benchmark.is_suite for benchmark in self.benchmarks.values()):
+            return None
         return threshold.misfit(pair for each in self.benchmarks.values() for pair in each.measured)
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from perfwatch.gate.evidence import Evidence, mean_shift
 from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import (
     FEWEST_MEAN_PAIRS,
+    FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_AFTER_EXTREME,
     RULED_OUT,
     RULED_OUT_BY_MEANS,
@@ -54,9 +55,9 @@ def judge_case(evidence: Evidence, levels: Levels) -> Finding:
         return _judge_exact(evidence)
     shift = evidence.shift()
     if evidence.case.kind is Kind.COUNT:
-        if evidence.pairs < FEWEST_MEAN_PAIRS:
-            return judge_shift(MEAN_METHOD, shift, evidence.scale, -1, -1)
-        return judge_shift(MEAN_METHOD, shift, evidence.scale, levels.case, RULED_OUT_BY_MEANS)
+        proven_at = levels.case if evidence.pairs >= FEWEST_MEAN_PAIRS_TO_PROVE else -1
+        ruled_out_at = RULED_OUT_BY_MEANS if evidence.pairs >= FEWEST_MEAN_PAIRS else -1
+        return judge_shift(MEAN_METHOD, shift, evidence.scale, proven_at, ruled_out_at)
     finding = judge_shift(RANK_METHOD, shift, evidence.scale, levels.case, RULED_OUT)
     if finding.verdict is Verdict.REGRESSED or not evidence.has_extreme_pairs(shift.estimate):
         return finding

@@ -13,6 +13,7 @@ EXACT_PAIRS = 2
 FEWEST_SLOW_PAIRS = 4
 # The tests of a mean are approximate, and a rare bad seed must have had its chance to show.
 FEWEST_MEAN_PAIRS = 100
+FEWEST_MEAN_PAIRS_TO_PROVE = 30
 FEWEST_PAIRS_AFTER_EXTREME = 30
 
 # Six pairs on one side of the threshold have a chance of 1/64, just under this.

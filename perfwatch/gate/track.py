@@ -102,6 +102,8 @@ class Track:
 
     def _caveats(self, method: str | None) -> list[str]:
         caveats = []
+        if self.excused and self.verdict is None:
+            caveats.append("not settled on its own, since the joiner had settled the benchmark")
         if method == SLOW_METHOD:
             caveats.append("too few pairs for an exact test, so Student's t was used")
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:

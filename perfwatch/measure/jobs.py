@@ -3,7 +3,7 @@
 import fnmatch
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from perfwatch.config.schema import Benchmark, Config
@@ -24,6 +24,12 @@ class Plan:
     thresholds: tuple[Thresholds | None, ...]
     # The baseline's config lacks it, so the baseline need not be able to run it.
     may_be_new: bool = False
+    # The `--only` patterns that a suite's cases, named `JOB/CASE`, must still be held against.
+    only: Sequence[str] = ()
+
+    def task(self, job: str) -> Task:
+        """Python functions are jobs of their own, but have one task: their interpreter."""
+        return self.tasks[self.name if self.benchmark.python else job]
 
     def threshold(self, metric: str, unit: str) -> Threshold:
         return threshold_for(metric, unit, *self.thresholds)
@@ -44,13 +50,22 @@ def plan_benchmarks(
     """The benchmarks, or those of their jobs, that `only` selects."""
     for name, benchmark in config.benchmarks.items():
         timeout_s = benchmark.timeout or config.timeout
+        command = (benchmark.interpreter,) if benchmark.python else benchmark.command
         tasks = {
-            job: Task(benchmark.command, timeout_s, params, (config.env, benchmark.env))
+            job_name(name, params): Task(command, timeout_s, params, (config.env, benchmark.env))
             for params in benchmark.combinations()
-            if selects(only, name, job := job_name(name, params))
         }
-        if tasks:
-            yield Plan(name, benchmark, tasks, (threshold, benchmark.threshold, config.threshold))
+        inner = [each for each in only if benchmark.is_suite and _reaches_into(each, tasks)]
+        chosen = {job: task for job, task in tasks.items() if selects(only, name, job)}
+        thresholds = (threshold, benchmark.threshold, config.threshold)
+        if chosen:
+            yield Plan(name, benchmark, chosen, thresholds)
+        elif inner:
+            yield Plan(name, benchmark, tasks, thresholds, only=inner)
+
+
+def _reaches_into(pattern: str, jobs: Iterable[str]) -> bool:
+    return any(pattern.startswith(f"{job}/") for job in jobs)
 
 
 def selects(patterns: Sequence[str], *names: str) -> bool:

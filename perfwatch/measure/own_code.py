@@ -36,9 +36,9 @@ class OwnCode:
         self._checkout = stack.enter_context(watch(checkout, [*first, *caches], tools=False))
 
     def guard(self, source: PairSource, plan: Plan) -> PairSource:
-        for job, task in plan.tasks.items():
+        for job in source.jobs:
             for side in SIDES:
-                command = self._runner.lane.command(task, side, [0])
+                command = self._runner.lane.command(plan.task(job), side, [0])
                 if program := self._foreign_program(command.argv[0], command.folder, command.env):
                     refuse(job, source.jobs[job], f"would run {program}, in your checkout.")
                     break
@@ -69,7 +69,7 @@ class OwnCode:
             yield
             if tree is None or not tree.complete or state.ended or tree.drain():
                 return
-        name = self._runner.lane.command(plan.tasks[job], "candidate", [0]).argv[0]
+        name = self._runner.lane.command(plan.task(job), "candidate", [0]).argv[0]
         twins = (path for path in self._site.root.rglob("*") if path.name == Path(name).name)
         if twin := next(filter(_is_program, twins), None):
             own = twin.relative_to(self._site.root)

@@ -5,12 +5,12 @@ import queue
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
 
-from perfwatch.config.command import Values
+from perfwatch.config.command import Values, fill
 from perfwatch.measure.machine import usable_cores
 from perfwatch.measure.process import Command, Launcher, Run
 from perfwatch.measure.site import Site
@@ -31,6 +31,8 @@ class Task:
     params: Mapping[str, str] = field(default_factory=dict)
     # The config's settings, the later over the earlier.
     env: Sequence[Mapping[str, str]] = ()
+    # Words to put in front of the command, for a tool that runs it.
+    wrapper: Sequence[str] = ()
 
 
 def in_order(draw: Draw) -> tuple[SideName, ...]:
@@ -65,6 +67,10 @@ class Lane:
         """The peak memory that is reported for a process that needs none."""
         return self.alone(Task(("true",), timeout_s=60), "baseline", [0]).peak_memory
 
+    def output(self, side: SideName) -> Path:
+        """What `{output}` stands for. It is gone when the side's next run starts."""
+        return self._logs[side] / "tmp" / "output"
+
     def command(self, task: Task, side: SideName, seeds: Sequence[int]) -> Command:
         logs = self._logs[side]
         temporary = f"{logs}/tmp"
@@ -75,10 +81,12 @@ class Lane:
             **task.params,
             "seed": str(seeds[0]),
             "seeds": tuple(map(str, seeds)),
-            "output": f"{temporary}/output",
+            "output": str(self.output(side)),
         }
         fresh = {"TMPDIR": temporary, "PYTHONHASHSEED": str(seeds[0])}
-        return self._sites[side].command(task.command, [fresh, *task.env], values, logs)
+        command = self._sites[side].command(task.command, [fresh, *task.env], values, logs)
+        wrapper = [fill(word, values) for word in task.wrapper]
+        return replace(command, argv=(*wrapper, *command.argv)) if wrapper else command
 
 
 class Runner:

@@ -38,6 +38,14 @@ def open_subjects(
 
 
 def _source(plan: Plan, runner: Runner) -> PairSource:
+    if plan.benchmark.python:
+        from perfwatch.measure.functions.source import FunctionSource
+
+        return FunctionSource(plan, runner)
+    if plan.benchmark.is_harness:
+        from perfwatch.measure.harness.source import HarnessSource
+
+        return HarnessSource(plan, runner)
     if plan.benchmark.format == "number":
         return NumberSource(plan, runner)
     return TimedSource(plan, runner.lane)

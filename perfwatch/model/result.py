@@ -135,6 +135,15 @@ class Policy(Record):
     case_count: int | None = None
 
 
+class Shard(Record):
+    """One part of a check that was split over machines. `index` counts from 1."""
+
+    index: int = Field(ge=1)
+    count: int = Field(ge=1)
+    # Of the config and options, which must be the same for every shard.
+    fingerprint: str
+
+
 class Machine(Record):
     system: str = ""
     processor: str = ""
@@ -159,6 +168,9 @@ class Result(Record):
     policy: Policy = Policy()
     machine: Machine | None = None
     drift: Drift | None = None
+    shard: Shard | None = None
+    # Who or what accepted the verdicts in `fail_on`, such as a label. They then fail nothing.
+    accepted: str | None = None
     # Why the check is incomplete. Any entry means exit status 2.
     errors: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
@@ -188,9 +200,10 @@ class Result(Record):
         if self.interrupted:
             return ExitStatus.INTERRUPTED
         verdicts = {benchmark.verdict for benchmark in self.benchmarks}
-        if self.errors or not verdicts or Verdict.FAILED in verdicts:
+        # A shard may be empty, where there are more of them than benchmarks.
+        if self.errors or not (verdicts or self.shard) or Verdict.FAILED in verdicts:
             return ExitStatus.COULD_NOT_CHECK
-        return ExitStatus.FAILED if self.offending else ExitStatus.PASSED
+        return ExitStatus.FAILED if self.offending and not self.accepted else ExitStatus.PASSED
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -86,14 +86,17 @@ def build_view(result: Result) -> View:
     quiet = [case for benchmark, case in entries if not _needs_attention(benchmark, case)]
     bare = [Row(each.name, each.verdict) for each in result.benchmarks if not each.cases]
     drift = [wording.describe_drift(result.drift)] if result.drift else []
+    accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offending else []
+    joined = [_joined_row(each) for each in result.benchmarks if wording.describe_joined(each)]
+    rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
     return View(
         headline=wording.headline(result),
         icon=_icon(result),
         baseline=wording.describe_side(result.baseline),
         candidate=wording.describe_side(result.candidate),
         errors=result.errors,
-        notices=(*result.notices, *drift),
-        rows=(*map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)),
+        notices=(*accepted, *result.notices, *drift),
+        rows=tuple(sorted(rows, key=lambda row: _ORDER.index(row.verdict))),
         quiet_rows=(*map(_row, quiet), *(row for row in bare if row.verdict in _QUIET)),
         joined=_remarks([(each.name, wording.describe_joined(each)) for each in result.benchmarks]),
         pictures=_pictures([entry for entry in entries if _needs_attention(*entry)]),
@@ -153,6 +156,16 @@ def _row(case: CaseResult) -> Row:
         threshold=format_threshold(case.threshold) if case.threshold else "",
         pairs="/".join(sizes),
         measured=wording.describe_measuring(case),
+    )
+
+
+def _joined_row(benchmark: BenchmarkResult) -> Row:
+    unit = benchmark.cases[0].unit
+    return Row(
+        name=f"{benchmark.name} (cases together)",
+        verdict=benchmark.verdict,
+        change=wording.describe_estimate(benchmark.change, unit),
+        interval=wording.describe_interval(benchmark.change, unit),
     )
 
 

@@ -1,6 +1,7 @@
 """The sentences and figures that every kind of report shares."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from perfwatch.model.result import (
     BenchmarkResult,
@@ -26,7 +27,16 @@ def headline(result: Result) -> str:
     """Such as `perfwatch failed: 1 regressed, 2 unchanged`. It holds no text of the user's."""
     counts = Counter(benchmark.verdict for benchmark in result.benchmarks)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    return f"perfwatch {_OUTCOMES[result.exit_status]}: {tally or 'nothing was measured'}"
+    shard = f" shard {result.shard.index}/{result.shard.count}" if result.shard else ""
+    accepted = " (accepted)" if result.accepted and result.offending else ""
+    outcome = _OUTCOMES[result.exit_status]
+    return f"perfwatch{shard} {outcome}: {tally or 'nothing was measured'}{accepted}"
+
+
+def all_new(benchmarks: Iterable[BenchmarkResult]) -> list[str]:
+    """The notice for a check that passes without having compared anything."""
+    verdicts = {benchmark.verdict for benchmark in benchmarks} - {Verdict.REMOVED}
+    return ["Every benchmark is new, so nothing was compared."] if verdicts == {Verdict.NEW} else []
 
 
 def describe_side(side: Side) -> str:

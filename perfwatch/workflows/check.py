@@ -21,6 +21,7 @@ def check(
     alpha: float | None = None,
     budget: str | None = None,
     seed: int | None = None,
+    shard: str | None = None,
 ) -> Result:
     """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
 
@@ -30,7 +31,7 @@ def check(
     """
     words = [command] if isinstance(command, str) else command
     patterns = [only] if isinstance(only, str) else only
-    options = Options(config, words, patterns, threshold, alpha, budget, seed)
+    options = Options(config, words, patterns, threshold, alpha, budget, seed, shard)
     return run_check(open_project(repo, options), base, candidate)
 
 

@@ -19,7 +19,7 @@ from perfwatch.measure.process import Launcher
 from perfwatch.measure.site import Site
 from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.result import BenchmarkResult, Policy, Result, SideName, Verdict
-from perfwatch.report.wording import describe_side
+from perfwatch.report.wording import all_new, describe_side
 from perfwatch.workflows.project import Project
 
 
@@ -102,9 +102,13 @@ class Lab:
             benchmarks=(*outcome.benchmarks, *gone),
             policy=policy,
             machine=describe_machine(),
-            drift=suite_drift(outcome.benchmarks, policy.alpha),
+            drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),
+            shard=self.project.shard,
             errors=outcome.errors,
-            notices=tuple(self._notices(outcome.benchmarks)),
+            notices=(
+                *self._notices(),
+                *(() if self.project.shard else all_new(outcome.benchmarks)),
+            ),
             interrupted=outcome.interrupted,
             config=self.project.config_path,
             started=started.isoformat(timespec="seconds"),
@@ -124,8 +128,6 @@ class Lab:
                 "Run `git submodule update --init --recursive` at a commit that has it."
             )
 
-    def _notices(self, benchmarks: Sequence[BenchmarkResult]) -> Iterator[str]:
-        if benchmarks and all(benchmark.verdict is Verdict.NEW for benchmark in benchmarks):
-            yield "Every benchmark is new, so nothing was compared."
+    def _notices(self) -> Iterator[str]:
         for path in sorted(self.workspace.empty_submodules):
             yield f"The submodule {path} is empty on both sides, as it is in the checkout."

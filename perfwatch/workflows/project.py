@@ -1,6 +1,8 @@
 """What to measure and how strictly: the repository, its config and the caller's overrides."""
 
+import hashlib
 import os
+import re
 import secrets
 import shlex
 from collections.abc import Sequence
@@ -14,7 +16,7 @@ from perfwatch.config.thresholds import Thresholds
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.measure.jobs import Plan, plan_benchmarks, selects
-from perfwatch.model.result import Policy, Verdict
+from perfwatch.model.result import Policy, Shard, Verdict
 from perfwatch.units import parse_duration
 
 StrPath = str | os.PathLike[str]
@@ -31,6 +33,7 @@ class Options:
     alpha: float | None = None
     budget: str | None = None
     seed: int | None = None
+    shard: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Project:
     folder: Path
     plans: tuple[Plan, ...]
     policy: Policy
+    shard: Shard | None = None
 
     def listed_at(self, commit: str) -> list[str] | None:
         """The benchmarks in that commit's copy of the config, or None if that is unknown."""
@@ -62,6 +66,8 @@ class Project:
             return list(self.plans), []
         plans = [replace(plan, may_be_new=plan.name not in listed) for plan in self.plans]
         gone = (name for name in listed if name not in self.config.benchmarks)
+        if self.shard and self.shard.index > 1:
+            return plans, []
         return plans, [name for name in gone if selects(self.options.only, name)]
 
     def command_line(self, *arguments: str) -> str:
@@ -97,13 +103,27 @@ def open_project(start: StrPath, options: Options) -> Project:
         folder = path.parent if config_path and start.is_relative_to(path.parent) else root
     plans = tuple(plan_benchmarks(config, options.only, _threshold(options, config)))
     for pattern in options.only:
-        if not any(selects([pattern], plan.name, *plan.tasks) for plan in plans):
+        if not any(
+            pattern in plan.only or selects([pattern], plan.name, *plan.tasks) for plan in plans
+        ):
             names = ", ".join(list(config.benchmarks)[:20])
             raise ConfigError(f"--only {pattern!r} selects nothing. The benchmarks are: {names}.")
-    policy = _policy(options, config, plans)
-    return Project(
-        repository, config, options, config_path, folder.relative_to(root), plans, policy
-    )
+    policy, shard = _policy(options, config, plans), _shard(options, config)
+    if shard:
+        plans = plans[shard.index - 1 :: shard.count]
+    folder = folder.relative_to(root)
+    return Project(repository, config, options, config_path, folder, plans, policy, shard)
+
+
+def _shard(options: Options, config: Config) -> Shard | None:
+    if options.shard is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", options.shard)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise ConfigError(f"--shard {options.shard!r} must be I/N with I from 1 to N, like 2/4.")
+    settings = repr((config, list(options.only), options.threshold, options.alpha))
+    fingerprint = hashlib.sha256(settings.encode(errors="replace")).hexdigest()[:16]
+    return Shard(index=int(match[1]), count=int(match[2]), fingerprint=fingerprint)
 
 
 def _threshold(options: Options, config: Config) -> Thresholds | None:
