@@ -1,12 +1,13 @@
 """Verdicts on runs that were not taken in pairs. There is one look, and no restart."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 import numpy as np
 
-from perfwatch.gate.scale import Scale
+from perfwatch.gate.scale import INTERVAL_LEVEL, Scale
 from perfwatch.gate.schedule import RULED_OUT
 from perfwatch.gate.unpaired_shifts import RankSumShift, WelchShift, smallest_pvalue
 from perfwatch.model.result import Better, Change, Threshold, Verdict
@@ -77,13 +78,11 @@ def judge(samples: Samples, level: float) -> Judgement:
     else:
         # Half the level allows for t being rough.
         shift, method, level = WelchShift(*samples.on_axis(scale)), "welch-t", level / 2
-    change = scale.summarise(shift)
+    change = _summarise(scale, shift)
     half = scale.worse_by(0.5)
     worse, better = shift.p_above(half), shift.p_below(scale.worse_by(-0.5))
     if verdict := moved(scale, shift.estimate, worse <= level, better <= level):
         return Judgement(verdict, change, method)
-    if not enough and (large := large_and_apart(samples)):
-        return large
     if samples.identical:
         return Judgement(Verdict.UNCHANGED, change, method)
     if shift.p_below(scale.worse_by(1)) <= RULED_OUT and shift.estimate > scale.worse_by(-1):
@@ -94,7 +93,8 @@ def judge(samples: Samples, level: float) -> Judgement:
         note = "the typical run is no worse, but a few bad runs put the mean past the threshold"
         return Judgement(Verdict.INCONCLUSIVE, change, method, (note,))
     probably_worse = worse < RULED_OUT and shift.estimate > scale.worse_by(2)
-    return Judgement(Verdict.INCONCLUSIVE, change, method, probably_worse=probably_worse)
+    unproven = Judgement(Verdict.INCONCLUSIVE, change, method, probably_worse=probably_worse)
+    return unproven if enough else judge_by_size(samples, unproven)
 
 
 def moved(scale: Scale, estimate: float, worse: bool, better: bool) -> Verdict | None:
@@ -125,14 +125,27 @@ def judge_untested(samples: Samples) -> Judgement:
     return Judgement(Verdict.INCONCLUSIVE, change, UNTESTED)
 
 
-def large_and_apart(samples: Samples) -> Judgement | None:
+def judge_by_size(samples: Samples, unproven: Judgement) -> Judgement:
     """Two or three runs a side must not pass a change on which one run a side would fail."""
-    lower, upper = sorted((samples.baseline, samples.candidate), key=median)
-    # One stray run may overlap, but not the middle of the other side.
-    if max(lower) >= median(upper) and min(upper) <= median(lower):
-        return None
-    judgement = judge_untested(samples)
-    return judgement if judgement.verdict in (Verdict.REGRESSED, Verdict.IMPROVED) else None
+    typical = judge_untested(samples)
+    if typical.verdict not in (Verdict.REGRESSED, Verdict.IMPROVED):
+        return unproven
+    rose = median(samples.candidate) > median(samples.baseline)
+    old, new = (max, min) if rose else (min, max)
+    nearest = replace(
+        samples, baseline=(old(samples.baseline),), candidate=(new(samples.candidate),)
+    )
+    if judge_untested(nearest).verdict is typical.verdict:
+        return typical
+    return replace(unproven, probably_worse=typical.verdict is Verdict.REGRESSED)
+
+
+def _summarise(scale: Scale, shift: Shift) -> Change:
+    bounds = shift.bounds((1 - INTERVAL_LEVEL) / 2)
+    # Student's interval on two wild runs can be too wide to write as a ratio.
+    if scale.logarithmic and max(map(abs, bounds)) > math.log(sys.float_info.max):
+        bounds = -math.inf, math.inf
+    return scale.change(shift.estimate, bounds)
 
 
 def _difference(scale: Scale, old: float, new: float) -> float:

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+import numpy as np
+
 from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import FEWEST_MEAN_PAIRS, RULED_OUT_BY_MEANS
-from perfwatch.gate.unpaired import Judgement, Samples, judge_untested, large_and_apart, moved
+from perfwatch.gate.unpaired import Judgement, Samples, judge_by_size, judge_untested, moved
 from perfwatch.gate.unpaired_shifts import RankSumShift, UnpairedMeanShift, thinned
 from perfwatch.model.result import Change, Verdict, worst
 from perfwatch.model.sampling import MEAN_METHOD
@@ -54,7 +56,8 @@ def judge_problems(problems: Sequence[Samples], alpha: float) -> Joined:
         if case.verdict is Verdict.REGRESSED or not problem.testable
     )
     verdict = worst([together.verdict, *standing])
-    return Joined(verdict, cases, together.change, pvalue, together.probably_worse)
+    suspect = together.probably_worse or (powerless and any(case.probably_worse for case in cases))
+    return Joined(verdict, cases, together.change, pvalue, suspect)
 
 
 def _fewest_runs(problems: Sequence[Samples]) -> int:
@@ -74,7 +77,7 @@ def _judge_one(problem: Samples, level: float, enough_runs: bool, powerless: boo
     by_ranks = ranks.p_above(scale.worse_by(0.5)), ranks.p_below(scale.worse_by(-0.5))
     judgement = _decide([problem], scale, means, by_ranks, level, enough_runs)
     if powerless and judgement.verdict is Verdict.INCONCLUSIVE:
-        return large_and_apart(problem) or judgement
+        return judge_by_size(problem, judgement)
     return judgement
 
 
@@ -134,5 +137,6 @@ def _comparable(problem: Samples, together: Scale) -> tuple[Values, Values]:
     if not together.logarithmic or _scale(problem).logarithmic:
         return first, second
     means = first.mean(), second.mean()
-    size = max(map(abs, means)) or 1.0
+    # Values of both signs can cancel to a mean that is only rounding error.
+    size = max(*map(abs, means), 1e-6 * np.abs([*first, *second]).max()) or 1.0
     return 1 + (first - min(means)) / size, 1 + (second - min(means)) / size

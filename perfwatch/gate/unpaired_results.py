@@ -115,16 +115,20 @@ def judge_benchmark(
     cases = [_case(*each) for each in zip(matches, judgements, strict=True)]
     errors = [*_mismatches(name, matches)]
     errors += (_unproven(name) for judgement in judgements if judgement.probably_worse)
-    verdicts = [case.verdict for case in cases]
     sides = {failure.side for failure in failures}
     measured = any(match.comparable for match in matches)
     if failures and (not measured or sides == {"candidate"}):
         cases = [case.model_copy(update={"verdict": Verdict.FAILED, "notes": ()}) for case in cases]
-        verdicts = [Verdict.FAILED]
     elif len(sides) == 2:
-        verdicts.append(Verdict.FLAKY)
+        cases = [
+            case.model_copy(update={"verdict": worst([case.verdict, Verdict.FLAKY])})
+            for case in cases
+        ]
     benchmark = BenchmarkResult(
-        name=name, verdict=worst(verdicts), cases=tuple(cases), failures=tuple(failures)
+        name=name,
+        verdict=worst(case.verdict for case in cases) if cases else Verdict.FAILED,
+        cases=tuple(cases),
+        failures=tuple(failures),
     )
     return Judged(benchmark, tuple(dict.fromkeys(errors)))
 

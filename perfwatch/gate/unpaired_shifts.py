@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtr, stdtr, stdtrit
 
 from perfwatch.stats.mannwhitney import continuous_null
@@ -14,6 +15,7 @@ from perfwatch.stats.shift import Values, sorted_median
 MOST_RANKED_RUNS = 500
 # Beyond this the normal curve stands in. Its tails are heavier than those of the exact null.
 _MOST_EXACT_STEPS = 50**3
+_SIGNS = np.array([[-1.0], [1.0]])
 
 
 def thinned(values: Values) -> Values:
@@ -60,14 +62,17 @@ def _tail_of_wins(m: int, n: int) -> Values:
 
 
 class WelchShift:
-    """Welch's t with the smaller side's degrees of freedom, which errs on the safe side."""
+    """Welch's t. It is too bold for few, unequal runs, so those get the smaller side's freedom."""
 
     def __init__(self, first: Values, second: Values) -> None:
         self.estimate = float(second.mean() - first.mean())
-        variance = sum(side.var(ddof=1) / len(side) for side in (first, second))
+        parts = [float(side.var(ddof=1)) / len(side) for side in (first, second)]
+        variance = sum(parts)
         # A few timings that agree exactly show a coarse clock, not a quiet machine.
         self._error = math.sqrt(variance) if np.ptp(first) or np.ptp(second) else math.inf
-        self._freedom = min(len(first), len(second)) - 1
+        self._freedom = min(len(first), len(second)) - 1.0
+        if len(first) == len(second) and variance:
+            self._freedom /= sum((part / variance) ** 2 for part in parts)
 
     def p_above(self, limit: float) -> float:
         return float(stdtr(self._freedom, (limit - self.estimate) / (self._error or math.inf)))
@@ -102,23 +107,39 @@ class UnpairedMeanShift(MeanShift):
         self._variances = squares / (self._runs * (self._runs - 1))
         self._third_moments = cubes / self._runs**3
 
+    @cached_property
+    def estimate(self) -> float:
+        first, second = self._means
+        if not self._logarithmic:
+            return float(np.mean(second - first))
+        shifts = np.log(second) - np.log(first)
+        if shifts.min() == shifts.max():
+            return float(shifts[0])
+        ends = shifts.min() - 1, shifts.max() + 1
+        return float(brentq(lambda limit: float(self._weights(limit).sum()), *ends))
+
+    def _weights(self, limit: float) -> Values:
+        """Each mean over its case's pooled mean. Other divisors favour the side with few runs."""
+        levelled = np.array(self._means) * np.array([[1.0], [math.exp(-limit)]])
+        pooled = (levelled * self._runs).sum(axis=0) / self._runs.sum(axis=0)
+        return np.asarray(_SIGNS * levelled / pooled)
+
     def _statistics(self, limit: float) -> tuple[float, float, float]:
         first, second = self._means
-        if self._logarithmic:
-            levelled = second * math.exp(-limit)
-            weights = np.array([-first, levelled]) / (first + levelled)
-            centre = float(weights.sum())
-        else:
-            weights = np.array([[-1.0], [1.0]])
-            centre = float(np.sum(second - first - limit))
-        variances = weights**2 * self._variances
+        weights = self._weights(limit) if self._logarithmic else _SIGNS
+        centre = float(np.sum(weights if self._logarithmic else second - first - limit))
+        own = weights**2 * self._variances
+        # A few runs of a skewed count look too steady, so the pooled spread is a lower bound.
+        freedom = self._runs - 1
+        pooled = (own * self._runs * freedom).sum(axis=0) / freedom.sum(axis=0)
+        variances = np.maximum(own.sum(axis=0), pooled * (1 / self._runs).sum(axis=0))
         variance = float(variances.sum())
         if variance**1.5 == 0:
             certain = math.copysign(math.inf, centre) if centre else 0.0
             return certain, certain, 1.0
         skew = float(np.sum(weights**3 * self._third_moments)) / variance**1.5
         student = centre / math.sqrt(variance)
-        hall = student * (1 + skew * student / 3 + (skew * student) ** 2 / 27) + skew / 6
-        # Each case has the degrees of freedom of its smaller side, as in `WelchShift`.
-        shares = variances.sum(axis=0) / variance
-        return student, hall, 1 / float(np.sum(shares**2 / (self._runs.min(axis=0) - 1)))
+        bend = skew * student
+        hall = student * (1 + bend / 3 + bend * bend / 27) + skew / 6
+        # Each case has the degrees of freedom of its smaller side, which errs on the safe side.
+        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / freedom.min(axis=0)))

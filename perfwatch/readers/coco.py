@@ -7,12 +7,12 @@ from perfwatch.readers.building import Found
 from perfwatch.readers.optimiser_logs import add_problem, read_info, read_runs
 from perfwatch.readers.source import Source
 
-_SETTINGS = re.compile(r", *(?:Precision *= *\d|indicator *= *')")
+_SETTINGS = re.compile(r"^\w+ *=.*, *(?:Precision *= *\d|indicator *= *')", re.MULTILINE)
 _FINAL_TARGET = 1e-8
 
 
 def recognises_text(text: str) -> bool:
-    return bool(_SETTINGS.search(text)) and not text.lstrip().startswith(("{", "["))
+    return bool(_SETTINGS.search(text))
 
 
 def read_text(source: Source) -> Found:
@@ -29,6 +29,8 @@ def read_text(source: Source) -> Found:
         # The index rounds to two digits, but an old `.dat` can stop before the run's best value.
         for index, run in enumerate(runs or ()):
             logged = min(value for _, value in run.steps)
+            if problem.best[index] < target < logged:
+                raise source.error(f"{problem.data} is cut off before a run reaches its target")
             if float(f"{logged:.1e}") <= problem.best[index]:
                 problem.best[index] = logged
         add_problem(found, problem, runs, "lower", target)

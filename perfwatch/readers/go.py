@@ -19,6 +19,7 @@ _EVENT = re.compile(r'^\{(?:"Time":"[^"\n]*",)?"Action":"', re.MULTILINE)
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):\s+(.*)")
 _OUTCOME = re.compile(r"--- (FAIL|SKIP): (Benchmark\S*)")
+_AFTER_COUNT = re.compile(r"\d\t(?= *[\d.]+ ns/op)")
 _HEADER = ("goos", "goarch", "pkg", "cpu")
 _STANDARD_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
 
@@ -62,6 +63,13 @@ def _figures(words: list[str]) -> dict[str, float] | None:
         return None
 
 
+def _figures_after_output(line: str) -> dict[str, float] | None:
+    """What a benchmark prints without a newline ends up in front of its figures."""
+    if start := _AFTER_COUNT.search(line):
+        return _figures(["1", *line[start.end() :].split()])
+    return _figures(line.split()) if "\t" in line else None
+
+
 @dataclass
 class _Log:
     source: Source
@@ -87,7 +95,7 @@ class _Log:
             self._no_result(outcome[2], failed=outcome[1] == "FAIL")
         elif words and _NAME.fullmatch(words[0]):
             self._benchmark(words, line, number)
-        elif self.waiting and (figures := _figures(words)) and "\t" in line:
+        elif self.waiting and (figures := _figures_after_output(line)):
             self._result(self.waiting, figures)
         elif setting:
             self._setting(setting[1], setting[2])
@@ -98,12 +106,12 @@ class _Log:
         self.after_blank = not line or (self.after_blank and setting is not None)
 
     def _benchmark(self, words: list[str], line: str, number: int) -> None:
-        figures = _figures(words[1:])
+        figures = _figures(words[1:]) or _figures_after_output(line)
         if figures is None:
             if len(words) > 2 and words[1].isdecimal() and words[-1] in _STANDARD_UNITS:
                 raise self.source.error(f"the figures of {words[0]} are damaged", line=number)
             # A sentence that starts with the word is log noise.
-            if words[0] != "Benchmark":
+            if re.match(r"Benchmark\w", words[0]):
                 self.waiting = words[0]
         elif words[-1] not in self.units and self._is_cut(line, words[-1]):
             raise self.source.error("it is cut off in the middle of a result", line=number)

@@ -9,7 +9,7 @@ from perfwatch.readers.building import Amount, Found, Layout
 from perfwatch.readers.optimiser_logs import Problem, add_problem, read_info, read_runs
 from perfwatch.readers.source import Source
 
-_SETTINGS = re.compile(r"\bfuncId *= *\d+ *,", re.IGNORECASE)
+_SETTINGS = re.compile(r"^(?:\w+ *=.*, *)?funcId *= *\d+ *,", re.IGNORECASE | re.MULTILINE)
 _COLUMN = re.compile(r'"([^"]*)"|(\S+)')
 _OBJECTIVES = ("raw_y", "best-so-far f(x)")
 _DIRECTIONS: dict[str, Better] = {"t": "higher", "1": "higher", "f": "lower", "0": "lower"}
@@ -57,12 +57,16 @@ def read(document: Any, source: Source) -> Found:
             best=[run.best.y for run in scenario.runs],
         )
         runs = read_runs(problem, _objective_column)
+        # This logger ends each run with its last evaluation.
+        ended = [run.steps[-1][0] == run.spent for run in runs or ()]
+        if len(ended) > 1 and all(ended[:-1]) and not ended[-1]:
+            raise source.error(f"{problem.data} is cut off in its last run")
         add_problem(found, problem, runs, "higher" if file.maximization else "lower")
     return found
 
 
 def recognises_text(text: str) -> bool:
-    return bool(_SETTINGS.search(text)) and not text.lstrip().startswith(("{", "["))
+    return bool(_SETTINGS.search(text))
 
 
 def read_text(source: Source) -> Found:

@@ -17,7 +17,8 @@ SIZE_LIMIT = 500 * files.MEGABYTE
 RUN_AGAIN = "Run the harness again and let it finish."
 
 # What a terminal or a CI log adds: colours, the marks of joined files, a time on each line.
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
+_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+_INVISIBLE = re.compile(rf"{_COLOUR}|\ufeff")
 _LOG_TIME = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z ", re.MULTILINE)
 # Narrow enough to pass over log lines such as `[INFO]` and `{'a': 1}`.
 _JSON_START = re.compile(r'^[ \t]*(?=(?:\[\s*)?\{\s*(?:"|\Z)|\[\s*\Z)', re.MULTILINE)
@@ -37,13 +38,14 @@ class Source:
     @classmethod
     def of_text(cls, text: str, name: str, path: Path | None = None) -> Self:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        return cls(_LOG_TIME.sub("", _COLOURS.sub("", text)), name, path)
+        return cls(_LOG_TIME.sub("", _INVISIBLE.sub("", text)), name, path)
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
         data = _unzip(files.read_bytes(path, SIZE_LIMIT), path)
         try:
-            text = files.decode(data, str(path))
+            # Colour codes go first, because they make good UTF-8 look like another encoding.
+            text = files.decode(re.sub(_COLOUR.encode(), b"", data), str(path))
         except InputError as error:
             raise UnknownFormat(str(error)) from error
         return cls.of_text(text, str(path), path)

@@ -10,13 +10,13 @@ import pytest
 from perfwatch.errors import InputError
 from perfwatch.readers import read
 
-CORPUS = Path(__file__).parents[3] / "shared" / "results"
-if not CORPUS.is_dir():
-    pytest.skip("the corpus of harness output is not here", allow_module_level=True)
-
+OWN = Path(__file__).parents[1] / "data" / "harnesses" / "expected.json"
+# Files from other projects are read where they lie, and left out where they are missing.
+OTHERS = Path(__file__).parents[3] / "shared" / "results" / "public" / "expected.json"
 ENTRIES = [
     pytest.param(listing.parent / entry["file"], entry, id=f"{listing.parent.name}/{entry['file']}")
-    for listing in sorted(CORPUS.glob("*/expected.json"))
+    for listing in (OWN, OTHERS)
+    if listing.exists()
     for entry in json.loads(listing.read_text(encoding="utf-8"))
     if entry["format"] != "gab-data-js"
 ]
