@@ -1,0 +1,29 @@
+# Gives every pull request a verdict. Save as .github/workflows/perfwatch.yml.
+name: perfwatch
+
+on:
+  pull_request:
+    # With the last two, the label perfwatch:accept takes effect at once.
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  perfwatch:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      # Install what your benchmarks need here.
+
+      # OWNER is a placeholder, as perfwatch has no public address yet. Name the account
+      # that holds your copy of it, and a commit in place of main.
+      - uses: OWNER/perfwatch@main
