@@ -17,6 +17,7 @@ COMMANDS = [
     "check",
     "compare",
     "report",
+    "rank",
 ]
 COULD_NOT_CHECK = 2
 INTERRUPTED = 130
