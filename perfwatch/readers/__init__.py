@@ -6,25 +6,10 @@ of formats is cheap to import.
 
 from pathlib import Path
 
+from perfwatch.model.formats import FORMATS
 from perfwatch.model.series import Reading
 
-FORMATS = (
-    "asv",
-    "benchmarkdotnet",
-    "bmf",
-    "coco",
-    "criterion",
-    "gab-custom",
-    "go",
-    "google-benchmark",
-    "hyperfine",
-    "ioh",
-    "jmh",
-    "libtest",
-    "pyperf",
-    "pytest-benchmark",
-    "vitest",
-)
+__all__ = ["FORMATS", "read", "read_text"]
 
 
 def read(path: Path | str, format: str | None = None, *, target: float | None = None) -> Reading:

@@ -53,6 +53,15 @@ def _printed(source: Source) -> Source:
     return replace(source, text="".join("".join(parts) for parts in packages.values()))
 
 
+def _from_name(line: str) -> str:
+    """Without what a benchmark printed, with no newline, in front of its name."""
+    head, tab, rest = line.partition("\t")
+    _, marker, name = head.rstrip().rpartition(" ")[2].partition("Benchmark")
+    if not (tab and marker) or line.startswith(marker) or "--- " in head:
+        return line
+    return f"{marker}{name}\t{rest}"
+
+
 def _figures(words: list[str]) -> dict[str, float] | None:
     """Read `1000 12.5 ns/op 48 B/op`, or return None."""
     if len(words) < 3 or len(words) % 2 == 0 or not words[0].isdecimal():
@@ -89,6 +98,7 @@ class _Log:
     units: set[str] = field(default_factory=lambda: set(_STANDARD_UNITS))
 
     def take(self, line: str, number: int) -> None:
+        line = _from_name(line)
         words = line.split()
         setting = _SETTING.fullmatch(line)
         if outcome := _OUTCOME.search(line):
@@ -124,6 +134,10 @@ class _Log:
         )
 
     def _result(self, name: str, figures: dict[str, float]) -> None:
+        # go test prints this for a benchmark that panicked before it had a count.
+        if math.isnan(figures.get("ns/op", 0)):
+            self._no_result(name, failed=True, reason="it stopped without a result")
+            return
         processes = self.results.setdefault((self.header.get("pkg", ""), name), {})
         processes.setdefault(self.process, []).append((self.settings, figures))
         self.units.update(figures)

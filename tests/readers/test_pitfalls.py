@@ -91,6 +91,7 @@ def test_cargo_targets_tell_a_namesake_from_a_second_run():
         '{"results": [{"command": "a", "times": [0.0], "exit_codes": [null]}]}',
         '[{"benchmark": "a", "mode": "avgt", "primaryMetric": {"score": "NaN", "scoreUnit": "s"}}]',
         "goos: linux\npkg: a\nBenchmarkA-2 \tpanic: boom\nexit status 2\nFAIL\ta\t0.1s\n",
+        "goos: linux\nBenchmarkA-2 \t 0\t NaN ns/op\npanic: boom\nFAIL\ta\t0.1s\n",
         "FAIL\ta [build failed]\nFAIL\n",
         "running 1 test\ntest a ... error: bench failed, to rerun pass `--lib`\n"
         "error: bench failed, to rerun pass `--lib`\n",
@@ -129,7 +130,7 @@ def test_what_a_go_benchmark_prints_does_not_change_its_identity():
 
 
 def test_a_go_result_survives_output_without_a_newline():
-    text = "goos: linux\nBenchmarkA-2 \tloading...     200\t  12.5 ns/op\nPASS\nBenchmark: done\n"
+    text = "goos: linux\nwait...BenchmarkA-2 \twait...  200\t 12.5 ns/op\nPASS\nBenchmark: done\n"
     assert medians(read_text(text, "output")) == {"BenchmarkA-2": pytest.approx(12.5e-9, rel=1e-9)}
 
 
