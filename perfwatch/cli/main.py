@@ -17,6 +17,7 @@ COMMANDS = [
     "check",
     "compare",
     "report",
+    "bisect",
     "rank",
 ]
 COULD_NOT_CHECK = 2

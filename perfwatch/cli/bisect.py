@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perfwatch.cli import options as flags
+
+
+@click.command("bisect", cls=flags.TakesCommand)
+@click.argument("good")
+@click.argument("bad")
+@flags.measuring_options
+@flags.json_option
+@flags.markdown_option
+def command(
+    good: str, bad: str, json_path: Path | None, markdown_path: Path | None, **options: Any
+) -> int:
+    """Name the commit that made a benchmark worse.
+
+    GOOD is an ancestor of BAD. A command after `--` is timed in place of the config's benchmarks.
+    The budget is for each comparison. Exits 0 with a commit or a range of commits, and 2 if BAD
+    is no worse than GOOD.
+    """
+    from perfwatch.cli.progress import show_progress
+    from perfwatch.files import write_text
+    from perfwatch.report.bisect import dump_bisection, render_bisection, show_bisection
+    from perfwatch.workflows.bisect import run_bisect
+    from perfwatch.workflows.lab import open_lab
+    from perfwatch.workflows.project import Options, open_project
+
+    flags.Outputs(json_path, markdown_path).verify()
+    project = open_project(".", Options(**options))
+    with show_progress() as progress, open_lab(project, progress) as lab:
+        bisection = run_bisect(lab, good, bad)
+    try:
+        if json_path:
+            write_text(json_path, dump_bisection(bisection))
+        if markdown_path:
+            write_text(markdown_path, render_bisection(bisection))
+    finally:
+        show_bisection(bisection)
+    return bisection.exit_status
