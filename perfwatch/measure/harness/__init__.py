@@ -1,0 +1,1 @@
+"""Benchmarks that another harness times: perfwatch calls it in pairs and reads its results."""
