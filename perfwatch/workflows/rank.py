@@ -7,7 +7,7 @@ from typing import Any
 
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import read_text
-from perfwatch.model.result import SIDES, Better, CaseResult, Result, Side, SideName
+from perfwatch.model.result import SIDES, Better, CaseResult, Result, Side, SideName, Verdict
 from perfwatch.readers.table import SIZE_LIMIT, Table, parse_table
 from perfwatch.report.ranking_view import RankOutcome, some_names
 from perfwatch.report.resultfile import parse_result
@@ -31,7 +31,7 @@ def rank(
     try:
         rankings = tuple(
             rank_algorithms(runs.table, epsilon=epsilon, better=runs.better, **options)
-            for epsilon in list(dict.fromkeys(epsilons)) or [None]
+            for epsilon in dict.fromkeys(epsilons or (None,))
         )
     except UnequalRunsError as error:
         raise InputError(f"{error} Even them out, or pass --allow-unequal-runs.") from error
@@ -80,6 +80,8 @@ def _from_results(results: dict[str, Result]) -> _Runs:
             sources.setdefault(problem, set()).add(source)
             runs.better[problem] = case.better
             measured = runs.table.setdefault(problem, {})
+            if case.verdict is Verdict.FAILED:  # The runs that survived would flatter it.
+                continue
             for side in SIDES:
                 name, values = names[source, side], getattr(case, side)
                 # Comparisons against one stored baseline all hold the same runs of it.
@@ -145,4 +147,6 @@ def _leave_out_incomplete(runs: _Runs, algorithms: set[str]) -> None:
     for name in incomplete:
         del runs.table[name]
     if incomplete:
-        runs.notices.append(f"Left out, for lack of some version's runs: {some_names(incomplete)}")
+        runs.notices.append(
+            f"Left out, as a version failed or has no runs: {some_names(incomplete)}"
+        )

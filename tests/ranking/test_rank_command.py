@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import cmarkgfm
@@ -36,6 +37,7 @@ def write_result(name, candidate, start, unit="s"):
         CaseResult(name="parse", better="lower", **shared, **sides),
         CaseResult(name="rate", better="higher", **shared, **sides),
         CaseResult(name="added", better="lower", candidate=[1], **shared),
+        CaseResult(name="crash", better="lower", **shared | {"verdict": "failed"}, **sides),
     ]
     benchmark = BenchmarkResult(name="all", verdict="unchanged", cases=cases)
     result = Result(baseline=Side(commit="a" * 40), candidate=candidate, benchmarks=[benchmark])
@@ -85,15 +87,15 @@ def test_result_files_rank_their_versions_in_each_cases_direction():
     assert parse["ranks"] == {"candidate of one.json": 1, "a" * 10: 2, "candidate of two.json": 3}
     assert rate["ranks"]["candidate of two.json"] == 1
     assert parse["runs"]["a" * 10] == 10
-    assert "added (time)" in written["notes"][-1]
+    assert any(note.endswith("added (time), crash (time)") for note in written["notes"])
 
 
 def test_names_stay_text(capsys):
     write_table({"<img src=x>|@me": 1, "[bold]##[error]": 2, "`*c*": 3})
     rank("runs.csv", "--method", "crs4eas")
     page = cmarkgfm.github_flavored_markdown_to_html(Path("out.md").read_text())
-    assert page.count("<code>&lt;img src=x&gt;|@me</code>") == 2
-    assert "<em>" not in page
+    assert "<code>&lt;img src=x&gt;|@me</code>" in page
+    assert not re.search("<img|<em>|@me", re.sub("<code>.*?</code>", "", page))
     printed = capsys.readouterr().out
     assert "[bold]" in printed
     assert "##[" not in printed

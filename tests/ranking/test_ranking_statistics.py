@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 from scipy import stats
 
 from perfwatch.stats import Rating, StatisticsError, glicko2_update, omnibus_test, rank_algorithms
@@ -30,8 +29,10 @@ def test_batched_tests_equal_scipys(m, n, decimals):
     generator = np.random.default_rng(1)
     a, b = (generator.normal(size / 50, 3, (8, size)).round(decimals) for size in (m, n))
     rows = list(zip(a, b, strict=True))
-    assert pvalues(a, b, "ks") == approx([stats.ks_2samp(*row).pvalue for row in rows])
-    assert ad_statistics(a, b) == approx([stats.anderson_ksamp(row).statistic for row in rows])
+    assert pvalues(a, b, "ks") == pytest.approx([stats.ks_2samp(*row).pvalue for row in rows])
+    assert ad_statistics(a, b) == pytest.approx(
+        [stats.anderson_ksamp(row).statistic for row in rows]
+    )
 
 
 @pytest.mark.parametrize("test", ["ks", "ad"])
@@ -97,25 +98,27 @@ def test_the_representative_pvalue_is_the_mode_of_the_rejections():
     width = 0.9 * min(rejections.std(ddof=1), stats.iqr(rejections) / 1.34) * 300**-0.2
     grid = np.linspace(rejections.min(), rejections.max(), 512)
     mode = grid[stats.gaussian_kde(rejections, width / rejections.std(ddof=1))(grid).argmax()]
-    assert representative_pvalue(np.append(rejections, [0.5] * 700), 0.05, 0.05) == approx(mode)
-    assert representative_pvalue(rejections * 1e-250, 0.05, 0.05) * 1e250 == approx(mode)
+    assert representative_pvalue(np.append(rejections, [0.5] * 700), 0.05, 0.05) == pytest.approx(
+        mode
+    )
+    assert representative_pvalue(rejections * 1e-250, 0.05, 0.05) * 1e250 == pytest.approx(mode)
 
 
 def test_two_algorithms_get_the_exact_wilcoxon_test():
     differences = [1] * 7 + [-1, 0, 0]
     found = omnibus_test([{"a": 1.5 + d / 2, "b": 1.5 - d / 2} for d in differences])
     exact = stats.wilcoxon([1] * 7 + [-1], method=stats.PermutationMethod())
-    assert (found.statistic, found.pvalue) == approx((exact.statistic, exact.pvalue))
+    assert (found.statistic, found.pvalue) == pytest.approx((exact.statistic, exact.pvalue))
     assert omnibus_test([{"a": 1.5, "b": 1.5}] * 3).pvalue == 1
 
 
 def test_full_agreement_gives_its_exact_chance_and_not_zero():
     found = omnibus_test([{"a": 1, "b": 2, "c": 3}] * 2, test="iman-davenport")
-    assert (found.statistic, found.pvalue) == (None, approx(1 / 6))
+    assert (found.statistic, found.pvalue) == (None, pytest.approx(1 / 6))
 
 
 def test_the_critical_difference_and_its_cliques():
-    assert critical_difference(2, 9, 0.05) == approx(stats.norm.isf(0.025) / 3)
+    assert critical_difference(2, 9, 0.05) == pytest.approx(stats.norm.isf(0.025) / 3)
     means = {"a": 1.0, "b": 1.5, "c": 2.2, "d": 2.3, "e": 5.0}
     assert cliques(means, 1.0) == (("a", "b"), ("b", "c", "d"))
 
@@ -123,9 +126,9 @@ def test_the_critical_difference_and_its_cliques():
 def test_glickmans_example_is_reproduced():
     games = [(Rating(1400, 30), 1), (Rating(1550, 100), 0), (Rating(1700, 300), 0)]
     after = glicko2_update(Rating(1500, 200), games)
-    assert (after.rating, after.deviation) == approx((1464.06, 151.52), abs=0.02)
-    assert after.volatility == approx(0.05999, abs=1e-5)
-    assert glicko2_update(Rating(1500, 200), []).deviation == approx(200.27, abs=0.01)
+    assert (after.rating, after.deviation) == pytest.approx((1464.06, 151.52), abs=0.02)
+    assert after.volatility == pytest.approx(0.05999, abs=1e-5)
+    assert glicko2_update(Rating(1500, 200), []).deviation == pytest.approx(200.27, abs=0.01)
 
 
 def test_crs4eas_draws_within_the_limit_and_follows_the_direction():

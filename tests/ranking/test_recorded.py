@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from perfwatch.stats import compare_with_control, omnibus_test, rank_algorithms
 
@@ -39,8 +38,8 @@ def test_recorded_rankings_and_friedman_tests_are_reproduced(suite, problems, by
     assert {problem.name: problem.ranks for problem in ranking.problems} == recorded
     assert sum(problem.basis == "means" for problem in ranking.problems) == by_means
     omnibus = load(f"{suite}/omnibus_all_response.json")["result"]
-    assert ranking.omnibus.statistic == approx(omnibus["t"])
-    assert ranking.omnibus.pvalue == approx(omnibus["p_value"])
+    assert ranking.omnibus.statistic == pytest.approx(omnibus["t"])
+    assert ranking.omnibus.pvalue == pytest.approx(omnibus["p_value"])
 
 
 def test_recorded_posthoc_answers_are_reproduced():
@@ -50,7 +49,9 @@ def test_recorded_posthoc_answers_are_reproduced():
     recorded = load("cec2020-d5/posthoc_all_response.json")["result"]
     for field, column in zip(("z", "pvalue", "holm", "hochberg"), recorded, strict=True):
         ours = {each.algorithm: getattr(each, field) for each in ranking.posthoc.comparisons}
-        assert ours == approx({each["algorithm"]: each["value"] for each in column["algorithms"]})
+        assert ours == pytest.approx(
+            {each["algorithm"]: each["value"] for each in column["algorithms"]}
+        )
 
 
 def test_pdsc_and_crs4eas_agree_with_a_second_implementation():
@@ -62,7 +63,7 @@ def test_pdsc_and_crs4eas_agree_with_a_second_implementation():
             assert (ours.basis == "tests") == theirs["transitive"]
     ratings = rank_algorithms(runs, method="crs4eas").ratings
     for player in other["crs4eas"]["players"]:
-        assert ratings[player["algorithm"]].rating == approx(player["rating"], abs=1e-3)
+        assert ratings[player["algorithm"]].rating == pytest.approx(player["rating"], abs=1e-3)
         assert ratings[player["algorithm"]].deviation == 50
 
 
@@ -73,8 +74,8 @@ def test_demsars_table_is_reproduced():
     ]
     for test, expected in (("friedman", (9.2786, 0.0258)), ("iman-davenport", (3.6863, 0.0198))):
         found = omnibus_test(ranks, test=test)
-        assert (found.statistic, found.pvalue) == approx(expected, abs=1e-4)
+        assert (found.statistic, found.pvalue) == pytest.approx(expected, abs=1e-4)
     found = compare_with_control(ranks, "C4.5").comparisons
-    assert [each.z for each in found] == approx([2.415, 2.342, 0.512], abs=1e-3)
-    assert [each.holm for each in found] == approx([0.0472, 0.0472, 0.6084], abs=1e-4)
-    assert [each.hochberg for each in found] == approx([0.0383, 0.0383, 0.6084], abs=1e-4)
+    assert [each.z for each in found] == pytest.approx([2.415, 2.342, 0.512], abs=1e-3)
+    assert [each.holm for each in found] == pytest.approx([0.0472, 0.0472, 0.6084], abs=1e-4)
+    assert [each.hochberg for each in found] == pytest.approx([0.0383, 0.0383, 0.6084], abs=1e-4)

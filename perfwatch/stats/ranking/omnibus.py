@@ -66,7 +66,7 @@ def compare_with_control(
 def check_control(control: str | None, algorithms: list[str], one_sided: bool) -> None:
     if control is None and one_sided:
         raise StatisticsError(
-            "A one-sided test needs a control that was chosen before the ranks were known. Name one."
+            "A one-sided test needs a control chosen before the ranks were known. Name one."
         )
     if control is not None and control not in algorithms:
         raise StatisticsError(

@@ -67,7 +67,7 @@ def _ad_deviation(m: int, n: int) -> float:
     g = np.sum(tails / np.arange(2, total))
     coefficients = [
         4 * g - 6 + (10 - 6 * g) * inverse,
-        12 * h - 22 + (2 * g - 14 * h - 4) * inverse,
+        12 * g + 8 * h - 22 + (2 * g - 14 * h - 4) * inverse,
         36 * h + 4 + (2 * h - 6) * inverse,
         24,
     ]
@@ -87,7 +87,8 @@ def _ks_pvalues(a: Floats, b: Floats) -> Floats:
     from scipy.stats import ks_2samp
 
     _, rows, positions = np.unique(heights, return_index=True, return_inverse=True)
-    return np.array([ks_2samp(a[row], b[row]).pvalue for row in rows])[positions]
+    tails: Floats = np.array([ks_2samp(a[row], b[row]).pvalue for row in rows])
+    return tails[positions]
 
 
 def _pool(a: Floats, b: Floats) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
