@@ -1,6 +1,7 @@
 """A benchmark's cases of one metric: which are settled after a look, and which to restart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from perfwatch.gate import joined
 from perfwatch.gate.case import (
@@ -227,6 +228,7 @@ class Family:
 
 def _judge(track: Track, levels: Levels, last: bool) -> Finding:
     finding = judge_case(track.evidence, levels)
-    if last and finding.verdict is None:
-        return judge_slow_case(track.evidence, track.candidate_first, levels) or finding
-    return finding
+    if not last or finding.verdict:
+        return finding
+    slow = judge_slow_case(track.evidence, track.candidate_first, levels) or finding
+    return replace(slow, probably_worse=slow.probably_worse or finding.probably_worse)

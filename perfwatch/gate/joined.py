@@ -7,6 +7,7 @@ import numpy as np
 
 from perfwatch.gate.evidence import joined_pvalue, look_scores
 from perfwatch.gate.track import Track
+from perfwatch.model.sampling import Kind
 from perfwatch.stats.joiner import rank_sum_join
 from perfwatch.stats.practical import merge_close
 from perfwatch.stats.shift import Values
@@ -62,7 +63,12 @@ def shape_pvalue(tracks: Sequence[Track]) -> float | None:
 
 def self_agreement_pvalue(tracks: Sequence[Track]) -> float:
     """The paper's joiner on earlier against later pairs."""
-    halves = [np.array_split(track.evidence.differences, 2) for track in tracks]
+    # A count may be zero, and then has no ratio.
+    changes = [
+        each.candidate - each.baseline if each.case.kind is Kind.COUNT else each.differences
+        for each in (track.evidence for track in tracks)
+    ]
+    halves = [np.array_split(change, 2) for change in changes]
     return _ks_pvalue(tracks, [(earlier, later) for earlier, later in halves])
 
 

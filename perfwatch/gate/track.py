@@ -72,7 +72,7 @@ class Track:
             unit=case.unit,
             better=case.better,
             mode=self.state.mode,
-            clock=self.state.clock if case.metric == "time" else None,
+            clock=None if case.metric == "memory" else self.state.clock,
             verdict=self.outcome,
             change=None if self.outcome is Verdict.FAILED else self._change(method),
             baseline=tuple(reading[0] for reading in readings),

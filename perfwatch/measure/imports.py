@@ -71,7 +71,7 @@ class OwnImports:
             argv = (python, "-c", _PROBE, *self._modules[side])
             probe = replace(task, command=argv, timeout_s=_PROBE_TIMEOUT_S)
             run = self._runner.lane.alone(probe, side, [0])
-            # An interpreter that cannot run this will fail the benchmark too, with a better message.
+            # An interpreter that cannot run this fails the benchmark too, more clearly.
             answer = "{}" if run.problem else run.stdout.read_text(errors="replace")
             found = re.findall(r"^\{.*\}$", answer, re.MULTILINE)
             self._probed[key] = json.loads(found[-1]) if found else {}

@@ -12,6 +12,9 @@ from perfwatch.measure.runner import Task
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case, Kind
 
+# Ends the name of the job that counts the instructions of the job so named.
+INSTRUCTIONS_JOB = " (instructions)"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -29,7 +32,8 @@ class Plan:
 
     def task(self, job: str) -> Task:
         """Python functions are jobs of their own, but have one task: their interpreter."""
-        return self.tasks[self.name if self.benchmark.python else job]
+        job = self.name if self.benchmark.python else job
+        return self.tasks.get(job) or self.tasks[job.removesuffix(INSTRUCTIONS_JOB)]
 
     def threshold(self, metric: str, unit: str) -> Threshold:
         return threshold_for(metric, unit, *self.thresholds)

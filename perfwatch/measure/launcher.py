@@ -19,6 +19,7 @@ Spec = tuple[str, list[str], str, dict[str, str], str, str]
 Report = tuple[str, int, float, float, float | None, float | None, int, int]
 
 _POLL_S = 0.05
+_REMOVAL_ATTEMPTS = 3
 _PR_SET_CHILD_SUBREAPER = 36
 # Stopping for the release and exiting give up the core once each. Any wait adds to that.
 _SWITCHES_WITHOUT_WAITING = 2
@@ -187,7 +188,7 @@ def _adopt_orphans() -> None:
     import ctypes
 
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    os.execv(sys.executable, [sys.executable, "-S", "-I", __file__, "adopting"])
+    os.execv(sys.executable, [sys.executable, "-S", "-I", *sys.argv, "adopting"])
 
 
 def main() -> None:
@@ -205,6 +206,20 @@ def main() -> None:
         pass
     finally:
         launcher.sweep()
+        _remove(sys.argv[1])
+
+
+def _remove(folder: str) -> None:
+    """Done here so that it happens even if perfwatch is killed outright."""
+    if folder:
+        import shutil
+
+        # Other launchers may still be ending runs that write there.
+        for _ in range(_REMOVAL_ATTEMPTS):
+            shutil.rmtree(folder, ignore_errors=True)
+            if not os.path.exists(folder):
+                return
+            time.sleep(_POLL_S)
 
 
 if __name__ == "__main__":

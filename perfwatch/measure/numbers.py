@@ -43,7 +43,7 @@ class NumberSource:
         benchmark = plan.benchmark
         self._factor = base_unit(benchmark.unit)[1]
         self._batch = benchmark.batch if "seeds" in benchmark.placeholders else 1
-        # Two pairs gain little from running at once, and sizes are often of files that a run writes.
+        # Two pairs gain little from running at once, and a size is often of a file just written.
         at_once = benchmark.is_count and benchmark.mode == "auto" and not benchmark.deterministic
         self._mode = PARALLEL if at_once else ALTERNATE
         self.jobs = {name: JobState(plan.cases(name), self._mode) for name in plan.tasks}

@@ -105,7 +105,7 @@ class _Guarded:
         return self._source.confirm(order, case, change)
 
     def _look_for_leak(self, job: str) -> None:
-        """An editor may open a file at any time; only the job opens it in both of its first pairs."""
+        """An editor may open a file at any time; the job opens it in both of its first pairs."""
         opened, state = self._opened[job], self.jobs[job]
         if len(opened) < 2:
             opened.append(self._own_code.code_opened_in_checkout())

@@ -16,6 +16,7 @@ from perfwatch.errors import MeasureError
 from perfwatch.files import MEGABYTE
 
 MAX_OUTPUT_BYTES = 100 * MEGABYTE
+_LAUNCHER = Path(__file__).with_name("launcher.py")
 _TAIL_LINES = 15
 _TAIL_BYTES = 2000
 
@@ -49,16 +50,17 @@ class Run:
 
 
 class Launcher:
-    def __init__(self) -> None:
+    def __init__(self, remove_at_exit: Path | None = None) -> None:
         if not hasattr(os, "fork"):
             raise MeasureError("Measuring needs a POSIX system. On Windows, use WSL.")
         # In a session of its own, so that Ctrl-C reaches only perfwatch, which then closes it.
         self._process = subprocess.Popen(
-            [sys.executable, "-S", "-I", str(Path(__file__).with_name("launcher.py"))],
+            [sys.executable, "-S", "-I", _LAUNCHER, remove_at_exit or ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
+        self.pid = self._process.pid
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         self._requests, self._reports = self._process.stdin, self._process.stdout

@@ -1,15 +1,16 @@
-"""Pairs of a command's run time and peak memory."""
+"""Pairs of a command's run time, peak memory and instructions."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
 
 from perfwatch.measure import modes
-from perfwatch.measure.jobs import Plan
+from perfwatch.measure.instructions import InstructionJob
+from perfwatch.measure.jobs import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.machine import can_share_core
 from perfwatch.measure.modes import ALTERNATE, CLOCKS, SHARED_CORE
 from perfwatch.measure.process import Run
 from perfwatch.measure.reliability import Reliability, failed_sides
-from perfwatch.measure.runner import Lane, Runs, Task
+from perfwatch.measure.runner import Lane, Runs
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair, Reading
 from perfwatch.units import format_amount
@@ -27,7 +28,16 @@ _NEAR_FLOOR = 1.1
 
 class TimedSource:
     def __init__(self, plan: Plan, lane: Lane) -> None:
-        self._jobs = {name: _TimedJob(plan, name, task, lane) for name, task in plan.tasks.items()}
+        self._jobs: dict[str, _TimedJob | InstructionJob] = {}
+        for name, task in plan.tasks.items():
+            cases = {case.metric: case for case in plan.cases(name)}
+            if counted := cases.pop("instructions", None):
+                job = name + INSTRUCTIONS_JOB
+                self._jobs[job] = InstructionJob(
+                    job, counted, task, lane, may_be_new=plan.may_be_new
+                )
+            if cases:
+                self._jobs[name] = _TimedJob(plan, name, list(cases.values()), lane)
         self.jobs = {name: job.state for name, job in self._jobs.items()}
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
@@ -42,12 +52,12 @@ class TimedSource:
 
 
 class _TimedJob:
-    def __init__(self, plan: Plan, name: str, task: Task, lane: Lane) -> None:
-        self._name, self._task, self._lane = name, task, lane
+    def __init__(self, plan: Plan, name: str, cases: list[Case], lane: Lane) -> None:
+        self._name, self._task, self._lane = name, plan.tasks[name], lane
         self._setting = plan.benchmark.mode
         self._threshold = plan.threshold("time", "s")
         self._timed = "time" in plan.benchmark.metrics
-        self.state = JobState(plan.cases(name), ALTERNATE, CLOCKS[ALTERNATE])
+        self.state = JobState(cases, ALTERNATE, CLOCKS[ALTERNATE])
         self._reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
         self._history: dict[SideName, list[Run]] = {side: [] for side in SIDES}
         self._pairs = 0

@@ -35,7 +35,10 @@ class Progress:
 
 @contextmanager
 def open_lab(project: Project, progress: Progress | None = None) -> Iterator["Lab"]:
-    with open_workspace(project.repository) as workspace, closing(Launcher()) as builder:
+    with (
+        open_workspace(project.repository) as workspace,
+        closing(Launcher(workspace.folder)) as builder,
+    ):
         yield Lab(project, workspace, builder, progress or Progress())
 
 
