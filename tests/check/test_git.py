@@ -1,0 +1,165 @@
+"""Which two trees get measured, and that the user's repository stays as it was."""
+
+import pytest
+
+import perfwatch
+from tests.support.repos import Repo
+from tests.support.repos import perfwatch as command_line
+
+
+def sized(command="cat size", top=""):
+    return f"{top}\nbenchmarks:\n  size: {{command: '{command}', format: number, deterministic: true}}\n"
+
+
+def values(outcome):
+    assert outcome.result, outcome.text
+    return outcome.case["baseline"][0], outcome.case["candidate"][0]
+
+
+@pytest.fixture
+def two(repo):
+    repo.first = repo.commit({"perfwatch.yml": sized(), "size": "100", "sub/file": ""})
+    repo.second = repo.commit({"size": "200"})
+    return repo
+
+
+def test_two_refs(two):
+    two.git("tag", "-a", "-m", "v1", "v1", "HEAD~1")
+    two.write({"size": "999"})
+    outcome = two.check("v1", "HEAD")
+    assert (outcome.status, values(outcome)) == (1, (100, 200))
+    assert outcome.result["baseline"]["commit"] == two.first
+    assert outcome.result["candidate"]["commit"] == two.second
+
+
+def test_the_default_is_the_merge_base_against_the_working_tree(two):
+    two.commit({"size": "300"})
+    two.git("switch", "--quiet", "--create", "feature", two.second)
+    two.commit({"perfwatch.yml": sized("cat size extra 2>/dev/null || true"), ".gitignore": "no"})
+    two.write({"size": "15", "staged": "", "extra": "0", "no": ""})
+    two.git("add", "staged")
+    before = two.state()
+    outcome = two.check()
+    assert (outcome.status, values(outcome)) == (0, (200, 150))
+    assert outcome.result["candidate"]["dirty"]
+    assert two.state() == before
+
+
+def test_identical_trees_are_nothing_to_compare(two):
+    outcome = two.check()
+    assert (outcome.status, outcome.result) == (2, None)
+    assert "nothing to compare" in outcome.stderr
+    assert values(two.check("HEAD")) == (200, 200)
+
+
+def test_a_start_from_a_subfolder_finds_the_config_above(two):
+    assert values(two.check("HEAD~1", cwd="sub")) == (100, 200)
+
+
+def test_a_config_in_a_subfolder_runs_there(two):
+    two.commit({"sub/perfwatch.yml": sized(), "sub/size": "1"})
+    two.write({"sub/size": "2"})
+    assert values(two.check(cwd="sub")) == (1, 2)
+    assert values(two.check("--config", "sub/perfwatch.yml")) == (200, 200)
+
+
+def test_the_variables_of_a_git_hook_lead_nowhere(two, monkeypatch):
+    two.commit({"perfwatch.yml": sized("git rev-list --count HEAD")})
+    before = two.state()
+    with monkeypatch.context() as hook:
+        hook.setenv("GIT_DIR", str(two.root / ".git"))
+        hook.setenv("GIT_INDEX_FILE", ".git/index")
+        assert values(two.check("HEAD~2", "HEAD")) == (1, 3)
+    assert two.state() == before
+
+
+def test_a_linked_worktree_and_a_sparse_checkout(two, tmp_path):
+    two.commit({"perfwatch.yml": sized("cat size sub/file")})
+    two.git("worktree", "add", "--quiet", "--detach", tmp_path / "linked: one")
+    linked = Repo(tmp_path / "linked: one", create=False)
+    linked.git("sparse-checkout", "set", "elsewhere")
+    linked.write({"size": "201"})
+    assert values(linked.check()) == (200, 201)
+
+
+def test_the_build_runs_once_a_side_and_sees_tags(two, tmp_path):
+    log = tmp_path / "builds"
+    two.git("tag", "v1", two.first)
+    build = f"build: git describe --tags >> {log} && cp size built"
+    two.commit({"perfwatch.yml": sized("cat built", build)})
+    assert values(two.check(two.first, "HEAD")) == (100, 200)
+    assert [line[:4] for line in log.read_text().split()] == ["v1", "v1-2"]
+
+
+def test_a_failed_build_shows_the_end_of_its_output(two):
+    two.write({"perfwatch.yml": sized(top="build: seq 1000; echo no compiler >&2; exit 3")})
+    before = two.state()
+    outcome = two.check("HEAD~1")
+    assert outcome.status == 2
+    assert f"build of HEAD~1 ({two.first[:10]}) exited with status 3" in outcome.stderr
+    assert "1000\nno compiler" in outcome.stderr
+    assert "\n900\n" not in outcome.stderr
+    assert two.state() == before
+
+
+def test_from_candidate_gives_both_sides_the_same_benchmark(two):
+    config = sized("sh bench/run", "from_candidate: [bench/]")
+    two.write({"perfwatch.yml": config, "bench/run": "echo $(($(cat size) + 1))"})
+    assert values(two.check("HEAD~1")) == (101, 201)
+
+
+@pytest.mark.parametrize("ref", ["nope", "HEAD~9", "--output=x", "HEAD:size", "f" * 40, ""])
+def test_a_bad_ref_is_named(two, ref):
+    with pytest.raises(perfwatch.PerfwatchError, match="is not a commit"):
+        perfwatch.check(ref, repo=two.root)
+
+
+def test_outside_a_repository(tmp_path):
+    outcome = command_line("check", cwd=tmp_path)
+    assert (outcome.status, "not in a git checkout" in outcome.stderr) == (2, True)
+
+
+class TestShallowClone:
+    @pytest.fixture
+    def shallow(self, two, tmp_path):
+        two.git("clone", "--quiet", "--depth=1", two.root.as_uri(), tmp_path / "shallow")
+        return Repo(tmp_path / "shallow", create=False)
+
+    def test_a_missing_commit_is_fetched(self, two, shallow):
+        before = shallow.state()
+        assert values(shallow.check(two.first)) == (100, 200)
+        assert shallow.state() == before
+
+    def test_a_missing_parent_comes_with_the_remedy(self, shallow):
+        outcome = shallow.check("HEAD~1")
+        assert (outcome.status, "git fetch --unshallow" in outcome.stderr) == (2, True)
+
+
+class TestSubmodules:
+    @pytest.fixture
+    def library(self, repo, tmp_path):
+        upstream = Repo(tmp_path / "library")
+        upstream.commit({"size": "100"})
+        repo.git("submodule", "add", "--quiet", upstream.root.as_uri(), "lib")
+        repo.commit({"perfwatch.yml": sized("cat lib/size")})
+        return Repo(repo.root / "lib", create=False)
+
+    def test_each_side_gets_its_own_pin(self, repo, library):
+        library.commit({"size": "200"})
+        repo.commit({})
+        assert values(repo.check("HEAD~1", "HEAD")) == (100, 200)
+        repo.git("submodule", "deinit", "--quiet", "lib")
+        assert values(repo.check("HEAD~1", "HEAD")) == (100, 200)
+
+    def test_uncommitted_changes_inside_one_count(self, repo, library):
+        library.write({"size": "300"})
+        before = repo.state(), library.state()
+        assert values(repo.check()) == (100, 300)
+        assert (repo.state(), library.state()) == before
+
+    def test_one_that_differs_but_was_never_fetched_is_an_error(self, repo, library, tmp_path):
+        library.commit({"size": "200"})
+        repo.commit({})
+        repo.git("clone", "--quiet", ".", tmp_path / "clone")
+        outcome = Repo(tmp_path / "clone", create=False).check("HEAD~1")
+        assert (outcome.status, "git submodule update" in outcome.stderr) == (2, True)

@@ -1,0 +1,203 @@
+"""Real processes. Planted effects are large and thresholds wide, so that load cannot matter."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from perfwatch.measure import counters, timed
+from perfwatch.measure.machine import usable_cores
+from tests.support.repos import PYTHON
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's interfaces")
+
+
+def project(repo, baseline, candidate=None, settings="", top="", arguments=""):
+    config = f"{top}\nbenchmarks:\n  b:\n    command: {PYTHON} run.py {arguments}\n"
+    config += "".join(f"    {line}\n" for line in settings.split("; "))
+    repo.commit({"perfwatch.yml": config, "run.py": baseline})
+    repo.commit({"run.py": candidate or baseline})
+    return repo.check("HEAD~1")
+
+
+def spin(seconds):
+    return f"import time\nwhile time.process_time() < {seconds}: pass\n"
+
+
+@linux
+def test_a_slowdown_is_found_on_a_shared_core(repo):
+    outcome = project(repo, spin(0.015), spin(0.045), "mode: shared-core")
+    assert (outcome.status, outcome.case["verdict"]) == (1, "regressed")
+    assert (outcome.case["mode"], outcome.case["clock"]) == ("shared-core", "cpu")
+
+
+@linux
+def test_a_shared_core_is_one_core_for_both_at_once(repo, tmp_path):
+    script = f"""
+        import os, sys, time
+        mine = f"{tmp_path}/{{sys.argv[1]}}"
+        with open(mine, "a") as file:
+            print(*os.sched_getaffinity(0), file=file)
+        while len(open(mine).readlines()) < 2:
+            time.sleep(0.001)
+    """
+    outcome = project(repo, script, None, "mode: shared-core; threshold: 1h", arguments="{seed}")
+    assert outcome.status == 0
+    for seed in outcome.case["seeds"]:
+        first, second = (tmp_path / str(seed)).read_text().split()
+        assert first == second
+
+
+def test_auto_sees_an_added_sleep(repo):
+    outcome = project(repo, spin(0.01), spin(0.01) + "time.sleep(0.1)")
+    assert (outcome.status, outcome.case["mode"], outcome.case["clock"]) == (1, "alternate", "wall")
+
+
+@linux
+def test_auto_sees_a_sleep_that_begins_after_the_pilots(repo):
+    counted = spin(0.01) + "file = open('count', 'a')\nlate = file.tell() > 4\nfile.write('.')\n"
+    outcome = project(repo, counted, counted + "if late: time.sleep(0.1)", "min_pairs: 20")
+    assert (outcome.status, outcome.case["mode"]) == (1, "alternate")
+
+
+@linux
+def test_auto_does_not_pin_threads(repo):
+    threaded = (
+        "import threading, time\n"
+        "def work():\n  while time.thread_time() < 0.01: pass\n"
+        "threading.Thread(target=work).start()"
+    )
+    outcome = project(repo, threaded, None, "threshold: 1h")
+    assert outcome.case["mode"] == "alternate"
+    assert "several threads" in outcome.case["notes"][0]
+
+
+def test_without_linux_it_alternates(repo, monkeypatch):
+    monkeypatch.setattr(timed, "can_share_core", lambda: False)
+    outcome = project(repo, "", None, "mode: shared-core; threshold: 1h")
+    assert (outcome.status, outcome.case["mode"]) == (0, "alternate")
+
+
+@pytest.mark.parametrize("settings", ["mode: shared-core; threshold: 1h", "format: number"])
+def test_a_command_that_cannot_run_twice_at_once_takes_turns(repo, tmp_path, settings):
+    # Until one run has met another and failed, each holds the lock for long enough to meet one.
+    script = f"""
+        import os, time
+        try:
+            os.mkdir("{tmp_path}/lock")
+        except FileExistsError:
+            open("{tmp_path}/met", "w")
+            raise
+        for _ in range(2000):
+            if os.path.exists("{tmp_path}/met"):
+                break
+            time.sleep(0.005)
+        os.rmdir("{tmp_path}/lock")
+        print(1)
+    """
+    if len(usable_cores()) < 2:
+        pytest.skip("needs two cores")
+    outcome = project(repo, script, None, settings)
+    assert (outcome.status, outcome.case["mode"]) == (0, "alternate"), outcome.text
+
+
+def test_peak_memory_is_the_commands_own(repo):
+    outcome = project(
+        repo, "", "x = b'1' * 20_000_000", "metrics: [time, memory]; threshold: {time: 1h}"
+    )
+    _, memory = outcome.cases
+    assert (outcome.status, memory["verdict"], memory["unit"]) == (1, "regressed", "B")
+    assert max(memory["baseline"]) < 20e6 < min(memory["candidate"]) < 45e6
+
+
+def test_the_sides_differ_in_nothing_but_their_code(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "secret")
+    monkeypatch.setenv("INHERITED", "yes")
+    script = f"""
+        import json, os, sys
+        temporary = os.environ["TMPDIR"]
+        seen = [os.getcwd(), sys.argv[1:], dict(os.environ), os.listdir(temporary), sys.stdin.read()]
+        open(temporary + "/left", "w")
+        print(json.dumps(seen), file=open("{tmp_path}/log", "a"))
+        print(1)
+    """
+    settings = "format: number; deterministic: true; params: {p: [a b]}; env: {OWN: '{p}'}"
+    project(repo, script, None, settings, "env: {OWN: top}", "{seed} {p}")
+    runs = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    folders, arguments, envs, leftovers, inputs = zip(*runs, strict=True)
+    assert len(set(folders)) == len({env["TMPDIR"] for env in envs}) == 2
+    assert len(set(map(len, folders))) == len({len(env["TMPDIR"]) for env in envs}) == 1
+    assert arguments[0] == arguments[1] != arguments[2] == arguments[3]
+    assert [[env["PYTHONHASHSEED"], env["OWN"]] for env in envs] == list(arguments)
+    assert {(env["INHERITED"], env.get("GITHUB_TOKEN")) for env in envs} == {("yes", None)}
+    assert not any(leftovers + inputs)
+
+
+COUNT = "import random, sys\nfor seed in sys.argv[1:]:\n  print(random.Random(seed).randint(90, 110) * {})"
+
+
+def test_counts_are_paired_by_seed(repo):
+    settings = "format: number; unit: evaluations"
+    outcome = project(repo, COUNT.format(1), COUNT.format(2), settings, arguments="{seeds}")
+    case = outcome.case
+    assert (outcome.status, case["mode"], len(case["baseline"])) == (1, "parallel", 100)
+    assert case["candidate"] == [2 * value for value in case["baseline"]]
+    assert case["change"]["estimate"] == pytest.approx(1)
+
+
+def test_a_printed_time_is_a_timing_in_seconds(repo):
+    outcome = project(repo, "print(10)", "print('log\\n 20 \\r\\n')", "format: number; unit: ms")
+    case = outcome.case
+    assert (case["unit"], case["mode"], case["method"]) == ("s", "alternate", "signed-rank")
+    assert (case["baseline"][0], case["candidate"][0]) == (0.01, 0.02)
+
+
+class TestMisses:
+    MISSING = "import sys\nfor seed in sys.argv[1:]:\n  print('inf' if int(seed) % 2 else 100)"
+
+    def check(self, repo, penalty):
+        settings = f"format: number; {penalty}"
+        return project(repo, COUNT.format(1), self.MISSING, settings, arguments="{seeds}")
+
+    def test_a_miss_counts_as_the_penalty(self, repo):
+        case = self.check(repo, "penalty: 1e3").case
+        assert case["verdict"] == "regressed"
+        assert case["candidate"] == [1000 if seed % 2 else 100 for seed in case["seeds"]]
+        assert case["candidate_missed"] == [n for n, seed in enumerate(case["seeds"]) if seed % 2]
+
+    @pytest.mark.parametrize("penalty", ["", "penalty: 1"])
+    def test_a_miss_needs_a_penalty_that_is_worse_than_a_hit(self, repo, penalty):
+        outcome = self.check(repo, penalty)
+        assert (outcome.status, "Set `penalty`" in outcome.stdout) == (2, True)
+
+
+class TestInstructions:
+    def check(self, repo):
+        repo.commit({"perfwatch.yml": "benchmarks: {b: {command: sh run, metrics: instructions}}"})
+        repo.commit({"run": "true"})
+        repo.commit({"run": "i=0; while [ $i -lt 300 ]; do i=$((i + 1)); done"})
+        return repo.check("HEAD~1")
+
+    @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+    def test_valgrind_counts_where_there_is_no_counter(self, repo, monkeypatch):
+        monkeypatch.setattr(counters, "INSTRUCTIONS_EVENT", (0, 9999))
+        outcome = self.check(repo)
+        assert (outcome.status, outcome.case["clock"]) == (1, "valgrind"), outcome.text
+        assert outcome.case["candidate"][0] > 1e6 > outcome.case["baseline"][0] > 1e4
+
+    def test_a_machine_with_neither_says_so(self, repo, monkeypatch):
+        monkeypatch.setattr(counters, "INSTRUCTIONS_EVENT", (0, 9999))
+        monkeypatch.setattr(counters, "_valgrind", lambda: None)
+        outcome = self.check(repo)
+        assert (outcome.status, "Install valgrind" in outcome.stderr) == (2, True)
+
+    def test_the_kernels_counter_counts_the_command_alone(self, repo, monkeypatch):
+        """Virtual machines lack the hardware event, so this counts page faults in the same way."""
+        monkeypatch.setattr(counters, "INSTRUCTIONS_EVENT", (1, 2))
+        if counters._open_counter(0) < 0:
+            pytest.skip("this kernel allows no counters")
+        grow = "import mmap\nm = mmap.mmap(-1, 4096 * 2000)\nm[::4096] = bytes(2000)"
+        case = project(repo, "import mmap", grow, "metrics: instructions").case
+        assert case["clock"] == "hardware counter"
+        assert case["candidate"][0] - case["baseline"][0] == pytest.approx(2000, abs=100)

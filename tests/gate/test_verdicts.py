@@ -1,0 +1,225 @@
+"""Each row of the table of verdicts, the restarts and the budget."""
+
+import itertools
+
+import pytest
+
+from perfwatch.gate.drift import suite_drift
+from perfwatch.model.result import Threshold
+from perfwatch.model.sampling import Kind
+from tests.support.replay import World
+
+COUNTS, EXACT = {"kind": Kind.COUNT}, {"kind": Kind.EXACT}
+
+
+@pytest.fixture
+def world():
+    return World(7)
+
+
+def constant(baseline, candidate):
+    return lambda draw: (baseline, candidate)
+
+
+@pytest.mark.parametrize("kind", list(Kind))
+@pytest.mark.parametrize(
+    ("better", "candidate", "verdict"),
+    [
+        ("lower", 120, "regressed"),
+        ("lower", 80, "improved"),
+        ("lower", 100, "unchanged"),
+        ("higher", 80, "regressed"),
+        ("higher", 120, "improved"),
+    ],
+)
+def test_direction_decides_the_verdict_but_not_the_sign(world, kind, better, candidate, verdict):
+    result = world.judge([constant(100, candidate)], source={"kind": kind, "better": better})
+    assert result.verdict == verdict
+    assert result.cases[0].change.estimate == pytest.approx(candidate / 100 - 1)
+
+
+@pytest.mark.parametrize("kind", list(Kind))
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "verdict", "change"),
+    [
+        (0, 0, "unchanged", ("difference", 0)),
+        (0, 3, "regressed", ("difference", 3)),
+        (3, 0, "improved", ("ratio", -1)),
+        (-100, -50, "regressed", ("difference", 50)),
+    ],
+)
+def test_values_without_a_ratio(world, kind, baseline, candidate, verdict, change):
+    (case,) = world.judge([constant(baseline, candidate)], source={"kind": kind}).cases
+    assert (case.verdict, (case.change.kind, case.change.estimate)) == (verdict, change)
+
+
+@pytest.mark.parametrize(("candidate", "verdict"), [(1.001, "unchanged"), (1.003, "regressed")])
+def test_an_absolute_threshold_compares_differences(world, candidate, verdict):
+    source = {"threshold": Threshold(amount=0.002, unit="s")}
+    (case,) = world.judge([constant(1, candidate)], source=source).cases
+    assert (case.verdict, case.change.estimate) == (verdict, pytest.approx(candidate - 1))
+
+
+@pytest.mark.parametrize(("candidate", "verdict"), [(104.9, "unchanged"), (105, "regressed")])
+def test_a_deterministic_value_takes_two_pairs(world, candidate, verdict):
+    (case,) = world.judge([constant(100, candidate)], source=EXACT).cases
+    assert (case.verdict, len(case.baseline)) == (verdict, 2)
+
+
+def test_a_deterministic_value_that_varies_fails(world):
+    result = world.judge([lambda draw: (100, draw.seed)], source=EXACT)
+    assert result.verdict == "failed"
+    assert "candidate gave different values" in result.notes[0]
+
+
+def test_only_unsettled_cases_are_restarted(world):
+    quiet, noisy = world.judge([constant(1, 1), world.recorded("alternate")]).cases
+    assert len(quiet.baseline) == 6 < len(noisy.baseline)
+    assert [look.restart is None for look in noisy.looks[-2:]] == [False, True]
+
+
+def test_together_restarts_only_suspicious_cases(world):
+    result = world.judge([world.counts()] * 100, source=COUNTS)
+    pairs = sorted(len(case.baseline) for case in result.cases)
+    assert (result.verdict, result.judge) == ("unchanged", "together")
+    assert pairs[80] == pairs[0] < pairs[-1]
+
+
+def test_judge_cases_settles_every_count_on_its_own(world):
+    result = world.judge([world.counts(variation=0.02)] * 5, source=COUNTS, judge="cases")
+    assert result.verdict == "unchanged"
+    assert min(len(case.baseline) for case in result.cases) >= 100
+
+
+def test_timings_can_be_judged_together(world):
+    samplers = [world.recorded("alternate")] * 50
+    together = world.judge(samplers, judge="together")
+    assert together.verdict == "unchanged"
+    assert sum(len(case.baseline) for case in together.cases) < 50 * 15
+
+
+def wider(world):
+    return lambda draw: (world.random.normal(1000, 5), world.random.normal(1000, 40))
+
+
+@pytest.mark.parametrize("source", [{}, COUNTS])
+def test_a_wider_spread_is_changed(world, source):
+    result = world.judge([wider(world)], source=source, min_pairs=150)
+    assert (result.verdict, result.cases[0].verdict) == ("changed", "changed")
+    assert result.joined_pvalue < 1e-4
+
+
+def test_epsilon_ignores_differences_that_do_not_matter(world):
+    assert world.judge([wider(world)], source=COUNTS, epsilon=500).verdict == "unchanged"
+
+
+def test_a_short_benchmark_says_that_its_shape_was_not_tested(world):
+    (case,) = world.judge([wider(world)]).cases
+    assert case.verdict == "unchanged"
+    assert any("not tested" in note for note in case.notes)
+
+
+def test_a_small_shift_of_tied_values_is_no_change_of_shape(world):
+    def pages(draw):
+        return 10_000 + 4 * world.random.integers(3), 10_101 + 4 * world.random.integers(3)
+
+    assert world.judge([pages], min_pairs=150).verdict == "unchanged"
+
+
+def test_a_benchmark_that_disagrees_with_itself_is_flaky(world):
+    count = itertools.count()
+
+    def spreading(draw):
+        at = next(count)
+        return 1, 1.04 * (1.2 if at < 50 else 2.5) ** (world.random.uniform(0.5, 1) * (-1) ** at)
+
+    assert world.judge([spreading], budget=15.1).verdict == "flaky"
+
+
+def test_what_the_budget_cannot_settle_is_inconclusive(world):
+    outcome = world.check([world.subject([world.recorded("alternate", 1.04)])], budget=2)
+    (case,) = outcome.benchmarks[0].cases
+    assert (case.verdict, outcome.errors) == ("inconclusive", ())
+    assert case.change.high > 0.05
+    assert world.now <= 2
+
+
+@pytest.mark.parametrize(
+    "settings", [{"source": {"cost": 4}}, {"source": COUNTS}, {"min_pairs": 500}]
+)
+def test_a_case_without_a_look_is_an_error(world, settings):
+    outcome = world.check([world.subject([constant(1, 1)], **settings)], budget=10)
+    assert outcome.benchmarks[0].verdict == "inconclusive"
+    assert "could not be looked at" in outcome.errors[0]
+    assert "Raise budget to at least" in outcome.errors[0]
+
+
+def test_probably_worse_but_unproven_is_an_error(world):
+    values = itertools.cycle([1.1, 2.0, 1.15, 1.8, 1.12, 1.1])
+    outcome = world.check([world.subject([lambda draw: (1, next(values))])], budget=0.95)
+    assert outcome.benchmarks[0].verdict == "inconclusive"
+    assert "probably worse" in outcome.errors[0]
+
+
+def test_a_slow_benchmark_is_judged_with_half_of_its_pairs_in_each_order(world):
+    sampler = world.recorded("shared-core", 1.5)
+    (case,) = world.judge([sampler], source={"cost": 60}, budget=370).cases
+    assert (case.verdict, case.method) == ("regressed", "student-t")
+    assert (len(case.baseline), sum(case.candidate_first)) == (6, 3)
+
+
+def test_a_hungry_benchmark_starves_no_other(world):
+    subjects = [
+        world.subject([world.recorded("alternate", 1.05)] * 10, "hungry", source={"cost": 1}),
+        world.subject([world.recorded("shared-core", 1.3)], "slow", source={"cost": 20}),
+        world.subject([world.recorded("shared-core", 1.3)], "quick"),
+    ]
+    _, slow, quick = world.check(subjects, budget=140).benchmarks
+    assert (len(slow.cases[0].baseline), quick.verdict) == (4, "regressed")
+    assert world.now <= 140
+
+
+def test_an_interrupt_keeps_what_was_measured(world):
+    def interrupt(draw):
+        if world.now > 3:
+            raise KeyboardInterrupt
+        return world.recorded("alternate", 1.05)(draw)
+
+    subjects = [world.subject([constant(1, 1)], "done"), world.subject([interrupt], "cut")]
+    outcome = world.check(subjects)
+    assert outcome.interrupted
+    assert [each.verdict for each in outcome.benchmarks] == ["unchanged", "inconclusive"]
+    assert outcome.benchmarks[1].cases[0].baseline
+
+
+def test_a_regression_that_the_source_withdraws_is_measured_again(world):
+    factor = [1.5]
+    subject = world.subject([lambda draw: (1, factor[0])])
+
+    def deny(order, case, change):
+        factor[0] = 1
+        return False
+
+    subject.source.confirm = deny
+    (case,) = world.check([subject]).benchmarks[0].cases
+    assert (case.verdict, set(case.candidate)) == ("unchanged", {1})
+
+
+def test_the_seed_fixes_the_seeds_and_the_order():
+    def draws(seed):
+        (case,) = World(seed).judge([constant(1, 2)]).cases
+        return case.seeds, case.candidate_first
+
+    assert draws(1) == draws(1) != draws(2)
+    assert len(set(draws(1)[0])) == 14
+    assert set(draws(1)[1]) == {True, False}
+
+
+@pytest.mark.parametrize("factor", [1.0, 1.015])
+def test_a_broad_drift_is_reported_and_fails_nothing(world, factor):
+    sampler = world.recorded("shared-core", factor)
+    benchmarks = world.check([world.subject([sampler], f"b{n}") for n in range(40)]).benchmarks
+    drift = suite_drift(benchmarks, 0.01)
+    assert {each.verdict for each in benchmarks} == {"unchanged"}
+    expected = None if factor == 1 else (40, pytest.approx(0.015, abs=0.006))
+    assert (drift and (drift.benchmarks, drift.estimate)) == expected
