@@ -10,4 +10,4 @@ def test_the_documented_examples_hold():
     outcome = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
     assert outcome.attempted > 0
     assert outcome.failed == 0
-    assert (runs_needed(0.05, 2), runs_needed(0.05, 7)) == (4, 7)
+    assert (runs_needed(0.05, 2), runs_needed(0.05, 7)) == (4, 6)

@@ -82,7 +82,8 @@ def _ks_pvalues(a: Floats, b: Floats) -> Floats:
     if m == n or m * n <= _SMALL_GRID:
         null = continuous_null(m, n, True)
         ranks = possible_heights(m, n).searchsorted(heights)
-        return np.exp(null.log_tails[null.ranks.searchsorted(ranks)])
+        exact: Floats = np.exp(null.log_tails[null.ranks.searchsorted(ranks)])
+        return exact
     # For large unequal sizes the whole null costs far more than the few tails that are needed.
     from scipy.stats import ks_2samp
 
