@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from perfwatch.errors import InputError, PerfwatchError
 
@@ -12,10 +12,11 @@ MEGABYTE = 1_000_000
 
 def decode(data: bytes, source: str) -> str:
     """Text as editors, spreadsheets and PowerShell save it, without a byte-order mark."""
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    # The library logs a complaint about an empty file, so it gets a line break to read.
+    text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{source} is not text. Save it as UTF-8.")
-    return str(match)
+    return text if data else ""
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from perfwatch.cli import options
-from perfwatch.readers import FORMATS
+from perfwatch.model.formats import FORMATS
 
 
 @click.command("compare")

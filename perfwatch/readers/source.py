@@ -44,8 +44,7 @@ class Source:
     def of_file(cls, path: Path) -> Self:
         data = _unzip(files.read_bytes(path, SIZE_LIMIT), path)
         try:
-            # Colour codes go first, because they make good UTF-8 look like another encoding.
-            text = files.decode(re.sub(_COLOUR.encode(), b"", data), str(path))
+            text = files.decode(data, str(path))
         except InputError as error:
             raise UnknownFormat(str(error)) from error
         return cls.of_text(text, str(path), path)

@@ -50,7 +50,6 @@ def test_a_doubtful_table_gets_a_message_with_the_row(text, message):
         parse_table(text, "runs.csv")
 
 
-@pytest.mark.xfail(reason="files.decode takes some short UTF-8 files for cp1252")
 def test_a_lone_typographic_minus_survives_decoding(tmp_path):
     path = tmp_path / "runs.csv"
     text = "VALUE\tRun\t Algorithm \tProblem\r\n1234.5\t1\ta \tf\r\n−2\t1\tb\tf\r\n"
