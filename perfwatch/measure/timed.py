@@ -12,7 +12,7 @@ from perfwatch.measure.process import Run
 from perfwatch.measure.reliability import Reliability, failed_sides
 from perfwatch.measure.runner import Lane, Runs
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair, Reading
+from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order, Pair, Reading
 from perfwatch.units import format_amount
 
 # The pilots are alternating pairs, and count as evidence if the job stays in that mode.
@@ -23,6 +23,7 @@ _MOST_PILOTS = 5
 _LONG_RUN_S = 2.0
 # Pairs are given up only if the budget buys this many more.
 _PAIRS_TO_START_AGAIN = 8
+_RECURRENCES = 5
 _NEAR_FLOOR = 1.1
 
 
@@ -146,6 +147,8 @@ class _TimedJob:
         reason = modes.unseen_time(self._history, self._threshold)
         if reason and self._setting == "auto":
             self._alternate(reason)
+            # The pair that showed it is dropped with the rest, so wait until it can recur.
+            self.state.min_pairs = min(_RECURRENCES * self._pairs, MAX_PAIRS)
             return False
         warning = f"{reason}, which the CPU time of mode shared-core does not show"
         if reason and self._pairs >= _PILOTS and warning not in self.state.warnings:
