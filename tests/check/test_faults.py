@@ -16,7 +16,8 @@ NUMBER = "format: number, deterministic: true"
 
 
 def config(settings=NUMBER, top=""):
-    return f"{top}\nbenchmarks:\n  good: {{command: cat size, {NUMBER}}}\n  b: {{command: sh run, {settings}}}\n"
+    good = f"good: {{command: cat size, {NUMBER}}}"
+    return f"{top}\nbenchmarks:\n  {good}\n  b: {{command: sh run, {settings}}}\n"
 
 
 def check(repo, baseline, candidate, settings=NUMBER):

@@ -8,7 +8,8 @@ from tests.support.repos import perfwatch as command_line
 
 
 def sized(command="cat size", top=""):
-    return f"{top}\nbenchmarks:\n  size: {{command: '{command}', format: number, deterministic: true}}\n"
+    entry = f"{{command: '{command}', format: number, deterministic: true}}"
+    return f"{top}\nbenchmarks:\n  size: {entry}\n"
 
 
 def values(outcome):

@@ -117,7 +117,8 @@ def test_the_sides_differ_in_nothing_but_their_code(repo, tmp_path, monkeypatch)
     script = f"""
         import json, os, sys
         temporary = os.environ["TMPDIR"]
-        seen = [os.getcwd(), sys.argv[1:], dict(os.environ), os.listdir(temporary), sys.stdin.read()]
+        seen = [os.getcwd(), sys.argv[1:], dict(os.environ), os.listdir(temporary)]
+        seen.append(sys.stdin.read())
         open(temporary + "/left", "w")
         print(json.dumps(seen), file=open("{tmp_path}/log", "a"))
         print(1)
@@ -134,7 +135,7 @@ def test_the_sides_differ_in_nothing_but_their_code(repo, tmp_path, monkeypatch)
     assert not any(leftovers + inputs)
 
 
-COUNT = "import random, sys\nfor seed in sys.argv[1:]:\n  print(random.Random(seed).randint(90, 110) * {})"
+COUNT = "import sys\nfor seed in sys.argv[1:]:\n  print((90 + int(seed) % 21) * {})"
 
 
 def test_counts_are_paired_by_seed(repo):

@@ -10,7 +10,8 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
 
 def config(command, top=""):
-    return f"{top}\nbenchmarks:\n  own: {{command: '{command}', format: number, deterministic: true}}\n"
+    entry = f"{{command: '{command}', format: number, deterministic: true}}"
+    return f"{top}\nbenchmarks:\n  own: {entry}\n"
 
 
 def assert_own_code(outcome):

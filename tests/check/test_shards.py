@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from tests.support.repos import Repo, perfwatch
+
+ENTRY = "{command: cat %s, format: number, deterministic: true}"
+
+
+def config(names):
+    return "benchmarks:\n" + "".join(f"  {name}: {ENTRY % name}\n" for name in names)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Four shards of three benchmarks, and some results that do not belong with them."""
+    repo = Repo(tmp_path_factory.mktemp("shards") / "project")
+    repo.commit({"perfwatch.yml": config("abcd"), "a": "1", "b": "1", "c": "1"})
+    repo.commit({"perfwatch.yml": config("abc"), "b": "2"})
+    runs = {str(index): ("HEAD~1", "--shard", f"{index}/4") for index in range(1, 5)} | {
+        "whole": ("HEAD~1",),
+        "other-base": ("HEAD", "--shard", "2/4"),
+        "other-threshold": ("HEAD~1", "--shard", "2/4", "--threshold", "500%"),
+    }
+    for name, arguments in runs.items():
+        perfwatch("check", *arguments, "--json", f"../{name}", cwd=repo.root)
+    return repo.root.parent
+
+
+def test_merged_shards_give_the_verdict_of_the_whole_check(folder):
+    assert perfwatch("report", "3", "1", "4", "2", "--json", "merged", cwd=folder).status == 1
+    merged, whole = (json.loads((folder / name).read_text()) for name in ("merged", "whole"))
+    verdicts = [{b["name"]: b["verdict"] for b in each["benchmarks"]} for each in (merged, whole)]
+    assert verdicts == [{"a": "unchanged", "b": "regressed", "c": "unchanged", "d": "removed"}] * 2
+    assert merged["shard"] is None
+
+
+def test_each_shard_splits_alpha_over_the_whole_check(folder):
+    shard = json.loads((folder / "2").read_text())
+    assert (len(shard["benchmarks"]), shard["policy"]["benchmark_count"]) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ("1", "Shard 2/4 is missing"),
+        ("1 2 3", "Shard 4/4 is missing"),
+        ("1 1 3 4", "Shard 1/4 is one too many"),
+        ("1 other-base 3 4", "differ in their baseline"),
+        ("1 other-threshold 3 4", "differ in their config or options"),
+        ("1 whole", "not a shard"),
+    ],
+)
+def test_shards_that_do_not_add_up_are_an_error(folder, files, message):
+    outcome = perfwatch("report", *files.split(), cwd=folder)
+    assert (outcome.status, message in outcome.stderr) == (2, True)
