@@ -34,6 +34,9 @@ json_option = click.option("--json", "json_path", type=FILE, help="Write the res
 markdown_option = click.option(
     "--markdown", "markdown_path", type=FILE, help="Write the report as markdown."
 )
+html_option = click.option(
+    "--html", "html_path", type=FILE, help="Write a page with pictures. Needs the extra `plot`."
+)
 template_option = click.option(
     "--template", type=FILE, help="Your own Jinja template for the markdown report."
 )
@@ -65,10 +68,16 @@ class Outputs:
     json_path: Path | None = None
     markdown_path: Path | None = None
     template: Path | None = None
+    html_path: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that will be written."""
+        return list(filter(None, (self.json_path, self.markdown_path, self.html_path)))
 
     def verify(self) -> None:
         """Find what would fail at the end, before minutes are spent on measuring."""
-        for path in filter(None, (self.json_path, self.markdown_path)):
+        for path in self.paths:
             nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
             if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
                 raise PerfwatchError(f"Cannot write {path}. Choose another place.")
@@ -78,6 +87,10 @@ class Outputs:
             if self.markdown_path is None:
                 raise click.UsageError("--template needs --markdown FILE.")
             load_template(self.template)
+        if self.html_path:
+            from perfwatch.report.html import require_plotly
+
+            require_plotly()
 
 
 def output_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -86,6 +99,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     @json_option
     @markdown_option
     @template_option
+    @html_option
     @functools.wraps(command)
     def with_outputs(**arguments: Any) -> int:
         outputs = Outputs(*(arguments.pop(field.name) for field in fields(Outputs)))
@@ -107,6 +121,10 @@ def emit(result: "Result", outputs: Outputs) -> int:
             write_text(outputs.json_path, dump_result(result))
         if outputs.markdown_path:
             write_text(outputs.markdown_path, render_markdown(result, outputs.template))
+        if outputs.html_path:
+            from perfwatch.report.html import render_check
+
+            write_text(outputs.html_path, render_check(result))
     finally:
         show_result(result)
     return result.exit_status

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from perfwatch.cli.options import FILE, Outputs, json_option, markdown_option
+from perfwatch.cli.options import FILE, Outputs, html_option, json_option, markdown_option
 
 
 def _choice(*choices: str) -> click.Choice[str]:
@@ -59,8 +59,13 @@ def _epsilons(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> 
 @click.option("--allow-unequal-runs", is_flag=True, help="Pair as many runs as both sides have.")
 @json_option
 @markdown_option
+@html_option
 def command(
-    files: tuple[Path, ...], json_path: Path | None, markdown_path: Path | None, **options: Any
+    files: tuple[Path, ...],
+    json_path: Path | None,
+    markdown_path: Path | None,
+    html_path: Path | None,
+    **options: Any,
 ) -> int:
     """Rank several algorithms or versions.
 
@@ -68,11 +73,13 @@ def command(
     or a result that perfwatch wrote with --json.
     """
     from perfwatch.files import write_text
+    from perfwatch.report.html import render_ranks
     from perfwatch.report.ranking import dump_ranking, render_ranking, show_ranking
     from perfwatch.workflows.rank import rank
 
-    Outputs(json_path, markdown_path).verify()
-    for path in filter(None, (json_path, markdown_path)):
+    outputs = Outputs(json_path, markdown_path, html_path=html_path)
+    outputs.verify()
+    for path in outputs.paths:
         if path.resolve() in map(Path.resolve, files):
             raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
     outcome = rank(files, **options)
@@ -81,4 +88,6 @@ def command(
         write_text(json_path, dump_ranking(outcome))
     if markdown_path:
         write_text(markdown_path, render_ranking(outcome))
+    if html_path:
+        write_text(html_path, render_ranks(outcome))
     return 0

@@ -1,0 +1,66 @@
+"""The page for the result of a check or a comparison."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from perfwatch.model.result import CaseResult, Result, Verdict
+from perfwatch.report import wording
+from perfwatch.report.html.figure import Figure
+from perfwatch.report.html.intervals import Interval, draw_intervals, interval_of
+from perfwatch.report.html.page import render_page
+from perfwatch.report.html.runs import draw_runs
+from perfwatch.report.view import build_view
+
+MOST_INTERVALS = 40
+MOST_CASES_DRAWN = 500
+
+
+@dataclass(frozen=True)
+class _Card:
+    name: str
+    verdict: Verdict
+    change: str
+    figure: Figure
+
+
+def render_check(result: Result) -> str:
+    report = build_view(result)
+    rows = {(row.name, row.metric): at for at, row in enumerate((*report.rows, *report.quiet_rows))}
+    measured = (case for each in result.benchmarks for case in each.cases)
+    cases = sorted(
+        (case for case in measured if case.baseline or case.candidate),
+        key=lambda case: rows.get((_title(case), case.metric), 0),
+    )
+    own = [interval_of(_title(case), case.verdict, case.change, case) for case in cases]
+    intervals = [each for each in (*_joined(result), *own) if each]
+    omissions = []
+    if len(intervals) > MOST_INTERVALS:
+        omissions.append(f"The first {MOST_INTERVALS} of {len(intervals):,} intervals are drawn.")
+    if any(case.change and interval is None for case, interval in zip(cases, own, strict=True)):
+        omissions.append("Changes that are no percentage of the baseline are only in the table.")
+    if len(cases) > MOST_CASES_DRAWN:
+        omissions.append(f"The runs of the first {MOST_CASES_DRAWN} cases are drawn.")
+    return render_page(
+        "check.html.j2",
+        report=report,
+        intervals=draw_intervals(intervals[:MOST_INTERVALS]) if intervals else None,
+        cards=list(map(_card, cases[:MOST_CASES_DRAWN])),
+        omissions=omissions,
+    )
+
+
+def _joined(result: Result) -> Iterator[Interval | None]:
+    """A benchmark can regress while none of its cases does."""
+    for each in result.benchmarks:
+        if each.verdict is Verdict.REGRESSED and wording.describe_joined(each):
+            name = f"{each.name} (cases together)"
+            yield interval_of(name, each.verdict, each.change, each.cases[0])
+
+
+def _title(case: CaseResult) -> str:
+    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
+
+
+def _card(case: CaseResult) -> _Card:
+    change = wording.describe_estimate(case.change, case.unit)
+    return _Card(_title(case), case.verdict, change, draw_runs(case))

@@ -1,0 +1,51 @@
+"""One file that holds its text, its data and Plotly, and may load nothing else."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from importlib.util import find_spec
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from perfwatch.errors import PerfwatchError
+from perfwatch.report.escape import lines, one_line
+
+
+def _printable(value: object) -> object:
+    return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    finalize=_printable,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters["lines"] = lambda text: escape(lines(text))
+_ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+
+
+def require_plotly() -> None:
+    if find_spec("plotly") is None:
+        raise PerfwatchError(
+            "--html needs Plotly, which the optional extra `plot` brings. Run `pip install plotly` "
+            'in perfwatch\'s environment, or `pip install ".[plot]"` in a clone of perfwatch.'
+        )
+
+
+def render_page(template: str, **context: object) -> str:
+    require_plotly()
+    from plotly.offline import get_plotlyjs
+
+    own = files(__package__).joinpath("templates", "page.js").read_text(encoding="utf-8")
+    scripts = (get_plotlyjs(), own)
+    return _ENVIRONMENT.get_template(template).render(
+        context, scripts=list(map(Markup, scripts)), script_hashes=list(map(_hash, scripts))
+    )
+
+
+def _hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -1,0 +1,129 @@
+"""The page of a check, and the flag that asks for it."""
+
+import json
+import sys
+
+import pytest
+
+from perfwatch.model.result import BenchmarkResult, Change, Failure, Side, Threshold
+from perfwatch.report.html.intervals import draw_intervals, interval_of
+from perfwatch.report.html.runs import MOST_RUNS, draw_runs
+from perfwatch.report.resultfile import dump_result
+from tests.html.pages import HOSTILE, INJECTED, case, result
+from tests.support.repos import perfwatch
+
+CONFIG = "benchmarks: {size: {command: cat size, format: number, deterministic: true}}"
+
+
+@pytest.fixture
+def page(tmp_path):
+    pytest.importorskip("plotly")
+
+    def write(record):
+        (tmp_path / "result.json").write_text(dump_result(record))
+        outcome = perfwatch("report", "result.json", "--html", "page.html", cwd=tmp_path)
+        assert outcome.status == record.exit_status, outcome.stderr
+        return tmp_path / "page.html"
+
+    return write
+
+
+def interval(drawn):
+    return interval_of(drawn.name, drawn.verdict, drawn.change, drawn)
+
+
+def test_the_page_draws_the_result_offline_in_light_and_dark(browser, page):
+    calm = case("calm", "unchanged", change=Change(estimate=0, low=-0.01, high=0.02, level=0.95))
+    browser.open(page(result(calm, case())))
+    intervals, runs = browser.traces(0), browser.traces(1)
+    assert browser.each(".plot .ytick")[:2] == ["parse", "calm"]
+    assert intervals["interval"]["x"] == pytest.approx([9, 15, None, -1, 2, None])
+    assert intervals["threshold"]["x"][:2] == [5, 5]
+    assert (runs["baseline"]["y"], runs["candidate"]["y"]) == ([101, 99, 100], [113, 110, 112])
+    assert len(browser.each("section:first-of-type .box")) == 2
+    assert browser.value("performance.getEntriesByType('resource')") == []
+    assert not any("Share" in title for title in browser.each(".modebar-btn", "it.dataset.title"))
+    for first, second in [
+        (runs["baseline"], runs["candidate"]),
+        map(intervals.get, ("regressed", "unchanged")),
+    ]:
+        assert first["marker"]["symbol"] != second["marker"]["symbol"]
+
+    ink = "document.querySelector('.ytick text')?.style.fill"
+    light = browser.value(ink)
+    assert light == browser.value("getComputedStyle(document.body).color")
+    browser.scheme("dark")
+    browser.wait(f"{ink} === getComputedStyle(document.body).color && {ink} !== '{light}'")
+
+
+def test_users_text_stays_text(browser, page):
+    text = HOSTILE[0] + HOSTILE[1]
+    cases = [case(name, unit=name, notes=(name,), mode=name) for name in HOSTILE]
+    failure = Failure(side="candidate", case=text, reason=text, output=f"one\n{text}\udce9")
+    broken = BenchmarkResult(name=text, verdict="failed", failures=[failure])
+    benchmarks = (*result(*cases).benchmarks, broken)
+    texts = {"errors": [text], "notices": [text], "reproduce": text, "baseline": Side(label=text)}
+    browser.open(page(result(benchmarks=benchmarks, **texts)))
+    browser.traces(len(HOSTILE))
+    assert browser.each(".plot .ytick")[: len(HOSTILE)] == list(HOSTILE)
+    assert browser.each("tbody th") == [*HOSTILE, text]
+    assert browser.each("pre") == [f"one\n{text}\\udce9", text]
+    assert browser.each(INJECTED) == []
+    assert browser.value("window.ran") is None
+
+
+def test_odd_results_are_drawn_or_said_to_be_left_out(browser, page):
+    cases = [
+        case("from zero", baseline=(0, 0), change=Change(estimate=3, kind="difference")),
+        case("one side", "new", baseline=(), change=None),
+        case("huge", baseline=(1e300,), candidate=(-1e300,), candidate_missed=(0, 7)),
+    ]
+    browser.open(page(result(*cases)))
+    assert browser.traces(2)["candidate missed the target"]["x"] == [1]
+    assert browser.traces(3)["baseline"]["y"] == []
+    assert "only in the table" in browser.find("main").text
+
+
+def test_a_result_without_benchmarks_has_a_page(page):
+    assert "nothing was measured" in page(result()).read_text(encoding="utf-8")
+
+
+def test_the_threshold_is_drawn_on_the_worse_side_as_a_share_of_the_baseline():
+    assert interval(case(better="higher")).threshold == -5
+    assert interval(case(threshold=Threshold(amount=0.002, unit="s"))).threshold == pytest.approx(2)
+
+
+def test_an_open_bound_runs_to_the_edge():
+    drawn = draw_intervals([interval(case(change=Change(estimate=0.1, low=0.02, level=0.95)))])
+    (bar,) = (each for each in drawn.traces if each["name"] == "interval")
+    assert bar["x"][:2] == [2, drawn.layout["xaxis"]["range"][1]]
+
+
+def test_many_runs_are_thinned_but_the_distribution_keeps_its_extremes():
+    values = (2.0, 900.0, 1.0, *[2.0] * 50_000)
+    drawn = draw_runs(case(baseline=values, candidate=values))
+    in_order, box = drawn.traces[:2]
+    assert (len(in_order["y"]), min(box["y"]), max(box["y"])) == (MOST_RUNS, 1, 900)
+    assert "2,000 of 50,003" in drawn.layout["xaxis"]["title"]["text"]
+
+
+def test_check_and_compare_write_a_page(repo, tmp_path):
+    pytest.importorskip("plotly")
+    repo.commit({"perfwatch.yml": CONFIG, "size": "100"})
+    repo.write({"size": "200"})
+    assert repo.check("--html", tmp_path / "check.html").status == 1
+    for name, value in (("old", 1), ("new", 9)):
+        entry = {"name": "size", "unit": "ms", "value": value}
+        (tmp_path / f"{name}.json").write_text(json.dumps([entry]))
+    perfwatch("compare", "old.json", "new.json", "--html", "compare.html", cwd=tmp_path)
+    for name in ("check", "compare"):
+        assert "The runs of size" in (tmp_path / f"{name}.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("arguments", [["check"], ["demo"], ["report", "x"], ["rank", "x"]])
+def test_without_the_extra_it_says_so_before_anything_else(arguments, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "plotly", None)
+    outcome = perfwatch(*arguments, "--html", "page.html", cwd=tmp_path)
+    assert outcome.status == 2
+    assert outcome.stderr.startswith("perfwatch: --html needs Plotly")
+    assert "install perfwatch" not in outcome.stderr
