@@ -14,9 +14,12 @@ from perfwatch.report.escape import lines, log_safe
 # only when they run, so that `--help` does not wait for NumPy.
 COMMANDS = [
     "demo",
+    "init",
     "check",
     "compare",
     "report",
+    "publish",
+    "ci",
     "bisect",
     "rank",
 ]

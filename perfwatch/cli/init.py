@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import click
+
+from perfwatch.report.escape import log_safe, one_line
+
+
+@click.command("init")
+def command() -> int:
+    """Find this repository's benchmarks and write perfwatch.yml and a workflow for them.
+
+    It knows asv, pytest-benchmark, Go, Criterion and bench_* functions, and overwrites nothing.
+    """
+    from perfwatch.workflows.init.write import init
+
+    setup = init(Path.cwd())
+    lines = [f"Found {suite.description}." for suite in setup.suites]
+    for placed in (setup.config, setup.workflow):
+        path = os.path.relpath(placed.path)
+        lines.append(f"Wrote {path}." if placed.written else f"Kept {path} as it is.")
+    if setup.workflow.written:
+        lines.append("Before you commit the workflow, fill in what its comments ask for.")
+    if any(suite.is_python for suite in setup.suites):
+        lines.append("The benchmarks run under the python3 on PATH: activate their environment.")
+    lines.append("Next, change some code and run `perfwatch check`, or `perfwatch check HEAD~1`.")
+    for line in lines:
+        click.echo(log_safe(one_line(line)))
+    return 0

@@ -1,0 +1,1 @@
+"""From a repository's existing benchmarks to a config and a workflow."""

@@ -1,0 +1,63 @@
+"""A repository's own files, and the record of a suite that was found among them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import PurePosixPath
+
+from perfwatch.checkout.repository import Repository
+from perfwatch.errors import InputError
+from perfwatch.files import MEGABYTE, read_text
+from perfwatch.measure.site import holds_tools
+
+ROOT = PurePosixPath()
+_NOT_OURS = {"vendor", "_vendor", "third_party", "node_modules", "site-packages", "testdata"}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    # Such as "an asv suite in benchmarks".
+    description: str
+    # Its entry under `benchmarks`.
+    settings: Mapping[str, str]
+    is_python: bool = False
+    build: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+class Survey:
+    """What a side's tree would hold: tracked files, and new ones that git does not ignore."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._root = root = repository.root
+        listed = repository.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+        @cache
+        def is_ours(folder: PurePosixPath) -> bool:
+            if folder == ROOT:
+                return True
+            foreign = folder.name in _NOT_OURS or holds_tools(root / folder)
+            return not foreign and is_ours(folder.parent)
+
+        paths = sorted({PurePosixPath(name) for name in listed.split("\0") if name.isprintable()})
+        self.paths = [path for path in paths if is_ours(path.parent) and (root / path).is_file()]
+
+    def named(self, pattern: str) -> list[PurePosixPath]:
+        return [path for path in self.paths if path.match(pattern)]
+
+    def text(self, path: PurePosixPath | str) -> str:
+        """Empty if the file is missing, huge or not text: none of these holds a suite."""
+        try:
+            return read_text(self._root / path, 2 * MEGABYTE)
+        except InputError:
+            return ""
+
+    def holding(self, pattern: str, code: re.Pattern[str]) -> Iterator[PurePosixPath]:
+        return (path for path in self.named(pattern) if code.search(self.text(path)))
+
+
+def argument(path: PurePosixPath) -> str:
+    """A path that no program takes for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)

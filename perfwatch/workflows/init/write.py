@@ -1,0 +1,104 @@
+"""Writing the config and the workflow, where there are none yet."""
+
+import itertools
+import os
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from perfwatch.checkout.repository import Repository
+from perfwatch.config.load import CONFIG_NAMES
+from perfwatch.errors import ConfigError
+from perfwatch.files import write_text
+from perfwatch.forges.recipes import pull_request_workflow
+from perfwatch.workflows.init import compiled, python
+from perfwatch.workflows.init.survey import Suite, Survey
+
+_WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
+_OPENING = """\
+# `perfwatch check` compares the working tree with the default branch.
+threshold: 5%  # a larger slowdown fails the check
+budget: 10m  # the most time to spend measuring
+# from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
+"""
+_NO_SUITE = """\
+Found no asv, pytest-benchmark, Go or Criterion suite and no bench_* function in {root}, so \
+nothing was written. To time a command, save this as perfwatch.yml and run `perfwatch init` again:
+
+benchmarks:
+  main:
+    command: YOUR COMMAND"""
+
+
+@dataclass(frozen=True)
+class Placed:
+    path: Path
+    # False if it was there already.
+    written: bool
+
+
+@dataclass(frozen=True)
+class Setup:
+    suites: Sequence[Suite]
+    config: Placed
+    workflow: Placed
+
+
+def init(start: Path) -> Setup:
+    """Both files go to the root of the repository that holds `start`."""
+    repository = Repository.containing(start.resolve())
+    root, suites = repository.root, list[Suite]()
+    config = _existing(root, CONFIG_NAMES)
+    if config is None:
+        survey = Survey(repository)
+        suites = [*python.find_suites(survey), *compiled.find_suites(survey)]
+        if not suites:
+            raise ConfigError(_NO_SUITE.format(root=root))
+        config = _write(root / CONFIG_NAMES[0], "".join(_config(survey, suites)))
+    workflow = _existing(root, _WORKFLOW_NAMES)
+    workflow = workflow or _write(root / _WORKFLOW_NAMES[0], pull_request_workflow())
+    return Setup(suites, config, workflow)
+
+
+def _existing(root: Path, names: Sequence[str]) -> Placed | None:
+    paths = (root / name for name in names)
+    return next((Placed(path, written=False) for path in paths if os.path.lexists(path)), None)
+
+
+def _write(path: Path, text: str) -> Placed:
+    write_text(path, text)
+    return Placed(path, written=True)
+
+
+def _config(survey: Survey, suites: Sequence[Suite]) -> Iterator[str]:
+    has_python = any(suite.is_python for suite in suites)
+    first, env = python.import_settings(survey) if has_python else (None, {})
+    steps = [step for step in (first, *(suite.build for suite in suites)) if step]
+    env |= {name: value for suite in suites for name, value in suite.env.items()}
+    yield _OPENING
+    if steps:
+        yield "\n# Runs once for each side, in a tree that lacks what git ignores.\n"
+        yield _yaml({"build": " && ".join(steps)})
+    if env:
+        yield "\n# {root} is a side's own tree, so that each side runs its own code.\n"
+        yield _yaml({"env": env})
+    yield "\nbenchmarks:\n"
+    taken: set[str] = set()
+    for suite in suites:
+        calls = ", in short calls that perfwatch repeats" if "command" in suite.settings else ""
+        yield f"  # Runs {suite.description}{calls}.\n"
+        yield textwrap.indent(_yaml({_unused(suite.name, taken): dict(suite.settings)}), "  ")
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    name = next(each for each in itertools.chain([name], numbered) if each not in taken)
+    taken.add(name)
+    return name
+
+
+def _yaml(tree: Mapping[str, object]) -> str:
+    return yaml.safe_dump(dict(tree), sort_keys=False, allow_unicode=True, width=10_000)

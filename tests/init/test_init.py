@@ -1,0 +1,165 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from perfwatch.config.load import load_config
+from perfwatch.forges.recipes import pull_request_workflow
+from tests.support import suites
+from tests.support.repos import perfwatch
+
+WORKFLOW = ".github/workflows/perfwatch.yml"
+FUNCTION = "def bench_sum():\n    pass\n"
+TEST = "def test_sum(\n    size, benchmark\n):\n    benchmark(sum, [])\n"
+ASV = "def time_sum():\n    pass\n"
+
+
+def configured(repo, files):
+    repo.write(files)
+    outcome = perfwatch("init", cwd=repo.root)
+    assert outcome.status == 0, outcome.text
+    return load_config(repo.root / "perfwatch.yml")
+
+
+def places(config):
+    return {name: each.python for name, each in config.benchmarks.items()}
+
+
+def test_both_files_go_to_the_root_from_any_folder(repo):
+    repo.write({"bench/sums.py": FUNCTION})
+    outcome = perfwatch("init", cwd=repo.root / "bench")
+    assert "Found bench_* functions in bench.\nWrote ../perfwatch.yml." in outcome.stdout
+    assert places(load_config(repo.root / "perfwatch.yml")) == {"bench": "bench"}
+    assert (repo.root / WORKFLOW).read_text() == pull_request_workflow()
+
+
+@pytest.mark.parametrize(
+    "existing", ["perfwatch.yml", "perfwatch.yaml", WORKFLOW, WORKFLOW.replace(".yml", ".yaml")]
+)
+def test_an_existing_file_is_kept_and_only_the_other_is_written(repo, existing):
+    repo.commit({"bench/sums.py": FUNCTION, existing: "mine"})
+    before = repo.state()[0]
+    assert f"Kept {existing}" in perfwatch("init", cwd=repo.root).stdout
+    after = repo.state()[0]
+    assert before.items() < after.items()
+    assert len(after) == len(before) + 1
+
+
+def test_a_link_that_leads_nowhere_is_not_written_through(repo, tmp_path):
+    repo.write({"bench/sums.py": FUNCTION})
+    (repo.root / "perfwatch.yml").symlink_to(tmp_path / "elsewhere")
+    assert perfwatch("init", cwd=repo.root).status == 0
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_what_only_looks_like_a_suite_writes_nothing(repo):
+    repo.commit(
+        {
+            ".gitignore": "ignored\n",
+            "ignored/a.py": FUNCTION,
+            "env/pyvenv.cfg": "",
+            "env/lib/a.py": FUNCTION,
+            "vendor/x/test_a.py": TEST,
+            "needs_argument.py": "def bench_sum(loops):\n    pass\n",
+            "test_names.py": "def test_name(benchmark):\n    assert benchmark.name\n",
+            "asv.conf.json": "{}",
+        }
+    )
+    before = repo.state()
+    outcome = perfwatch("init", cwd=repo.root)
+    assert (outcome.status, repo.state()) == (2, before)
+    assert "command: YOUR COMMAND" in outcome.stderr
+
+
+def test_outside_a_repository_it_says_so(tmp_path):
+    outcome = perfwatch("init", cwd=tmp_path)
+    assert (outcome.status, os.listdir(tmp_path)) == (2, [])
+    assert "not in a git checkout" in outcome.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_asv_s_folder_is_read_from_its_config_past_the_comments(repo, encoding):
+    repo.write({"asv/x": "", "speed/a.py": ASV + FUNCTION, "asv/benchmarks/a.py": ASV})
+    text = """{"url": "https://example.invalid/*", // "benchmark_dir": "benchmarks",\r
+        /* "benchmark_dir": "benchmarks", */ "benchmark_dir": "../speed/"}"""
+    (repo.root / "asv/asv.conf.json").write_text(text, encoding=encoding)
+    assert places(configured(repo, {})) == {"asv": "speed"}
+
+
+def test_a_folder_with_scripts_is_listed_file_by_file_under_distinct_names(repo):
+    files = {"a/micro.py": FUNCTION, "a/deploy.py": "", "no: #x/micro.py": FUNCTION}
+    config = configured(repo, files | {"micro.py": FUNCTION})
+    assert places(config) == {"micro": "a/micro.py", "micro-2": "micro.py", "no: #x": "no: #x"}
+
+
+def test_pytest_gets_folders_where_it_would_find_the_files_and_no_workers_or_coverage(repo):
+    addopts = "[pytest]\naddopts =\n  -n auto --cov=x\n  --benchmark-disable\n"
+    files = {"t/test_a.py": TEST, "t/u/test_b.py": TEST, "my dir/speed.py": TEST}
+    command = configured(repo, files | {"tox.ini": addopts}).benchmarks["pytest"].command
+    assert "pytest 'my dir/speed.py' t -n0 --no-cov --benchmark-enable --benchmark-only" in command
+
+
+@pytest.mark.parametrize(
+    ("files", "search_path", "builds"),
+    [
+        ({"app/__init__.py": ""}, "{root}", False),
+        ({"src/app/__init__.py": ""}, "{root}/src", False),
+        ({"src/__init__.py": ""}, "{root}", False),
+        ({"setup.py": "# ext_modules"}, "{root}", False),
+        ({"setup.py": "setup(ext_modules=[])"}, "{root}", True),
+        ({"pyproject.toml": 'version-file = "v.py"', "src/a.py": ""}, "{root}/src", True),
+    ],
+)
+def test_the_layout_decides_how_a_side_imports_its_code(repo, files, search_path, builds):
+    config = configured(repo, files | {"bench/a.py": FUNCTION})
+    assert (config.env["PYTHONPATH"].split(":")[0], bool(config.build)) == (search_path, builds)
+
+
+def test_each_module_and_crate_below_the_root_is_a_benchmark(repo):
+    files = {f"api/{name}": text for name, text in suites.go(1).items()}
+    files |= {f"core/{name}": text for name, text in suites.criterion(1).items()}
+    files["core/Cargo.toml"] += '[[bench]]\nname = "other"\nharness = false\n'
+    config = configured(repo, files | {"core/benches/other.rs": "fn main() {}"})
+    assert config.benchmarks["api"].command.startswith("cd api && go test ")
+    cargo = "cargo bench --manifest-path=core/Cargo.toml --bench=sums"
+    assert config.benchmarks["core"].command.startswith(f"{cargo} -- ")
+    assert (config.build, config.env) == (
+        f"{cargo} --no-run",
+        {"CARGO_TARGET_DIR": "{root}/target"},
+    )
+
+
+def test_a_broken_manifest_is_named(repo):
+    repo.write({"Cargo.toml": "criterion = "})
+    outcome = perfwatch("init", cwd=repo.root)
+    assert outcome.status == 2
+    assert "Cargo.toml is not valid TOML" in outcome.stderr
+
+
+PYTHON_SUITES = {
+    "functions": {"bench/sums.py": "import app\ndef bench_work():\n    app.work()\n"},
+    "asv": {
+        "asv.conf.json": "{}",
+        "benchmarks/__init__.py": "",
+        "benchmarks/sums.py": "import app\nclass Sums:\n  def time_work(self):\n    app.work()\n",
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "package", "installed"),
+    [("functions", "src/app", False), ("asv", "src/app", True), ("asv", "app", True)],
+)
+def test_init_then_check_catches_a_slowdown(repo, tmp_path, monkeypatch, kind, package, installed):
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    monkeypatch.setenv("PATH", f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    if installed:
+        (packages,) = venv.glob("lib/*/site-packages")
+        (packages / "__editable__.app.pth").write_text(str((repo.root / package).parent))
+    module, work = f"{package}/__init__.py", "def work():\n    sum(range({}))\n"
+    repo.commit({module: work.format(100), **PYTHON_SUITES[kind]})
+    configured(repo, {module: work.format(10_000)})
+    outcome = repo.check()
+    assert (outcome.status, outcome.case["verdict"]) == (1, "regressed"), outcome.text
