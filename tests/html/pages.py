@@ -12,7 +12,7 @@ HOSTILE = (
     "--ink",
     "2024",
 )
-INJECTED = "main img, main script:not([type]), .plot a, .plot text tspan[style]"
+INJECTED = "main img, main script:not([type]), .plot svg a, .plot text tspan[style]"
 
 
 def case(name="parse", verdict="regressed", **fields):

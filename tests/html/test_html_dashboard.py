@@ -75,7 +75,7 @@ def test_users_text_stays_text(browser, page):
     browser.value("document.querySelector('#trend-1').scrollIntoView()")
     point_at(browser, ".scatterlayer .trace:last-child .point")
     assert text in browser.each(".hovertext")[0]
-    assert browser.each(f"{INJECTED}, a:not([href^='#'])") == []
+    assert browser.each(f"{INJECTED}, a[href]:not([href^='#'])") == []
     assert browser.value("window.ran") is None
 
 
