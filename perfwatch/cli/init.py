@@ -16,6 +16,7 @@ def command() -> int:
 
     setup = init(Path.cwd())
     lines = [f"Found {suite.description}." for suite in setup.suites]
+    lines += setup.passed_over
     for placed in (setup.config, setup.workflow):
         path = os.path.relpath(placed.path)
         lines.append(f"Wrote {path}." if placed.written else f"Kept {path} as it is.")

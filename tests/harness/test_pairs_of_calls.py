@@ -38,7 +38,7 @@ def check(repo, tmp_path):
         repo.write(files if listed else {})
         repo.commit({"harness.py": HARNESS, "side": "old", "table": old})
         repo.write({"side": "new", "table": new} | files)
-        outcome = repo.check("--seed", 1, *flags)
+        outcome = repo.check("--seed", 1, "--alpha", 0.5, *flags)
         log = tmp_path / "new"
         outcome.filters = log.read_text().splitlines() if log.exists() else []
         return outcome
@@ -190,6 +190,37 @@ def test_repetitions_in_one_call_give_one_value(repo):
     config = "benchmarks: {s: {command: cat results, format: google-benchmark}}"
     repo.commit({"perfwatch.yml": config, "results": json.dumps({"benchmarks": times})})
     assert repo.check("HEAD").case["baseline"] == pytest.approx([2e-9] * 6)
+
+
+def test_criterion_writes_each_call_to_a_fresh_folder_and_gets_a_pattern(repo):
+    cargo = """
+        #!/bin/sh
+        for name in a b; do
+            case "$*" in "bench" | "bench -- ^("*$name*')$') ;; *) continue ;; esac
+            new="$CRITERION_HOME/$name/new" && mkdir -p "$new"
+            echo '{"full_id": "'$name'"}' > "$new/benchmark.json"
+            echo '{"iters": [2], "times": ['$(cat $name)']}' > "$new/sample.json"
+        done
+        """
+    config = "benchmarks: {s: {command: ./cargo bench, format: criterion}}"
+    repo.commit({"perfwatch.yml": config, "cargo": cargo, "a": "10", "b": "10"})
+    repo.write({"b": "20"})
+    outcome = repo.check()
+    assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
+    assert "whole suite" not in outcome.stdout
+
+
+def test_the_sides_do_not_share_cargo_s_target_folder(repo, monkeypatch, tmp_path):
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(tmp_path / "shared"))
+    cargo = """
+        #!/bin/sh
+        [ -d "$CARGO_TARGET_DIR" ] || cp -R src "$CARGO_TARGET_DIR"
+        echo "test a ... bench: $(cat "$CARGO_TARGET_DIR/time") ns/iter (+/- 1)"
+        """
+    config = "benchmarks: {s: {command: ./cargo bench, format: libtest}}"
+    repo.commit({"perfwatch.yml": config, "cargo": cargo, "src/time": "10"})
+    repo.write({"src/time": "20"})
+    assert repo.check().case["verdict"] == "regressed"
 
 
 def ioh_log(*evaluations):

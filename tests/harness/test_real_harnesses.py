@@ -80,8 +80,9 @@ has_google = pytest.mark.skipif(
 
 
 @pytest.fixture(autouse=True)
-def _quick_pytest(monkeypatch):
+def _quick_starts(monkeypatch):
     suites.use_this_python(monkeypatch)
+    monkeypatch.setenv("GOFLAGS", "-vet=off -ldflags=-w")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 

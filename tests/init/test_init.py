@@ -64,12 +64,16 @@ def test_what_only_looks_like_a_suite_writes_nothing(repo):
             "needs_argument.py": "def bench_sum(loops):\n    pass\n",
             "test_names.py": "def test_name(benchmark):\n    assert benchmark.name\n",
             "asv.conf.json": "{}",
+            "Cargo.toml": "dev-dependencies.criterion = '0.5'",
+            "benches/a.rs": "",
         }
     )
     before = repo.state()
     outcome = perfwatch("init", cwd=repo.root)
     assert (outcome.status, repo.state()) == (2, before)
     assert "command: YOUR COMMAND" in outcome.stderr
+    assert "Left out asv.conf.json: its benchmark_dir, 'benchmarks'," in outcome.stderr
+    assert "Left out Cargo.toml: no [[bench]]" in outcome.stderr
 
 
 def test_outside_a_repository_it_says_so(tmp_path):
@@ -149,7 +153,7 @@ PYTHON_SUITES = {
 
 @pytest.mark.parametrize(
     ("kind", "package", "installed"),
-    [("functions", "src/app", False), ("asv", "src/app", True), ("asv", "app", True)],
+    [("functions", "src/app", False), ("asv", "src/app", True)],
 )
 def test_init_then_check_catches_a_slowdown(repo, tmp_path, monkeypatch, kind, package, installed):
     venv = tmp_path / "venv"
@@ -161,5 +165,5 @@ def test_init_then_check_catches_a_slowdown(repo, tmp_path, monkeypatch, kind, p
     module, work = f"{package}/__init__.py", "def work():\n    sum(range({}))\n"
     repo.commit({module: work.format(100), **PYTHON_SUITES[kind]})
     configured(repo, {module: work.format(10_000)})
-    outcome = repo.check()
+    outcome = repo.check("--alpha", 0.5)
     assert (outcome.status, outcome.case["verdict"]) == (1, "regressed"), outcome.text

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-CRATES = Path("/usr/share/cargo/registry")
-
 
 def needs(*programs):
     missing = [name for name in programs if not shutil.which(name)]
@@ -44,20 +42,13 @@ def go(steps):
 
 def criterion(steps):
     return {
-        ".gitignore": "target\n",
-        ".cargo/config.toml": f"""
-            [source.crates-io]
-            replace-with = "system"
-            [source.system]
-            directory = "{CRATES}"
-            """,
         "Cargo.toml": """
             [package]
             name = "m"
             version = "0.1.0"
             edition = "2021"
             [dev-dependencies]
-            criterion = { version = "*", default-features = false }
+            criterion = "0.5"
             [[bench]]
             name = "sums"
             harness = false

@@ -28,10 +28,7 @@ class HarnessSource:
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         for order in orders:
-            job = self._jobs[order.job]
-            for draw in order.draws:
-                if job.state.ended is None:
-                    yield Batch(order.job, job.take(draw, order.wanted))
+            yield from self._jobs[order.job].take(order)
 
     def confirm(self, order: Order, case: Case, change: float) -> bool:
         return True
@@ -46,7 +43,12 @@ class _HarnessJob:
         self._reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
         self._may_filter = True
 
-    def take(self, draw: Draw, wanted: frozenset[Case] | None) -> list[Pair]:
+    def take(self, order: Order) -> Iterator[Batch]:
+        for draw in order.draws:
+            if self.state.ended is None:
+                yield Batch(self._name, self._pair(draw, order.wanted))
+
+    def _pair(self, draw: Draw, wanted: frozenset[Case] | None) -> list[Pair]:
         keep = self._names_to_keep(wanted)
         calls = self._call_both(draw, keep)
         if failed := failed_sides(_runs(calls)):

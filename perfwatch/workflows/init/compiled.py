@@ -37,6 +37,10 @@ def _criterion_suite(survey: Survey, manifest: PurePosixPath) -> Iterator[Suite]
     # Named one by one, since the library's own test harness refuses Criterion's options.
     targets = [f"--bench={name}" for name in _criterion_targets(survey, manifest)]
     if not targets:
+        if any(path.is_relative_to(manifest.parent / "benches") for path in survey.paths):
+            survey.passed_over.append(
+                f"Left out {manifest}: no [[bench]] with `harness = false` uses Criterion."
+            )
         return
     place = [] if manifest.parent == ROOT else [f"--manifest-path={manifest}"]
     cargo = shlex.join(["cargo", "bench", *place, *targets])

@@ -48,6 +48,11 @@ def _asv_folders(survey: Survey) -> Iterator[PurePosixPath]:
         folder = PurePosixPath(posixpath.normpath(named))
         if folder != ROOT and any(path.is_relative_to(folder) for path in survey.named("*.py")):
             yield folder
+        else:
+            survey.passed_over.append(
+                f"Left out {config}: its benchmark_dir, {str(folder)!r}, is not a folder of "
+                "Python files inside the repository."
+            )
 
 
 def _pytest_suite(survey: Survey, tests: Sequence[PurePosixPath]) -> Suite:

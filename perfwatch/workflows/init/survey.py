@@ -32,6 +32,8 @@ class Survey:
 
     def __init__(self, repository: Repository) -> None:
         self._root = root = repository.root
+        # Why something that looks like a suite was left out.
+        self.passed_over: list[str] = []
         listed = repository.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
         @cache

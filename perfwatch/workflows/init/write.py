@@ -43,6 +43,7 @@ class Placed:
 @dataclass(frozen=True)
 class Setup:
     suites: Sequence[Suite]
+    passed_over: Sequence[str]
     config: Placed
     workflow: Placed
 
@@ -50,17 +51,18 @@ class Setup:
 def init(start: Path) -> Setup:
     """Both files go to the root of the repository that holds `start`."""
     repository = Repository.containing(start.resolve())
-    root, suites = repository.root, list[Suite]()
+    root, suites, passed_over = repository.root, list[Suite](), list[str]()
     config = _existing(root, CONFIG_NAMES)
     if config is None:
         survey = Survey(repository)
         suites = [*python.find_suites(survey), *compiled.find_suites(survey)]
+        passed_over = survey.passed_over
         if not suites:
-            raise ConfigError(_NO_SUITE.format(root=root))
+            raise ConfigError("\n".join([*passed_over, _NO_SUITE.format(root=root)]))
         config = _write(root / CONFIG_NAMES[0], "".join(_config(survey, suites)))
     workflow = _existing(root, _WORKFLOW_NAMES)
     workflow = workflow or _write(root / _WORKFLOW_NAMES[0], pull_request_workflow())
-    return Setup(suites, config, workflow)
+    return Setup(suites, passed_over, config, workflow)
 
 
 def _existing(root: Path, names: Sequence[str]) -> Placed | None:
