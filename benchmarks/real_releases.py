@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from scratch import check, commit, repository
@@ -48,7 +49,7 @@ def main() -> int:
             print(runs[0][0].stdout)
             print(
                 f"== {baseline} to {candidate}: exit {status} in {right} of {times}; "
-                f"{[case['verdict'] for case in cases]}, {[case['mode'] for case in cases]}; median "
+                f"{dict(Counter((case['verdict'], case['mode']) for case in cases))}; median "
                 f"change {statistics.median(case['change']['estimate'] for case in cases):+.1%}, "
                 f"{statistics.median(len(case['baseline']) for case in cases):g} pairs, "
                 f"{statistics.median(seconds for _, _, seconds in runs):.1f} s\n"

@@ -10,8 +10,10 @@ BEST_OF_K = False
 
 def evaluations(size: int, source: random.Random) -> int:
     starts = round(math.sqrt(size / math.log(size))) if BEST_OF_K and size > 1 else 1
-    ones = max(source.getrandbits(size).bit_count() for _ in range(starts))
-    count = starts
+    ones = count = 0
+    while count < starts and ones < size:
+        count += 1
+        ones = max(ones, source.getrandbits(size).bit_count())
     while ones < size:
         count += 1
         # The flipped bit was a zero with this chance; any other flip is taken back.
@@ -21,4 +23,5 @@ def evaluations(size: int, source: random.Random) -> int:
 
 if __name__ == "__main__":
     for seed in sys.argv[2:]:
-        print(evaluations(int(sys.argv[1]), random.Random(int(seed))))
+        # The paper's test is for independent samples, so the two algorithms draw differently.
+        print(evaluations(int(sys.argv[1]), random.Random(2 * int(seed) + BEST_OF_K)))

@@ -4,7 +4,7 @@
 fail_on: [regressed, changed]
 benchmarks:
   rls:
-    # {seeds} asks one process for many runs, one line each: runs with their own seeds are independent.
+    # {seeds} asks one process for many runs, and it prints a line for each.
     command: python3 -S rls.py {n} {seeds}
     batch: 400
     format: number

@@ -23,6 +23,7 @@ class BenchmarkRun:
         """`alpha` is this benchmark's share."""
         self.subject, self._alpha, self._clock = subject, alpha, clock
         self.seconds = 0.0
+        self.pairs = 0
         self.finished = False
         self.out_of_budget = False
         self._jobs = {
@@ -43,10 +44,6 @@ class BenchmarkRun:
             max(first, default=max(LOOKS[0], self.subject.min_pairs)),
             (next_look(self._looked_at) or 0) if self._looked_at else 0,
         )
-
-    @property
-    def pairs(self) -> int:
-        return sum(job.pairs for job in self._jobs.values())
 
     def needs_first_look(self, remaining: float) -> bool:
         """Whether some case could not be judged yet, and the remaining seconds would do for it."""
@@ -83,6 +80,7 @@ class BenchmarkRun:
             self._adopt_cases(job)
             job.receive(batch, now - before)
             self.seconds += now - before
+            self.pairs += len(batch.pairs)
             before = now
             on_batch()
 

@@ -6,14 +6,16 @@ of skewness by transformation", JRSS B 54, 1992): Student's alone is too bold on
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from perfwatch.stats.shift import Values
 
 _WIDEST_LOG_RATIO = 50.0
+# Stands for the infinite t of constant data, which a root finder cannot use.
+_CERTAIN = 1e6
 
 
 class MeanShift:
@@ -55,19 +57,25 @@ class MeanShift:
         return float(stdtr(freedom, max(student, hall)))
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        return self._bound(self.p_above, tail, -1), self._bound(self.p_below, tail, +1)
+        return self._bound(tail, -1), self._bound(tail, +1)
 
-    def _bound(self, pvalue: Callable[[float], float], tail: float, direction: int) -> float:
+    def _bound(self, tail: float, direction: int) -> float:
+        @cache
+        def shortfall(limit: float) -> float:
+            """Of t, from the t that rejects. Unlike p it is nearly linear, so quick to solve."""
+            student, hall, freedom = self._statistics(limit)
+            cautious = min(-direction * student, -direction * hall)
+            return -float(stdtrit(freedom, tail)) - max(-_CERTAIN, min(cautious, _CERTAIN))
+
         spread = max(float(np.abs(side).max()) for side in self._deviations)
         if spread == 0:
             return self.estimate
         step, widest = (0.1, _WIDEST_LOG_RATIO) if self._logarithmic else (spread, spread * 1e6)
-        while pvalue(self.estimate + direction * step) > tail:
+        while shortfall(self.estimate + direction * step) > 0:
             step *= 2
             if step > widest:
                 return direction * math.inf
-        far = self.estimate + direction * step
-        return _root(lambda limit: pvalue(limit) - tail, self.estimate, far)
+        return _root(shortfall, self.estimate, self.estimate + direction * step)
 
     def _statistics(self, limit: float) -> tuple[float, float, float]:
         """Student's t, Hall's t and Welch's degrees of freedom for a shift of `limit`."""
@@ -101,4 +109,4 @@ def _root(function: Callable[[float], float], start: float, end: float) -> float
 
     if function(start) * function(end) >= 0:
         return start
-    return float(brentq(function, start, end, xtol=abs(end - start) * 1e-7))
+    return float(brentq(function, start, end, xtol=abs(end - start) * 1e-6))

@@ -82,7 +82,7 @@ def sorted_median(values: Values) -> float:
     return float(values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _index_pairs(size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     first, second = np.triu_indices(size)
     return first, second
