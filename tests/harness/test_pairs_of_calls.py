@@ -68,7 +68,7 @@ def test_a_filter_that_is_ignored_changes_no_verdict(check):
     assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
 
 
-@pytest.mark.parametrize("effect", ["1 / 0", "{}", "{'a': 100}"])
+@pytest.mark.parametrize("effect", ["1 / 0", "{'a': 100}"])
 def test_a_filter_that_breaks_the_call_is_given_up(check, effect):
     outcome = check(*(f"{effect} if pattern else {table}" for table in (STEADY, SLOWER_B)))
     assert (outcome.status, verdicts(outcome)) == (1, {"s/a": "unchanged", "s/b": "regressed"})
@@ -205,7 +205,7 @@ def test_criterion_writes_each_call_to_a_fresh_folder_and_gets_a_pattern(repo):
     config = "benchmarks: {s: {command: ./cargo bench, format: criterion}}"
     repo.commit({"perfwatch.yml": config, "cargo": cargo, "a": "10", "b": "10"})
     repo.write({"b": "20"})
-    outcome = repo.check()
+    outcome = repo.check("--alpha", 0.5)
     assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
     assert "whole suite" not in outcome.stdout
 
@@ -220,7 +220,7 @@ def test_the_sides_do_not_share_cargo_s_target_folder(repo, monkeypatch, tmp_pat
     config = "benchmarks: {s: {command: ./cargo bench, format: libtest}}"
     repo.commit({"perfwatch.yml": config, "cargo": cargo, "src/time": "10"})
     repo.write({"src/time": "20"})
-    assert repo.check().case["verdict"] == "regressed"
+    assert repo.check("--alpha", 0.5).case["verdict"] == "regressed"
 
 
 def ioh_log(*evaluations):

@@ -21,11 +21,12 @@ CONFIGS = Path(__file__).parents[2] / "configs"
 def pytest_suite(steps):
     return {
         "src/summing/__init__.py": f"STEPS = {steps}\n",
-        "pytest.ini": "[pytest]\npythonpath = src\naddopts = -p pytest_benchmark.plugin\n",
+        "pytest.ini": "[pytest]\npythonpath = src\naddopts = -p pytest_benchmark.plugin -qq\n",
         # Asking for the processor's name takes a second of each call.
         "conftest.py": """
             import pytest_benchmark.plugin
             pytest_benchmark.plugin.get_cpu_info = dict
+            pytest_benchmark.plugin.get_commit_info = lambda *_: {}
             """,
         "bench/test_sum.py": """
             import pytest, summing
@@ -82,7 +83,8 @@ has_google = pytest.mark.skipif(
 @pytest.fixture(autouse=True)
 def _quick_starts(monkeypatch):
     suites.use_this_python(monkeypatch)
-    monkeypatch.setenv("GOFLAGS", "-vet=off -ldflags=-w")
+    monkeypatch.setenv("GOMAXPROCS", "1")
+    monkeypatch.setenv("GOFLAGS", "-vet=off -ldflags=-s")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
