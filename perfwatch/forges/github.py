@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from http import HTTPStatus
 from typing import Self
 
 from pydantic import BaseModel
@@ -42,17 +43,19 @@ class Label(BaseModel):
 
 class Repo(BaseModel):
     full_name: str = ""
+    default_branch: str = ""
 
 
-class Branch(BaseModel):
+class Commit(BaseModel):
     sha: str = ""
-    repo: Repo | None = None
+    parents: tuple["Commit", ...] = ()
 
 
 class PullRequest(BaseModel):
     number: int | None = None
-    head: Branch = Branch()
-    base: Branch = Branch()
+    head: Commit = Commit()
+    base: Commit = Commit()
+    merge_commit_sha: str | None = None
     labels: tuple[Label, ...] = ()
 
 
@@ -91,6 +94,19 @@ class GitHub:
         return self.api.each(
             f"{self.path}/pulls", PullRequest, state="open", head=f"{owner}:{branch}"
         )
+
+    def pull_request(self, number: int) -> PullRequest:
+        return self.api.get(f"{self.path}/pulls/{number}", PullRequest)
+
+    def parents(self, commit: str) -> list[str]:
+        """Empty if GitHub has no such commit."""
+        try:
+            found = self.api.get(f"{self.path}/commits/{commit}", Commit)
+        except ForgeError as error:
+            if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY):
+                return []
+            raise
+        return [parent.sha for parent in found.parents]
 
     def keep_issue(self, key: str, title: str, body: str) -> None:
         """Bring the open issue for `key` up to date, or open one. `body` is markdown."""

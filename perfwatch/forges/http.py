@@ -30,10 +30,6 @@ class ForgeError(PerfwatchError):
         self.status = status
 
 
-class RateLimitError(ForgeError):
-    """The forge asked for a longer wait than a CI job should spend."""
-
-
 class UncertainError(ForgeError):
     """The request may or may not have taken effect."""
 
@@ -118,7 +114,7 @@ class Api:
                 raise (UncertainError if uncertain else ForgeError)(complaint, status)
             if attempt == ATTEMPTS or not self._wait(wait_s):
                 break
-        raise RateLimitError(f"The rate limit did not end in time. {complaint}")
+        raise ForgeError(f"The rate limit did not end in time. {complaint}")
 
     def _wait(self, seconds: float) -> bool:
         if seconds > self._patience_s:

@@ -19,11 +19,11 @@ jobs:
       contents: read
       pull-requests: write # for the comment
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       # Install what your benchmarks need here.
 
       # OWNER is a placeholder, as perfwatch has no public address yet. Name the account
       # that holds your copy of it, and a commit in place of main.
-      - uses: OWNER/perfwatch@main
+      - uses: OWNER/perfwatch@main # zizmor: ignore[unpinned-uses]

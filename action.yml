@@ -1,0 +1,102 @@
+name: perfwatch
+description: Find out whether a change made anything slower, and say so on the pull request.
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  config:
+    description: The config file. By default the nearest perfwatch.yml.
+  command:
+    description: A command line to time, in place of a config file.
+  working-directory:
+    description: Where perfwatch is started.
+    default: .
+  base:
+    description: A commit, branch or tag to compare with, in place of the event's baseline.
+  only:
+    description: Only these benchmarks or cases, one glob a line.
+  threshold:
+    description: The change that matters, like 5% or 2ms.
+  alpha:
+    description: The allowed chance of a false alarm for the whole check.
+  budget:
+    description: Measuring time, like 90s or 10m.
+  seed:
+    description: Repeats the seeds and order of an earlier run.
+  shard:
+    description: I/N measures the Ith of N parts of the benchmarks, and makes no comment.
+  results:
+    description: Result files, folders or globs, one a line. They are published; nothing is measured.
+  comment:
+    description: When to comment on the pull request - always, on-problem or never.
+    default: always
+  accept-label:
+    description: The label that lets a pull request pass with its regressions.
+    default: perfwatch:accept
+  token:
+    description: For comments, issues and git. Builds and benchmarks do not get it.
+    default: ${{ github.token }}
+  author:
+    description: The account of a GitHub App's token, like my-app[bot].
+
+outputs:
+  verdict:
+    description: The worst verdict of any benchmark, or error if perfwatch could not check.
+    value: ${{ steps.perfwatch.outputs.verdict }}
+  passed:
+    description: true or false.
+    value: ${{ steps.perfwatch.outputs.passed }}
+  json:
+    description: The path of the result file.
+    value: ${{ steps.perfwatch.outputs.json }}
+  markdown:
+    description: The path of the report.
+    value: ${{ steps.perfwatch.outputs.markdown }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install perfwatch
+      id: install
+      shell: bash
+      run: |
+        # Away from the checkout, whose modules and settings must not reach the installers.
+        cd "$(mktemp -d "$RUNNER_TEMP/perfwatch-XXXXXX")"
+        unset PYTHONPATH
+        with_uv() {
+          export UV_NO_CACHE=1 UV_PYTHON_INSTALL_DIR="$PWD/python"
+          python3 -m pip install --quiet --target uv 'uv>=0.9,<1' &&
+            uv/bin/uv venv --quiet --no-project --python '>=3.11' venv &&
+            uv/bin/uv pip install --quiet --python venv/bin/python "$GITHUB_ACTION_PATH"
+        }
+        # Slower, but it knows the machine's pip settings, such as a private index.
+        with_pip() {
+          python3 -m venv --clear venv &&
+            venv/bin/python -m pip install --quiet --no-compile "$GITHUB_ACTION_PATH"
+        }
+        with_uv || with_pip
+        echo "python=$PWD/venv/bin/python" >> "$GITHUB_OUTPUT"
+
+    - name: Run perfwatch
+      id: perfwatch
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PERFWATCH_PYTHON: ${{ steps.install.outputs.python }}
+        PERFWATCH_TOKEN: ${{ inputs.token }}
+        PERFWATCH_INPUT_CONFIG: ${{ inputs.config }}
+        PERFWATCH_INPUT_COMMAND: ${{ inputs.command }}
+        PERFWATCH_INPUT_BASE: ${{ inputs.base }}
+        PERFWATCH_INPUT_ONLY: ${{ inputs.only }}
+        PERFWATCH_INPUT_THRESHOLD: ${{ inputs.threshold }}
+        PERFWATCH_INPUT_ALPHA: ${{ inputs.alpha }}
+        PERFWATCH_INPUT_BUDGET: ${{ inputs.budget }}
+        PERFWATCH_INPUT_SEED: ${{ inputs.seed }}
+        PERFWATCH_INPUT_SHARD: ${{ inputs.shard }}
+        PERFWATCH_INPUT_RESULTS: ${{ inputs.results }}
+        PERFWATCH_INPUT_COMMENT: ${{ inputs.comment }}
+        PERFWATCH_INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        PERFWATCH_INPUT_AUTHOR: ${{ inputs.author }}
+      # After exec, no process above a benchmark has the token in its environment.
+      run: exec env -u PERFWATCH_TOKEN "$PERFWATCH_PYTHON" -I -m perfwatch ci --token-stdin <<< "$PERFWATCH_TOKEN"

@@ -1,0 +1,119 @@
+"""The entry point of action.yml and of the GitLab job. Each flag is also PERFWATCH_INPUT_NAME."""
+
+import os
+import sys
+import tempfile
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perfwatch.cli.options import Outputs, emit, measuring_options
+from perfwatch.cli.publish import comment_options, say
+from perfwatch.errors import PerfwatchError
+
+if TYPE_CHECKING:
+    from perfwatch.forges.job import Forge
+    from perfwatch.workflows.project import Options
+
+_PREFIX = "PERFWATCH_INPUT"
+
+
+class _Lines(click.types.StringParamType):
+    """One value a line, since names and paths may hold spaces."""
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [line.strip() for line in rv.splitlines() if line.strip()]
+
+
+class _FromInputs(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.auto_envvar_prefix = _PREFIX
+        for parameter in self.params:
+            if parameter.multiple:
+                parameter.type = _Lines()
+        rest = super().parse_args(ctx, args)
+        # A benchmark may run perfwatch itself.
+        for name in [name for name in os.environ if name.startswith(_PREFIX)]:
+            del os.environ[name]
+        return rest
+
+
+@click.command("ci", cls=_FromInputs, hidden=True)
+@click.option(
+    "--mode",
+    type=click.Choice(["auto", "check", "nightly"]),
+    default="auto",
+    help="auto runs nightly on a schedule and check otherwise.",
+)
+@click.option("--base", metavar="COMMIT", help="The baseline, in place of the event's.")
+@measuring_options
+@click.option("--command", metavar="LINE", help="Time this in place of the config's benchmarks.")
+@click.option("--shard", metavar="I/N", help="Measure only the Ith of N parts of the benchmarks.")
+@click.option("--results", multiple=True, metavar="PATH", help="Publish these; measure nothing.")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the reports. [default: a new temporary one]",
+)
+@comment_options
+@click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
+def command(**inputs: Any) -> int:
+    """Do a CI job's whole work: choose the baseline, measure, and publish."""
+    from perfwatch.forges import runner
+    from perfwatch.forges.detect import detect_forge
+    from perfwatch.report.annotations import annotation
+    from perfwatch.report.escape import block
+
+    token = _take_token() if inputs["token_stdin"] else None
+    try:
+        return _run(detect_forge(token, inputs["author"]), inputs)
+    except PerfwatchError as error:
+        runner.set_outputs({"verdict": "error", "passed": "false"})
+        runner.add_summary(f"### ❌ perfwatch could not check\n\n{block(str(error))}")
+        runner.send_commands([annotation("error", str(error))])
+        raise
+
+
+def _take_token() -> str | None:
+    """A benchmark can read the environment and the open files of every process above it."""
+    token = sys.stdin.read().strip()
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return token or None
+
+
+def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
+    from perfwatch.cli.progress import show_progress
+    from perfwatch.forges import runner
+    from perfwatch.workflows import action
+    from perfwatch.workflows.publish import apply_label, publish
+
+    if not inputs["results"]:
+        action.refuse_privileged(forge.job)
+    options = _options(inputs)
+    folder = inputs["output"] or tempfile.mkdtemp(prefix="perfwatch-", dir=os.getenv("RUNNER_TEMP"))
+    stem = Path(folder, action.result_name(options))
+    outputs = Outputs(json_path=stem.with_suffix(".json"), markdown_path=stem.with_suffix(".md"))
+    outputs.verify()
+    with runner.commands_ignored():
+        if inputs["results"]:
+            result = action.gather_job(forge, options, inputs["results"])
+        else:
+            with show_progress() as progress:
+                result = action.check_job(forge, options, inputs["base"], progress)
+        result = apply_label(result, forge, inputs["accept_label"])
+        status = emit(result, outputs)
+    action.set_outputs(result, json=outputs.json_path, markdown=outputs.markdown_path)
+    # A cancelled run has usually been replaced by a newer one.
+    say(publish(result, forge, "never" if result.interrupted else inputs["comment"]))
+    return status
+
+
+def _options(inputs: dict[str, Any]) -> "Options":
+    from perfwatch.workflows.project import Options
+
+    given = {field.name: inputs.get(field.name, field.default) for field in fields(Options)}
+    given["command"] = inputs["command"] and [inputs["command"].strip()]
+    return Options(**given)

@@ -1,0 +1,54 @@
+"""What perfwatch needs from a CI system, whichever it is."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from perfwatch.forges.sticky import Thread
+
+
+class Event(Enum):
+    PULL_REQUEST = auto()
+    PUSH = auto()
+    MERGE_QUEUE = auto()
+    SCHEDULE = auto()
+    MANUAL = auto()
+    # Has the repository's secrets, and was started by someone who may be a stranger.
+    PRIVILEGED = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Job:
+    event: Event
+    # As the CI system spells it.
+    event_name: str = ""
+    # What the job is for. For a pull request, usually a test merge.
+    commit: str = ""
+    # The last commit of the pull request's own branch.
+    head: str = ""
+    # The tip before a push, or what a pull request or a queue's entry is to be merged into.
+    base: str = ""
+    # The push rewrote history, so `base` is no ancestor.
+    forced: bool = False
+    default_branch: str = ""
+    run: int = 0
+    attempt: int = 0
+    # Result files come from a run that someone else controls.
+    foreign_results: bool = False
+
+
+class Forge(Protocol):
+    job: Job
+
+    def labels(self) -> tuple[str, ...]:
+        """Of the job's pull request. Raises ForgeError."""
+
+    def verify(self, commit: str) -> None:
+        """Raise InputError unless a foreign result about `commit` belongs to the pull request."""
+
+    def thread(self) -> Thread | None:
+        """None if the job has no pull request. Raises ForgeError."""
+
+    def git_token(self, url: str) -> str | None:
+        """The job's token, if git needs it and this remote is the forge's own."""
