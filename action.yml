@@ -28,6 +28,8 @@ inputs:
     description: I/N measures the Ith of N parts of the benchmarks, and makes no comment.
   results:
     description: Result files, folders or globs, one a line. They are published; nothing is measured.
+  html:
+    description: true also draws the report as an HTML file, which takes longer to install.
   comment:
     description: When to comment on the pull request - always, on-problem or never.
     default: always
@@ -53,6 +55,9 @@ outputs:
   markdown:
     description: The path of the report.
     value: ${{ steps.perfwatch.outputs.markdown }}
+  html:
+    description: The path of the HTML report, if the input html is true.
+    value: ${{ steps.perfwatch.outputs.html }}
 
 runs:
   using: composite
@@ -60,20 +65,24 @@ runs:
     - name: Install perfwatch
       id: install
       shell: bash
+      env:
+        HTML: ${{ inputs.html }}
       run: |
         # Away from the checkout, whose modules and settings must not reach the installers.
         cd "$(mktemp -d "$RUNNER_TEMP/perfwatch-XXXXXX")"
         unset PYTHONPATH
+        package="$(cd "$GITHUB_ACTION_PATH" && pwd)"
+        if [ "$HTML" = true ]; then package+='[plot]'; fi
         with_uv() {
           export UV_NO_CACHE=1 UV_PYTHON_INSTALL_DIR="$PWD/python"
           python3 -m pip install --quiet --target uv 'uv>=0.9,<1' &&
             uv/bin/uv venv --quiet --no-project --python '>=3.11' venv &&
-            uv/bin/uv pip install --quiet --python venv/bin/python "$GITHUB_ACTION_PATH"
+            uv/bin/uv pip install --quiet --python venv/bin/python "$package"
         }
         # Slower, but it knows the machine's pip settings, such as a private index.
         with_pip() {
           python3 -m venv --clear venv &&
-            venv/bin/python -m pip install --quiet --no-compile "$GITHUB_ACTION_PATH"
+            venv/bin/python -m pip install --quiet --no-compile "$package"
         }
         with_uv || with_pip
         echo "python=$PWD/venv/bin/python" >> "$GITHUB_OUTPUT"
@@ -95,6 +104,7 @@ runs:
         PERFWATCH_INPUT_SEED: ${{ inputs.seed }}
         PERFWATCH_INPUT_SHARD: ${{ inputs.shard }}
         PERFWATCH_INPUT_RESULTS: ${{ inputs.results }}
+        PERFWATCH_INPUT_HTML: ${{ inputs.html }}
         PERFWATCH_INPUT_COMMENT: ${{ inputs.comment }}
         PERFWATCH_INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         PERFWATCH_INPUT_AUTHOR: ${{ inputs.author }}

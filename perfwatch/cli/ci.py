@@ -57,6 +57,7 @@ class _FromInputs(click.Command):
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the reports. [default: a new temporary one]",
 )
+@click.option("--html", is_flag=True, help="Also draw the report as HTML.")
 @comment_options
 @click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
 def command(**inputs: Any) -> int:
@@ -95,7 +96,11 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     options = _options(inputs)
     folder = inputs["output"] or tempfile.mkdtemp(prefix="perfwatch-", dir=os.getenv("RUNNER_TEMP"))
     stem = Path(folder, action.result_name(options))
-    outputs = Outputs(json_path=stem.with_suffix(".json"), markdown_path=stem.with_suffix(".md"))
+    outputs = Outputs(
+        json_path=stem.with_suffix(".json"),
+        markdown_path=stem.with_suffix(".md"),
+        html_path=stem.with_suffix(".html") if inputs["html"] else None,
+    )
     outputs.verify()
     with runner.commands_ignored():
         if inputs["results"]:
@@ -105,7 +110,9 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
                 result = action.check_job(forge, options, inputs["base"], progress)
         result = apply_label(result, forge, inputs["accept_label"])
         status = emit(result, outputs)
-    action.set_outputs(result, json=outputs.json_path, markdown=outputs.markdown_path)
+    action.set_outputs(
+        result, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
+    )
     # A cancelled run has usually been replaced by a newer one.
     say(publish(result, forge, "never" if result.interrupted else inputs["comment"]))
     return status

@@ -62,10 +62,11 @@ def test_builds_and_benchmarks_get_no_token_and_give_no_commands(hub, forge, tmp
     hub.push({"size": None})
     job = hub.pull_request()
 
-    step = job.run_action({"only": "size\nsi*\n", "budget": "1m"})
+    step = job.run_action({"only": "size\nsi*\n", "budget": "1m", "html": "true"})
 
     assert step.status == 2, step.log
     assert "from the build" in step.log
+    assert "could not check" in Path(step.outputs["html"]).read_text()
     assert [line.split("::")[1] for line in obeyed(step.log)] == ["error title=perfwatch"]
     assert not any("##[" in line for line in obeyed(step.log))
     assert "--token-stdin" in seen.read_text()
