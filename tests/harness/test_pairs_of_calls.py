@@ -9,9 +9,9 @@ from tests.support.repos import PYTHON
 
 # The table may use `call`, the number of calls on this side so far, and `pattern`, the filter.
 HARNESS = """
-import os, sys
-pattern = os.environ.get("BENCHMARK_FILTER", "")
-log = os.path.join(os.environ["LOGS"], open("side").read())
+import posix, sys  # Importing os would slow every call.
+pattern = posix.environ.get(b"BENCHMARK_FILTER", b"").decode()
+log = posix.environ[b"LOGS"].decode() + "/" + open("side").read()
 with open(log, "a") as file:
     print(pattern, file=file)
 call = len(open(log).readlines())
