@@ -113,8 +113,9 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     action.set_outputs(
         result, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
     )
-    # A cancelled run has usually been replaced by a newer one.
-    say(publish(result, forge, "never" if result.interrupted else inputs["comment"]))
+    # A cancelled run has usually been replaced by a newer one, and a shard is not the verdict.
+    silent = result.interrupted or options.shard
+    say(publish(result, forge, "never" if silent else inputs["comment"]))
     return status
 
 

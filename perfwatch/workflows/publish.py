@@ -56,9 +56,10 @@ def gather(paths: Sequence[Path], forge: Forge) -> Result:
         result = merge_shards(named)
     except InputError as error:
         # Raising would leave an earlier push's comment standing, which may say "passed".
-        causes = dict.fromkeys(text for _, each in named for text in each.errors)
+        # A shard that could not start, as when its build failed, says best why it is missing.
+        causes = dict.fromkeys(text for _, each in named if not each.shard for text in each.errors)
         blank = {"benchmarks": (), "shard": None, "drift": None, "notices": ()}
-        result = named[0][1].model_copy(update={**blank, "errors": (*causes, str(error))})
+        result = named[0][1].model_copy(update={**blank, "errors": tuple(causes or [str(error)])})
     return _distrusted(result, forge) if foreign else result
 
 
@@ -94,9 +95,7 @@ def publish(result: Result, forge: Forge, comment: str) -> str:
     runner.add_summary(render_within(result, runner.MAX_SUMMARY_BYTES))
     runner.send_commands(annotations(result))
     if comment == "never":
-        return "Comments are turned off."
-    if result.shard:
-        return "A shard makes no comment. Publish all the shards together."
+        return "No comment was asked for."
     try:
         return _comment(result, forge, create=comment == "always" or _is_wrong(result))
     except ForgeError as error:

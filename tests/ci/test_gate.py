@@ -119,3 +119,13 @@ def test_shards_give_one_verdict_and_a_missing_one_is_never_a_pass(hub, forge, r
     assert "one too many" in forge.body
     assert verdict("ci", "--results", tmp_path / "none-*.json") == 2
     assert "There is no result" in forge.body
+
+
+def test_shards_that_could_not_start_leave_the_reason_to_the_last_job(hub, forge, run):
+    hub.push({"perfwatch.yml": f"build: echo no compiler; exit 1\n{TWO}"})
+    job = hub.pull_request()
+    for shard in ("1/2", "2/2"):
+        assert run(job, "ci", "--shard", shard, "--output", job.folder / "all").status == 2
+    assert forge.requests == []
+    assert run(job, "ci", "--results", job.folder / "all").status == 2
+    assert "no compiler" in forge.body
