@@ -1,0 +1,1 @@
+"""Python functions and asv suites as benchmarks."""

@@ -1,0 +1,151 @@
+"""Pairs of the time that a function's call takes."""
+
+from dataclasses import asdict, replace
+from statistics import median
+
+from perfwatch.measure import modes
+from perfwatch.measure.functions.job import FunctionJob
+from perfwatch.measure.functions.pace import Pace, choose_pace, works_elsewhere
+from perfwatch.measure.functions.workers import Replies, Request, runs_of
+from perfwatch.measure.machine import can_share_core, usable_cores
+from perfwatch.measure.modes import ALTERNATE, SHARED_CORE
+from perfwatch.measure.reliability import failed_sides
+from perfwatch.model.result import SIDES
+from perfwatch.model.sampling import Batch, Case, Draw, Kind, Order, Pair, Reading
+
+_SETUP_ONCE = (
+    "setup ran once in each process, since it is slow and repeated calls took as long as the "
+    "first. `number = 1` runs it before each call"
+)
+
+
+class Timings:
+    def __init__(self, job: FunctionJob) -> None:
+        self._job, self._state = job, job.state
+        self._setting = job.plan.benchmark.mode
+        self._pace: Pace | None = None
+        # One worker ends before the other starts.
+        self._apart = self._setting == ALTERNATE
+        self._sees_waits = self._has_setup = False
+        self._baseline_s: list[float] = []
+
+    def take(self, draw: Draw) -> Batch:
+        job = self._job
+        self._pace = self._pace or self._calibrate(draw)
+        if self._pace is None:
+            return Batch(job.name)
+        before = self._arrangement
+        replies = self._attempt(draw, self._pace)
+        if replies and self._state.mode == SHARED_CORE and not self._holds(replies, self._pace):
+            replies = None
+        pairs = [Pair(draw, {self._state.cases[0]: self._read(replies)})] if replies else []
+        return Batch(job.name, pairs, discard_earlier=self._arrangement != before)
+
+    def confirm(self, order: Order, case: Case, change: float) -> bool:
+        """Two workers on one core can hurt each other's caches, so look at them apart too."""
+        chosen = self._state.mode == SHARED_CORE and self._setting == "auto"
+        if self._pace is None or not chosen or order.affordable < 2 * len(order.draws):
+            return True
+        threshold = case.threshold.amount
+        if case.threshold.unit is not None:
+            threshold /= median(self._baseline_s)
+        changes: list[float] = []
+        for draw in order.draws:
+            replies = self._job.apart(draw, _request(self._pace, None))
+            if failed_sides(runs_of(replies)):
+                self._separate("a run failed while a regression was being confirmed")
+                return False
+            baseline, candidate, *_ = self._read(replies)
+            changes.append(candidate / baseline - 1)
+            if changes[-1] >= change:
+                return True
+        if modes.contradicts(changes, change, threshold):
+            self._separate("a slowdown on a shared core did not show when the sides ran apart")
+        return not self._apart
+
+    @property
+    def _arrangement(self) -> object:
+        return self._pace, self._state.mode, self._apart
+
+    def _calibrate(self, draw: Draw) -> Pace | None:
+        """Each side runs alone and on all cores, so that it shows what it would use."""
+        job, request = self._job, {"action": "calibrate"}
+        replies = job.settle(draw, request, job.apart(draw, request))
+        if replies is None:
+            return None
+        job.open_case(Kind.TIMING)
+        reports, runs = [reply.report for reply in replies.values()], runs_of(replies)
+        self._sees_waits = all(report["sees_waits"] for report in reports)
+        self._has_setup = any(report["has_setup"] for report in reports)
+        self._state.clock = "wall"
+        if not self._apart and not can_share_core():
+            self._unpin("this system cannot pin a process to a core")
+        elif not self._apart:
+            self._state.mode, self._state.clock = SHARED_CORE, "cpu"
+            self._unpin_if_parallel(replies)
+        alike = not modes.different_working_sets({side: [run] for side, run in runs.items()})
+        may_overlap = self._state.mode == SHARED_CORE and self._sees_waits and alike
+        pace = choose_pace(
+            reports, min(run.cpu_s for run in runs.values()), may_overlap=may_overlap
+        )
+        if self._has_setup and not pace.fresh:
+            self._state.notes.append(_SETUP_ONCE)
+        return pace
+
+    def _attempt(self, draw: Draw, pace: Pace) -> Replies | None:
+        job, cores, crowded = self._job, usable_cores(), not self._apart
+        core = cores[draw.seed % len(cores)] if self._state.mode == SHARED_CORE else None
+        first = (job.together if crowded else job.apart)(draw, _request(pace, core))
+        failed = failed_sides(runs_of(first))
+        if failed and self._has_setup and not pace.fresh:
+            # The calls may have used up what setup made.
+            self._pace = replace(pace, number=1, samples=1, fresh=True)
+            self._state.notes.remove(_SETUP_ONCE)
+            return self._attempt(draw, self._pace)
+        replies = job.settle(draw, _request(pace, None), first, crowded=crowded)
+        if failed and crowded and self._state.ended is None:
+            self._separate("a run failed while the other side was running")
+        return replies
+
+    def _holds(self, replies: Replies, pace: Pace) -> bool:
+        """Whether a pair from a shared core stands. If not, later ones are taken another way."""
+        waited = any(reply.report["waited"] for reply in replies.values())
+        if self._unpin_if_parallel(replies) or (pace.overlap and waited):
+            self._pace = replace(pace, overlap=False)
+            return False
+        return True
+
+    def _unpin_if_parallel(self, replies: Replies) -> bool:
+        for side in SIDES:
+            if works_elsewhere(replies[side].report):
+                reason = f"the {side} works in several threads or processes"
+                if self._setting == "auto":
+                    self._unpin(reason)
+                    return True
+                warning = f"{reason}, which mode shared-core may hold to one core"
+                if warning not in self._state.warnings:
+                    self._state.warnings.append(warning)
+        return False
+
+    def _unpin(self, reason: str) -> None:
+        self._state.mode, self._state.clock = ALTERNATE, "wall"
+        self._state.notes.append(f"the sides took turns on all cores because {reason}")
+
+    def _separate(self, reason: str) -> None:
+        self._state.mode, self._state.clock, self._apart = ALTERNATE, "wall", True
+        self._state.notes.append(f"one side ran after the other because {reason}")
+
+    def _read(self, replies: Replies) -> Reading:
+        """Where neither side waits, wall time is CPU time plus what other programs took."""
+        reports = [replies[side].report for side in SIDES]
+        busy = not any(report["waited"] or works_elsewhere(report) for report in reports)
+        by_cpu = self._state.mode == SHARED_CORE and self._sees_waits and busy
+        if not by_cpu:
+            self._state.clock = "wall"
+        baseline, candidate = (report["cpu_s" if by_cpu else "value"] for report in reports)
+        self._baseline_s.append(baseline)
+        return Reading(baseline, candidate)
+
+
+def _request(pace: Pace, core: int | None) -> Request:
+    return {"action": "time", "pace": {**asdict(pace), "core": core}}
