@@ -1,6 +1,8 @@
 """Reading the text files that users hand in, and writing the ones they ask for."""
 
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -38,16 +40,37 @@ def write_text(path: Path, text: str) -> None:
     """Write a whole file or leave the old one, so that a kill or a full disk cuts nothing off."""
     data = text.encode(errors="backslashreplace")
     try:
-        # A link or a device, such as /dev/stdout, must be written through, not replaced.
-        if path.is_symlink() or (path.exists() and not path.is_file()):
+        if _is_stream(path):
             path.write_bytes(data)
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
             draft.write_bytes(data)
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise PerfwatchError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def full_disk() -> str | None:
+    """The likely cause of a failure, if the temporary folder is all but full."""
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free >= MEGABYTE:
+        return None
+    return f"No space left in {folder}. Free some, or set TMPDIR to another folder."
+
+
+def _is_stream(path: Path) -> bool:
+    """A device, a pipe, or a link to an open file such as /dev/stdout. It cannot be replaced."""
+    if not path.exists():
+        return False
+    if not path.is_file():
+        return True
+    while path.is_symlink():
+        if path.parent.resolve().parts[1:2] in (("dev",), ("proc",)):
+            return True
+        path = path.parent / path.readlink()
+    return False

@@ -1,10 +1,12 @@
 """The one way that git is called."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from perfwatch.errors import CheckoutError
+from perfwatch.files import full_disk
 
 try:
     from git import Git as GitPython
@@ -31,6 +33,16 @@ _SETTINGS = (
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+# Runs its arguments. If its stdin closes first, as it does however perfwatch dies, it ends its
+# process group: git, filters and ssh. SIGTERM comes first, so that git can remove its locks.
+_GUARD = """
+exec 3<&0 </dev/null
+(read -r _ <&3; trap '' TERM; kill -TERM 0; sleep 0.2; kill -KILL 0) >/dev/null 2>&1 &
+"$@" 3<&-
+status=$?
+{ kill -KILL $!; wait $!; } 2>/dev/null
+exit $status
+"""
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Git:
     def __call__(self, *arguments: str) -> str:
         status, output, complaint = self.execute(*arguments)
         if status:
+            complaint = "\n".join(filter(None, (complaint, full_disk())))
             raise CheckoutError(f"git {' '.join(arguments)} failed in {self.folder}:\n{complaint}")
         return _text(output)
 
@@ -63,14 +76,18 @@ class Git:
         # GitPython can add to the environment but not take from it; `env` can.
         unset = [f"-u{name}" for name in REPOSITORY_VARIABLES if name not in self.env]
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        result: tuple[int, bytes, str] = GitPython(self.folder).execute(
-            ["env", *unset, "git", *settings, *arguments],
-            env={**_QUIET, **self.env},
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
-        )
+        watched, held = os.pipe()
+        with open(watched, "rb") as lifeline, open(held, "wb"):
+            result: tuple[int, bytes, str] = GitPython(self.folder).execute(
+                ["sh", "-c", _GUARD, "sh", "env", *unset, "git", *settings, *arguments],
+                istream=lifeline,
+                start_new_session=True,
+                env={**_QUIET, **self.env},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
         return result
 
 

@@ -1,8 +1,11 @@
 """The `perfwatch` command, and the one place where errors become exit statuses."""
 
+import os
 import signal
 import sys
+import threading
 import traceback
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -20,11 +23,13 @@ COMMANDS = [
     "report",
     "publish",
     "ci",
+    "calibrate",
     "bisect",
     "rank",
 ]
 COULD_NOT_CHECK = 2
 INTERRUPTED = 130
+_RESEND_S = 0.01
 
 
 class _Commands(click.Group):
@@ -52,7 +57,12 @@ def run(arguments: list[str] | None = None) -> int:
     try:
         return int(perfwatch.main(arguments, prog_name="perfwatch", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
+    except SystemExit as error:
+        # Click and Rich exit with 1 on a broken pipe, which here would mean a regression.
+        if error.code != 1:
+            raise
     except (click.Abort, KeyboardInterrupt):
         _complain("interrupted")
         return INTERRUPTED
@@ -67,8 +77,46 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # A cancelled CI job gets the same clean stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run())
+    swallowed = _resend_swallowed_interrupts()
+    try:
+        status = run()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if not _flush_output():
+        status = status or COULD_NOT_CHECK
+    sys.exit(INTERRUPTED if swallowed.is_set() else status)
+
+
+def _resend_swallowed_interrupts() -> threading.Event:
+    """Python drops an interrupt that lands in a finaliser, and a cancelled check would go on."""
+    swallowed, usual = threading.Event(), sys.unraisablehook
+
+    def hook(unraisable: "sys.UnraisableHookArgs") -> None:
+        if unraisable.exc_type is not KeyboardInterrupt:
+            usual(unraisable)
+            return
+        swallowed.set()
+        # Sent at once, it would land in this hook.
+        threading.Timer(_RESEND_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
+
+    sys.unraisablehook = hook
+    return swallowed
+
+
+def _flush_output() -> bool:
+    """Drop what cannot be written, or Python would try again at exit and end with 120."""
+    written = True
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            written = False
+    return written
 
 
 def _complain(message: str) -> None:
-    click.echo(log_safe(f"perfwatch: {lines(message)}"), err=True)
+    with suppress(OSError):
+        click.echo(log_safe(f"perfwatch: {lines(message)}"), err=True)
