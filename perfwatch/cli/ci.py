@@ -41,12 +41,6 @@ class _FromInputs(click.Command):
 
 
 @click.command("ci", cls=_FromInputs, hidden=True)
-@click.option(
-    "--mode",
-    type=click.Choice(["auto", "check", "nightly"]),
-    default="auto",
-    help="auto runs nightly on a schedule and check otherwise.",
-)
 @click.option("--base", metavar="COMMIT", help="The baseline, in place of the event's.")
 @measuring_options
 @click.option("--command", metavar="LINE", help="Time this in place of the config's benchmarks.")

@@ -1,26 +1,33 @@
 """The commit to compare a CI job's checkout with, fetched into a shallow clone as needed."""
 
+import base64
+import os
+
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import CheckoutError
 from perfwatch.forges.job import Event, Forge, Job
-from perfwatch.history.branch import with_token
 
 # The last is git's own number for the whole history.
 _DEPTHS = (50, 1000, 2**31 - 1)
 
 
-def origin_token(repository: Repository, forge: Forge) -> str | None:
-    """None if the checkout kept credentials of its own, which may allow more."""
+def authenticated(repository: Repository, forge: Forge) -> Repository:
+    """The same repository, with a git of its own that has the job's token. It is in no file."""
     url = repository.git.attempt("remote", "get-url", "origin") or ""
     kept = repository.git.attempt("config", "--get-urlmatch", "http.extraheader", url) or ""
-    return None if kept.lower().startswith("authorization:") else forge.git_token(url)
-
-
-def authenticated(repository: Repository, forge: Forge) -> Repository:
-    """The same repository, with a git of its own that has the job's token."""
+    token = forge.git_token(url)
+    # Credentials that the checkout kept may allow more, and GitHub refuses two sets.
+    if not token or kept.lower().startswith("authorization:"):
+        return repository
+    login = base64.b64encode(f"x-access-token:{token.strip()}".encode()).decode()
+    index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    setting = {
+        "GIT_CONFIG_COUNT": str(index + 1),
+        f"GIT_CONFIG_KEY_{index}": f"http.{url}.extraheader",
+        f"GIT_CONFIG_VALUE_{index}": f"Authorization: Basic {login}",
+    }
     trusted = Repository(repository.root)
-    if token := origin_token(repository, forge):
-        trusted.git = with_token(trusted.git, token)
+    trusted.git = repository.git.using(**setting)
     return trusted
 
 

@@ -105,7 +105,7 @@ def test_a_merge_queue_uses_its_base_and_the_entrys_label(hub, forge, baseline, 
 
 
 @pytest.mark.parametrize("event", ["pull_request_target", "workflow_run"])
-@pytest.mark.parametrize("flags", [(), ("--base", "main"), ("--mode", "nightly")])
+@pytest.mark.parametrize("flags", [(), ("--base", "main")])
 def test_nothing_is_run_under_a_privileged_event(hub, run, tmp_path, event, flags):
     hub.push({"size": "150\n"})
     job = hub.pull_request(event=event)

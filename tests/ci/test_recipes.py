@@ -1,0 +1,72 @@
+"""The files that users copy."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from perfwatch.cli.ci import command
+from perfwatch.config.load import load_config
+from perfwatch.forges.recipes import pull_request_workflow
+from tests.support.forge_runner import ACTION, CONFIG, ROOT
+
+WORKFLOWS = sorted([*ROOT.glob("configs/workflows/*"), *ROOT.glob(".github/workflows/*")])
+
+
+def test_init_writes_the_workflow_that_configs_shows():
+    assert pull_request_workflow() == (ROOT / "configs/workflows/pull-request.yml").read_text()
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
+def test_a_workflow_uses_real_inputs_and_asks_for_its_permissions_by_job(path):
+    workflow = yaml.safe_load(path.read_text())
+    assert workflow["permissions"] == {}
+    for job in workflow["jobs"].values():
+        assert job["permissions"]
+        for step in job["steps"]:
+            assert "${{" not in step.get("run", "")
+            if step.get("uses") in ("./", "OWNER/perfwatch@main"):
+                assert step.get("with", {}).keys() <= ACTION["inputs"].keys()
+
+
+def test_every_input_reaches_a_flag_through_the_environment_and_is_documented():
+    steps, manual = ACTION["runs"]["steps"], (ROOT / "docs/ci.md").read_text()
+    assert not any("${{" in step["run"] for step in steps)
+    for name in ACTION["inputs"].keys() - {"token", "working-directory"}:
+        flag = name.replace("-", "_")
+        assert steps[-1]["env"][f"PERFWATCH_INPUT_{flag.upper()}"] == f"${{{{ inputs.{name} }}}}"
+        assert flag in [parameter.name for parameter in command.params]
+    assert [n for n in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{n}`" not in manual] == []
+
+
+def test_this_repositorys_gate_names_benchmarks_that_exist():
+    config = load_config(ROOT / "perfwatch.yml")
+    files = [each.python for each in config.benchmarks.values() if each.python]
+    assert files
+    assert all((ROOT / path).exists() for path in (*files, *config.from_candidate))
+
+
+def test_the_pre_push_hook_stops_a_regression(repo, tmp_path):
+    repo.commit({"perfwatch.yml": CONFIG, "size": "100\n"})
+    repo.git("init", "--quiet", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    (repo.root / ".git/hooks").mkdir(exist_ok=True)
+    shutil.copy(ROOT / "configs/hooks/pre-push", repo.root / ".git/hooks")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def push(ref):
+        words = ["git", "push", "origin", ref]
+        return subprocess.run(words, cwd=repo.root, env=env, capture_output=True, text=True)
+
+    assert "was not checked" in push("main").stderr
+    repo.commit({"size": "150\n"})
+    repo.commit({"other": "text"})
+    refused = push("main:topic")
+    assert (refused.returncode, "1 regressed" in refused.stdout + refused.stderr) == (1, True)
+    repo.commit({"size": "100\n"})
+    assert push("main:topic").returncode == 0
+    assert push(":topic").returncode == 0
