@@ -81,6 +81,6 @@ def allocate(
             planned += guess
         elif cost <= remaining - planned:
             fitting = int(min(target, seconds / len(behind) / cost)) if cost else target
-            counts.append((job, min(target - job.pairs, max(1, fitting))))
+            counts.append((job, min(target - job.pairs, max(job.state.at_once, fitting))))
             planned += counts[-1][1] * cost
     return counts

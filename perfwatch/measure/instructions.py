@@ -1,5 +1,7 @@
 """Pairs of instruction counts. They get runs of their own, since counting can distort time."""
 
+from collections.abc import Sequence
+
 from perfwatch.measure.counters import choose_counter
 from perfwatch.measure.modes import ALTERNATE
 from perfwatch.measure.reliability import Reliability, failed_sides
@@ -16,7 +18,8 @@ class InstructionJob:
         self._reliability = Reliability(name, self.state, may_be_new=may_be_new)
         self._warm = False
 
-    def take(self, draw: Draw, affordable: float) -> Batch:
+    def take(self, draws: Sequence[Draw]) -> Batch:
+        (draw,) = draws
         if not self._warm:
             # A first run may compile byte code. Its failure will show in the run that counts.
             self._lane.alternate(self._task, draw)

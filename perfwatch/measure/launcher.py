@@ -15,8 +15,9 @@ import time
 # Program, arguments, folder, environment, and the files for stdout and stderr.
 Spec = tuple[str, list[str], str, dict[str, str], str, str]
 # How it ended ("exit", "timeout" or "flood"), status, wall, CPU, own CPU and waiting seconds,
-# peak memory in bytes, page faults. Own CPU and waiting are None without Linux's statistics.
-Report = tuple[str, int, float, float, float | None, float | None, int, int]
+# peak memory in bytes, page faults, and bytes written elsewhere than to stdout and stderr.
+# What needs Linux's statistics is None without them.
+Report = tuple[str, int, float, float, float | None, float | None, int, int, int | None]
 
 _POLL_S = 0.05
 _REMOVAL_ATTEMPTS = 3
@@ -37,6 +38,8 @@ class _Child:
         if core is not None:
             os.sched_setaffinity(self.pid, {core})
         self._before = _scheduler_times(self.pid)
+        # Opened now: once the process has ended, only root could open it.
+        self._traffic = _open(f"/proc/{self.pid}/io")
         self.started = 0.0
 
     def release(self) -> None:
@@ -48,15 +51,17 @@ class _Child:
         _kill(-self.pid)
 
     def reap(self, now: float, waiter_queued: float) -> Report | None:
-        after = None
+        after = written = None
         if self._before:
             # The statistics vanish with the process, so look before reaping it.
             if os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
                 return None
-            after = _scheduler_times(self.pid)
+            after, written = _scheduler_times(self.pid), self._written()
         pid, status, usage = os.wait4(self.pid, 0 if after else os.WNOHANG)
         if pid == 0:
             return None
+        if self._traffic is not None:
+            os.close(self._traffic)
         wall, cpu = now - self.started, usage.ru_utime + usage.ru_stime
         own = waited = None
         if self._before and after:
@@ -67,7 +72,15 @@ class _Child:
             waited = max(0.0, wall - own - queued - waiter_queued) if slept else 0.0
         memory, faults = usage.ru_maxrss * _MEMORY_UNIT, usage.ru_minflt + usage.ru_majflt
         code = os.waitstatus_to_exitcode(status)
-        return self.ending, code, wall, cpu, own, waited, memory, faults
+        return self.ending, code, wall, cpu, own, waited, memory, faults, written
+
+    def _written(self) -> int | None:
+        if self._traffic is None:
+            return None
+        try:
+            return int(os.read(self._traffic, 512).split()[3]) - self.output_size()
+        except OSError:
+            return None
 
     def output_size(self) -> int:
         return sum(os.stat(path).st_size for path in self.files)
@@ -95,11 +108,17 @@ def _become(spec: Spec) -> None:
         os._exit(127)
 
 
+def _open(path: str) -> int | None:
+    try:
+        return os.open(path, os.O_RDONLY)
+    except OSError:
+        return None
+
+
 def _scheduler_times(pid: int | str) -> tuple[float, float] | None:
     """Seconds on a core, and seconds in the queue for one."""
-    try:
-        descriptor = os.open(f"/proc/{pid}/schedstat", os.O_RDONLY)
-    except OSError:
+    descriptor = _open(f"/proc/{pid}/schedstat")
+    if descriptor is None:
         return None
     running, queued, turns = os.read(descriptor, 128).split()
     os.close(descriptor)

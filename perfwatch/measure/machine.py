@@ -14,6 +14,15 @@ def usable_cores() -> list[int]:
     return list(range(os.cpu_count() or 1))
 
 
+def separate_cores() -> list[int]:
+    """One thread of each usable core: a core's threads share its caches all the time."""
+    by_siblings: dict[object, int] = {}
+    for core in usable_cores():
+        path = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        by_siblings.setdefault(path.read_text() if path.exists() else core, core)
+    return list(by_siblings.values())
+
+
 def can_share_core() -> bool:
     return hasattr(os, "sched_setaffinity")
 

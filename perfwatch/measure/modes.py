@@ -1,20 +1,45 @@
 """Whether a job's CPU time on a shared core stands for its run time. No I/O."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import SideName, Threshold
 
 SHARED_CORE = "shared-core"
 ALTERNATE = "alternate"
-CLOCKS = {SHARED_CORE: "cpu", ALTERNATE: "wall"}
 
 _MOST_UNSEEN = 0.025
 _SAME_SIZE = 0.05
 _SAME_PAGE_FAULTS = 48
 _SAME_MEMORY = 512 * 1024
 
+# Several processes of this size would compete for memory itself.
+_MOST_MEMORY_ABREAST = 256 * 1024 * 1024
+# Each turn starts with caches that the other side has emptied, so short turns charge a program
+# for its working set. Long ones no longer meet the same machine.
+_SHORTEST_TURN_S, _LONGEST_TURN_S, _TURNS_IN_A_RUN = 0.01, 0.04, 8
+
 History = Mapping[SideName, Sequence[Run]]
+
+
+class Way(Enum):
+    """How a pair is taken, as the mode and the clock that a report names."""
+
+    # One run after the other, with nothing else running.
+    SERIAL = (ALTERNATE, "wall")
+    # One run after the other on one core, while other cores take other pairs.
+    APART = (ALTERNATE, "cpu")
+    SHARED = (SHARED_CORE, "cpu")
+
+
+def turn_for(run_s: float) -> float:
+    return min(_LONGEST_TURN_S, max(_SHORTEST_TURN_S, run_s / _TURNS_IN_A_RUN))
+
+
+def fits_abreast(run: Run) -> bool:
+    """Runs of one side share a tree, so one that writes files could disturb its twin."""
+    return run.written == 0 and run.peak_memory <= _MOST_MEMORY_ABREAST
 
 
 def unseen_time(history: History, threshold: Threshold) -> str | None:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from perfwatch.errors import MeasureError
-from perfwatch.files import MEGABYTE
+from perfwatch.files import MEGABYTE, full_disk
 
 MAX_OUTPUT_BYTES = 100 * MEGABYTE
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -40,6 +40,8 @@ class Run:
     waited_s: float | None
     peak_memory: int
     page_faults: int
+    # Bytes that it wrote elsewhere than to stdout and stderr, or None.
+    written: int | None
     # Holds everything that it printed, until the next run with the same logs.
     stdout: Path
     # A fact and its remedy, if the run gave no value.
@@ -88,6 +90,9 @@ class Launcher:
         runs = []
         for command, (ending, status, *figures) in zip(commands, reports, strict=True):
             problem = _problem(ending, status, timeout_s)
+            # On a full disk the command's own complaint is lost with the rest of its output.
+            if problem and (cause := full_disk()):
+                problem += f" {cause}"
             output = output_tail(command.logs) if problem else ""
             runs.append(Run(*figures, command.logs / "stdout", problem, ending != "exit", output))  # type: ignore[call-arg]
         return runs

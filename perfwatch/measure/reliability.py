@@ -69,7 +69,7 @@ class Reliability:
     def _weigh(self) -> None:
         state = self._state
         baseline, candidate = self._pairs_failed["baseline"], self._pairs_failed["candidate"]
-        state.min_pairs = _PAIRS_AFTER_FAILURE
+        state.min_pairs = max(state.min_pairs, _PAIRS_AFTER_FAILURE)
         if self._failures < 2 and not (baseline and candidate):
             return
         # A candidate that fails less often than its baseline is not to blame.
@@ -79,4 +79,5 @@ class Reliability:
         elif baseline and candidate:
             state.unreliable = Verdict.FLAKY
         elif baseline or candidate:
-            state.unreliable, state.min_pairs = Verdict.FAILED, _PAIRS_TO_BLAME_ONE_SIDE
+            state.unreliable = Verdict.FAILED
+            state.min_pairs = max(state.min_pairs, _PAIRS_TO_BLAME_ONE_SIDE)

@@ -3,6 +3,7 @@
 import os
 import queue
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -11,15 +12,19 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from perfwatch.config.command import Values, fill
-from perfwatch.measure.machine import usable_cores
+from perfwatch.measure.machine import separate_cores, usable_cores
 from perfwatch.measure.process import Command, Launcher, Run
 from perfwatch.measure.site import Site
+from perfwatch.measure.turns import set_turn
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Runs = dict[SideName, Run]
+
+# More would mostly compete for the last cache and for memory.
+_MOST_PAIRS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Lane:
     """A launcher with its own scratch folders. It runs one job at a time."""
 
     def __init__(self, sites: Mapping[SideName, Site], folder: Path) -> None:
-        self.launcher = Launcher()
+        self.launcher, self.folder = Launcher(), folder
         self._sites = sites
         self._logs = {side: folder / side[0] for side in SIDES}
         for logs in self._logs.values():
@@ -55,12 +60,27 @@ class Lane:
     def alternate(self, task: Task, draw: Draw) -> Runs:
         return {side: self.alone(task, side, [draw.seed]) for side in in_order(draw)}
 
-    def share_core(self, task: Task, draw: Draw) -> Runs:
-        sides, cores = in_order(draw), usable_cores()
-        commands = [self.command(task, side, [draw.seed]) for side in sides]
+    def apart(self, task: Task, draw: Draw, core: int) -> Runs:
+        """In turn, like `alternate`, but held to one core."""
+        commands = {side: self.command(task, side, [draw.seed]) for side in in_order(draw)}
+        return {
+            side: self.launcher.run([command], task.timeout_s, core=core)[0]
+            for side, command in commands.items()
+        }
+
+    def share_core(self, task: Task, draw: Draw, core: int, turn_s: float) -> Runs:
+        commands = {side: self.command(task, side, [draw.seed]) for side in in_order(draw)}
         # Each side gets half of the core, so it may take twice as long.
-        runs = self.launcher.run(commands, 2 * task.timeout_s, core=cores[draw.seed % len(cores)])
-        return dict(zip(sides, runs, strict=True))
+        runs = self.together(list(commands.values()), 2 * task.timeout_s, turn_s, core)
+        return dict(zip(commands, runs, strict=True))
+
+    def together(
+        self, commands: Sequence[Command], timeout_s: float, turn_s: float, core: int | None = None
+    ) -> list[Run]:
+        set_turn(self.launcher.pid, turn_s)
+        runs = self.launcher.run(commands, timeout_s, core=core)
+        set_turn(self.launcher.pid, 0)
+        return runs
 
     @cached_property
     def memory_floor(self) -> int:
@@ -94,6 +114,8 @@ class Runner:
         self.sites, self._folder = sites, folder
         self._lanes: list[Lane] = []
         self._pool = ThreadPoolExecutor(len(usable_cores()))
+        self._cores = separate_cores()
+        self.most_at_once = min(len(self._cores), _MOST_PAIRS_AT_ONCE)
         self.lane = self._new_lane()
 
     def __enter__(self) -> Self:
@@ -124,6 +146,36 @@ class Runner:
                 free.put(lane)
 
         return self._pool.map(in_free_lane, items)
+
+    def abreast(
+        self,
+        attempt: Callable[[Lane, Draw, int], Outcome],
+        draws: Sequence[Draw],
+        at_once: int,
+        failed: Callable[[Outcome], object],
+    ) -> list[tuple[Draw, Outcome]]:
+        """Pairs in the order drawn, each with a core to itself. None starts after a failure."""
+        waiting: queue.SimpleQueue[Draw | None] = queue.SimpleQueue()
+        for draw in (*draws, *[None] * at_once):
+            waiting.put(draw)
+        outcomes: dict[Draw, Outcome] = {}
+        stop = threading.Event()
+
+        def work(index: int) -> None:
+            # By the seed, so that two checks on one machine do not always meet on a core.
+            core = self._cores[(draws[0].seed + index) % len(self._cores)]
+            while not stop.is_set() and (draw := waiting.get()):
+                outcomes[draw] = attempt(self._lanes[index], draw, core)
+                if failed(outcomes[draw]):
+                    stop.set()
+
+        while len(self._lanes) < at_once:
+            self._new_lane()
+        try:
+            list((self._pool.map if at_once > 1 else map)(work, range(at_once)))
+        finally:
+            stop.set()
+        return [(draw, outcomes[draw]) for draw in draws if draw in outcomes]
 
     def _new_lane(self) -> Lane:
         self._lanes.append(Lane(self.sites, self._folder / f"{len(self._lanes):04}"))

@@ -48,4 +48,4 @@ def _source(plan: Plan, runner: Runner) -> PairSource:
         return HarnessSource(plan, runner)
     if plan.benchmark.format == "number":
         return NumberSource(plan, runner)
-    return TimedSource(plan, runner.lane)
+    return TimedSource(plan, runner)

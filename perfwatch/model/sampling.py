@@ -84,6 +84,8 @@ class JobState:
     failures: list[Failure] = field(default_factory=list)
     # Pairs to see before any verdict; raised after a failure, to learn whether it recurs.
     min_pairs: int = 0
+    # Pairs that it can take at the same time, so that fewer would be no quicker.
+    at_once: int = 1
     # `failed` or `new`: no more pairs can be had.
     ended: Verdict | None = None
     # `failed` or `flaky`, as the failures so far would have it.

@@ -13,26 +13,40 @@ from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
 
 
-def run(cpu=0.1, *, wall=None, own=None, waited=0.0, memory=9e6, faults=1000):
-    return Run(wall or cpu + (waited or 0), cpu, own or cpu, waited, memory, faults, Path())
+def run(cpu=0.1, *, wall=None, own=None, waited=0.0, memory=9e6, faults=1000, written=0):
+    wall = wall or cpu + (waited or 0)
+    return Run(wall, cpu, own or cpu, waited, memory, faults, written, Path())
 
 
 class ScriptedLane:
-    """`candidate` gets the pair's number and whether the core is shared."""
+    """A runner and its lanes. `candidate` gets the pair's number and whether the core is shared."""
+
+    most_at_once = 2
 
     def __init__(self, candidate, baseline):
         self.candidate, self.baseline, self.pairs, self.now = candidate, baseline, 0, 0.0
+        self.lane, self.at_once, self.widths = self, 1, []
+
+    def abreast(self, attempt, draws, at_once, failed):
+        self.at_once = at_once
+        outcomes = [(draw, attempt(self, draw, 0)) for draw in draws]
+        self.at_once = 1
+        return outcomes
 
     def pair(self, shared):
         self.pairs += 1
+        self.widths.append(self.at_once)
         runs = {"baseline": self.baseline, "candidate": self.candidate(self.pairs, shared)}
-        self.now += sum(each.wall_s for each in runs.values())
+        self.now += sum(each.wall_s for each in runs.values()) / self.at_once
         return runs
 
     def alternate(self, task, draw):
         return self.pair(False)
 
-    def share_core(self, task, draw):
+    def apart(self, task, draw, core):
+        return self.pair(False)
+
+    def share_core(self, task, draw, core, turn_s):
         return self.pair(True)
 
 
@@ -49,9 +63,45 @@ def check(candidate, baseline=None, budget=600, min_pairs=0):
     return case, lane
 
 
-def test_a_cpu_bound_command_shares_a_core_after_three_pilots():
+def test_a_cpu_bound_command_shares_every_core_after_one_pilot():
     case, lane = check(lambda *_: run())
-    assert (case.mode, case.verdict, lane.pairs) == ("shared-core", "unchanged", 3 + 6)
+    assert (case.mode, case.verdict, lane.widths) == ("shared-core", "unchanged", [1] + [2] * 6)
+
+
+@pytest.mark.parametrize("candidate", [run(written=5), run(written=None)])
+def test_a_command_that_may_write_files_never_runs_beside_its_twin(candidate):
+    case, lane = check(lambda *_: candidate)
+    assert (case.mode, set(lane.widths)) == ("shared-core", {1})
+
+
+def test_a_large_command_never_runs_beside_its_twin():
+    _, lane = check(lambda *_: run(memory=1e9), baseline=run(memory=1e9))
+    assert set(lane.widths) == {1}
+
+
+def test_byte_code_from_the_first_run_costs_one_pair_on_one_core():
+    _, lane = check(lambda pair, _: run(written=999 if pair == 1 else 0))
+    assert lane.widths == [1, 1] + [2] * 5
+
+
+def test_pairs_beside_a_run_that_wrote_a_file_are_taken_again():
+    case, lane = check(lambda pair, _: run(0.05, written=5) if pair == 4 else run())
+    assert (set(case.candidate), lane.widths[-6:]) == ({0.1}, [1] * 6)
+
+
+def test_different_working_sets_run_in_turn_on_every_core():
+    case, lane = check(lambda *_: run(memory=12e6))
+    assert (case.mode, case.clock, lane.widths) == ("alternate", "cpu", [1, 1] + [2] * 6)
+
+
+def test_a_working_set_that_the_first_run_hid_ends_the_sharing():
+    case, _ = check(lambda pair, _: run(memory=9e6 if pair == 1 else 5e6))
+    assert (case.mode, "amounts of memory" in case.notes[0]) == ("alternate", True)
+
+
+def test_a_sleep_is_seen_while_the_sides_run_in_turn_on_cpu_time():
+    case, _ = check(lambda pair, _: run(memory=12e6, waited=0.05 if pair > 3 else 0))
+    assert (case.clock, case.verdict) == ("wall", "regressed")
 
 
 def test_a_busy_machine_is_not_taken_for_waiting():
@@ -79,7 +129,7 @@ def test_lost_parallelism_is_a_regression():
 
 
 def test_an_occasional_sleep_after_the_pilots_is_seen():
-    case, _ = check(lambda pair, _: run(waited=0.3 if pair % 8 == 0 else 0))
+    case, _ = check(lambda pair, _: run(waited=0.3 if pair % 7 == 0 else 0))
     assert (case.mode, case.verdict) == ("alternate", "regressed")
 
 
