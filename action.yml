@@ -30,6 +30,17 @@ inputs:
     description: Result files, folders or globs, one a line. They are published; nothing is measured.
   html:
     description: true also draws the report as an HTML file, which takes longer to install.
+  nightly:
+    description: true does the nightly job, and false a check. By default, a schedule means nightly.
+  history-branch:
+    description: The branch to which the nightly job pushes its records.
+    default: perfwatch-data
+  bisect:
+    description: Whether the nightly job looks for the commit to blame.
+    default: 'true'
+  issue:
+    description: Whether the nightly job keeps an issue open while nights fail.
+    default: 'true'
   comment:
     description: When to comment on the pull request - always, on-problem or never.
     default: always
@@ -105,6 +116,10 @@ runs:
         PERFWATCH_INPUT_SHARD: ${{ inputs.shard }}
         PERFWATCH_INPUT_RESULTS: ${{ inputs.results }}
         PERFWATCH_INPUT_HTML: ${{ inputs.html }}
+        PERFWATCH_INPUT_NIGHTLY: ${{ inputs.nightly }}
+        PERFWATCH_INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
+        PERFWATCH_INPUT_BISECT: ${{ inputs.bisect }}
+        PERFWATCH_INPUT_ISSUE: ${{ inputs.issue }}
         PERFWATCH_INPUT_COMMENT: ${{ inputs.comment }}
         PERFWATCH_INPUT_ACCEPT_LABEL: ${{ inputs.accept-label }}
         PERFWATCH_INPUT_AUTHOR: ${{ inputs.author }}

@@ -52,6 +52,12 @@ class _FromInputs(click.Command):
     help="The folder for the reports. [default: a new temporary one]",
 )
 @click.option("--html", is_flag=True, help="Also draw the report as HTML.")
+@click.option(
+    "--nightly", type=bool, help="Do a night's work, and push it. [default: on a schedule]"
+)
+@click.option("--history-branch", metavar="NAME", help="A night's data branch.")
+@click.option("--bisect", type=bool, default=True, help="Let a night look for the commit to blame.")
+@click.option("--issue", type=bool, default=True, help="Keep a GitHub issue while nights fail.")
 @comment_options
 @click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
 def command(**inputs: Any) -> int:
@@ -83,6 +89,7 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     from perfwatch.cli.progress import show_progress
     from perfwatch.forges import runner
     from perfwatch.workflows import action
+    from perfwatch.workflows.action_nightly import is_night
     from perfwatch.workflows.publish import apply_label, publish
 
     if not inputs["results"]:
@@ -96,6 +103,9 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
         html_path=stem.with_suffix(".html") if inputs["html"] else None,
     )
     outputs.verify()
+    compares = bool(inputs["base"] or inputs["results"])
+    if is_night(forge.job, inputs["nightly"], options, compares=compares):
+        return _run_night(forge, options, outputs, inputs)
     with runner.commands_ignored():
         if inputs["results"]:
             result = action.gather_job(forge, options, inputs["results"])
@@ -110,6 +120,32 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     # A cancelled run has usually been replaced by a newer one, and a shard is not the verdict.
     silent = result.interrupted or options.shard
     say(publish(result, forge, "never" if silent else inputs["comment"]))
+    return status
+
+
+def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dict[str, Any]) -> int:
+    from perfwatch.cli.nightly import emit_night
+    from perfwatch.cli.progress import show_progress
+    from perfwatch.forges import runner
+    from perfwatch.report.annotations import annotations
+    from perfwatch.report.nightly import render_night_within
+    from perfwatch.workflows.action import set_outputs
+    from perfwatch.workflows.action_nightly import nightly_job
+    from perfwatch.workflows.history_place import Place
+    from perfwatch.workflows.nightly_followup import keep_issue
+
+    place = Place(branch=inputs["history_branch"], push=True)
+    github = forge.issues() if inputs["issue"] else None
+    with runner.commands_ignored():
+        with show_progress() as progress:
+            night = nightly_job(forge, options, place, inputs["bisect"], progress)
+        night = keep_issue(github, night, options, place) if github else night
+        status = emit_night(night, outputs)
+    set_outputs(
+        night, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
+    )
+    runner.add_summary(render_night_within(night, runner.MAX_SUMMARY_BYTES))
+    runner.send_commands(annotations(night))
     return status
 
 

@@ -24,6 +24,8 @@ COMMANDS = [
     "publish",
     "ci",
     "calibrate",
+    "nightly",
+    "history",
     "bisect",
     "rank",
 ]

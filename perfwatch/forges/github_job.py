@@ -94,6 +94,9 @@ class GitHubJob:
         number = self._measured_pull.number if self.job.foreign_results else self._number
         return Conversation(self._github, number) if number else None
 
+    def issues(self) -> GitHub:
+        return self._github
+
     def git_token(self, url: str) -> str | None:
         server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
         if not url.startswith(f"{server.rstrip('/')}/"):

@@ -89,6 +89,9 @@ class GitLabJob:
         path = f"/projects/{quote(project, safe='')}/merge_requests/{self._number}/notes"
         return Notes(Api(url, {"PRIVATE-TOKEN": self._token}), path)
 
+    def issues(self) -> None:
+        """A failed scheduled pipeline already writes to its owner."""
+
     def git_token(self, url: str) -> None:
         """The runner leaves git able to fetch."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
+from perfwatch.forges.github import GitHub
 from perfwatch.forges.sticky import Thread
 
 
@@ -49,6 +50,9 @@ class Forge(Protocol):
 
     def thread(self) -> Thread | None:
         """None if the job has no pull request. Raises ForgeError."""
+
+    def issues(self) -> GitHub | None:
+        """None where perfwatch keeps no issues. Raises ForgeError."""
 
     def git_token(self, url: str) -> str | None:
         """The job's token, if git needs it and this remote is the forge's own."""

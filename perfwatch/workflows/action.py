@@ -13,10 +13,11 @@ from perfwatch.errors import ConfigError, InputError, PerfwatchError
 from perfwatch.forges import runner
 from perfwatch.forges.job import Event, Forge, Job
 from perfwatch.model.result import ExitStatus, Result, Side, worst
-from perfwatch.workflows.action_baseline import authenticated, choose_baseline
+from perfwatch.workflows.action_baseline import choose_baseline
 from perfwatch.workflows.check import run_check
 from perfwatch.workflows.gate_changes import gate_changes
 from perfwatch.workflows.lab import Progress
+from perfwatch.workflows.origin import authenticated, origin_url
 from perfwatch.workflows.project import Options, open_project
 from perfwatch.workflows.publish import gather
 
@@ -35,14 +36,15 @@ def check_job(forge: Forge, options: Options, base: str | None, progress: Progre
     try:
         project = open_project(".", options)
         # Only this choice gets the token. No git that runs beside a build has it.
-        baseline = choose_baseline(authenticated(project.repository, forge), forge.job, base)
+        token = forge.git_token(origin_url(project.repository))
+        baseline = choose_baseline(authenticated(project.repository, token), forge.job, base)
         candidate = project.repository.resolve("HEAD")
         with open_workspace(project.repository) as workspace:
             changed = workspace.changed_paths(*map(workspace.commit, (baseline, candidate)))
         notices = gate_changes(project, baseline, changed)
         result = run_check(project, baseline, candidate, progress)
     except (PerfwatchError, OSError) as error:
-        return _could_not_check(error, forge.job, options)
+        return could_not_check(error, forge.job, options)
     return result.model_copy(update={"notices": tuple(dict.fromkeys([*notices, *result.notices]))})
 
 
@@ -54,7 +56,7 @@ def gather_job(forge: Forge, options: Options, patterns: Sequence[str]) -> Resul
         # Nothing in a foreign file may cause a comment until the file has proved valid.
         if forge.job.foreign_results:
             raise
-        return _could_not_check(error, forge.job, options)
+        return could_not_check(error, forge.job, options)
 
 
 def result_name(options: Options) -> str:
@@ -87,7 +89,7 @@ def _result_files(pattern: str) -> list[Path]:
     return sorted(found)
 
 
-def _could_not_check(error: Exception, job: Job, options: Options) -> Result:
+def could_not_check(error: Exception, job: Job, options: Options) -> Result:
     """It replaces an earlier push's comment, which may say "passed"."""
     return Result(
         baseline=Side(label="the baseline"),

@@ -1,34 +1,9 @@
 """The commit to compare a CI job's checkout with, fetched into a shallow clone as needed."""
 
-import base64
-import os
-
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import CheckoutError
-from perfwatch.forges.job import Event, Forge, Job
-
-# The last is git's own number for the whole history.
-_DEPTHS = (50, 1000, 2**31 - 1)
-
-
-def authenticated(repository: Repository, forge: Forge) -> Repository:
-    """The same repository, with a git of its own that has the job's token. It is in no file."""
-    url = repository.git.attempt("remote", "get-url", "origin") or ""
-    kept = repository.git.attempt("config", "--get-urlmatch", "http.extraheader", url) or ""
-    token = forge.git_token(url)
-    # Credentials that the checkout kept may allow more, and GitHub refuses two sets.
-    if not token or kept.lower().startswith("authorization:"):
-        return repository
-    login = base64.b64encode(f"x-access-token:{token.strip()}".encode()).decode()
-    index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    setting = {
-        "GIT_CONFIG_COUNT": str(index + 1),
-        f"GIT_CONFIG_KEY_{index}": f"http.{url}.extraheader",
-        f"GIT_CONFIG_VALUE_{index}": f"Authorization: Basic {login}",
-    }
-    trusted = Repository(repository.root)
-    trusted.git = repository.git.using(**setting)
-    return trusted
+from perfwatch.forges.job import Event, Job
+from perfwatch.workflows.origin import deep_merge_base, fetched
 
 
 def choose_baseline(repository: Repository, job: Job, named: str | None = None) -> str:
@@ -57,11 +32,11 @@ def choose_baseline(repository: Repository, job: Job, named: str | None = None) 
 
 def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
     # The event's own base can lag behind the test merge, and would bring in others' commits.
-    merge = head if head == job.commit or not job.commit else _fetched(repository, job.commit)
+    merge = head if head == job.commit or not job.commit else fetched(repository, job.commit)
     parents = _parents(repository, merge) if merge and merge != job.head else []
     target = parents[0] if len(parents) == 2 else job.base
     if head == job.head:
-        if fork_point := _merge_base(repository, target, head):
+        if fork_point := deep_merge_base(repository, target, head):
             return fork_point
         raise CheckoutError(
             f"{head[:10]} shares no history with the target branch here. "
@@ -76,13 +51,13 @@ def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
 
 
 def _before_push(repository: Repository, job: Job, head: str) -> str:
-    before = _fetched(repository, job.base)
+    before = fetched(repository, job.base)
     if before and not job.forced:
         return before
     # A new branch, or rewritten history: go back to where it parts from what was there.
     default = job.default_branch and _remote_tip(repository, f"refs/heads/{job.default_branch}")
     for other in filter(None, (default, before)):
-        if (fork_point := _merge_base(repository, other, head)) and fork_point != head:
+        if (fork_point := deep_merge_base(repository, other, head)) and fork_point != head:
             return fork_point
     if parents := _parents(repository, head):
         return parents[0]
@@ -95,28 +70,9 @@ def _parents(repository: Repository, commit: str) -> list[str]:
     return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
 
-def _fetched(repository: Repository, commit: str) -> str | None:
-    """Events write a commit that does not exist as zeros."""
-    if commit.strip("0") and (repository.find(commit) or repository.fetch(commit)):
-        return commit
-    return None
-
-
 def _remote_tip(repository: Repository, name: str) -> str | None:
     refs = [name] if name.startswith("refs/") else [f"refs/tags/{name}", f"refs/heads/{name}"]
     wanted = [form for ref in refs for form in (f"{ref}^{{}}", ref)]
     listed = repository.git.attempt("ls-remote", "--", "origin", *wanted) or ""
     tips = {ref: commit for commit, ref in (line.split("\t") for line in listed.splitlines())}
     return next((tips[ref] for ref in wanted if ref in tips), None)
-
-
-def _merge_base(repository: Repository, other: str, head: str) -> str | None:
-    if not _fetched(repository, other):
-        return None
-    for depth in _DEPTHS:
-        found = repository.git.attempt("merge-base", other, head)
-        if found or not repository.is_shallow:
-            return found
-        repository.fetch(other, depth)
-        repository.fetch(head, depth)
-    return repository.git.attempt("merge-base", other, head)

@@ -1,0 +1,72 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perfwatch.cli.history import place_options
+from perfwatch.cli.options import Outputs, measuring_options, output_options
+from perfwatch.cli.publish import say
+from perfwatch.errors import PerfwatchError
+
+if TYPE_CHECKING:
+    from perfwatch.model.nightly import NightResult
+    from perfwatch.workflows.history_place import Place
+
+
+@click.command("nightly")
+@measuring_options
+@place_options
+@click.option("--bisect", is_flag=True, help="After a regression, look for the commit to blame.")
+@click.option("--issue", is_flag=True, help="Keep a GitHub issue open while nights fail.")
+@click.option("--accept", metavar="REASON", help="Measure nothing, and make HEAD the new anchor.")
+@output_options
+def command(
+    place: "Place", bisect: bool, issue: bool, accept: str | None, outputs: Outputs, **given: Any
+) -> int:
+    """Measure HEAD against earlier nights, and record it.
+
+    HEAD is compared with the last recorded commit and with a fixed anchor, which catches slow
+    creep. The first night sets the anchor, and only --accept moves it.
+    """
+    from perfwatch.cli.progress import show_progress
+    from perfwatch.forges.github import GitHub
+    from perfwatch.workflows.action_nightly import failed_night
+    from perfwatch.workflows.nightly import accept_level, run_nightly
+    from perfwatch.workflows.nightly_followup import keep_issue
+    from perfwatch.workflows.project import Options, open_project
+
+    options = Options(**given)
+    if accept is not None:
+        if bisect or issue or outputs != Outputs():
+            raise click.UsageError("--accept measures nothing, so it has no report to give.")
+        say(accept_level(open_project(".", options), place, accept))
+        return 0
+    github = GitHub.from_environment() if issue else None
+    try:
+        project = open_project(".", options)
+        with show_progress() as progress:
+            night = run_nightly(project, place, bisect=bisect, progress=progress)
+    except (PerfwatchError, OSError) as error:
+        if github is None:
+            raise
+        night = failed_night(error, options)
+    return emit_night(keep_issue(github, night, options, place) if github else night, outputs)
+
+
+def emit_night(night: "NightResult", outputs: Outputs) -> int:
+    """Print the report, write the files asked for, and return the exit status."""
+    from perfwatch.files import write_text
+    from perfwatch.report.nightly import render_night, show_night
+    from perfwatch.report.resultfile import dump_result
+
+    try:
+        if outputs.json_path:
+            write_text(outputs.json_path, dump_result(night))
+        if outputs.markdown_path:
+            write_text(outputs.markdown_path, render_night(night, outputs.template))
+        if outputs.html_path:
+            from perfwatch.report.html import render_check
+
+            write_text(outputs.html_path, render_check(night))
+    finally:
+        show_night(night)
+    return night.exit_status

@@ -1,0 +1,92 @@
+"""The history that github-action-benchmark keeps in `data.js`. It is parsed, never executed."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from perfwatch.model.result import Better
+from perfwatch.model.series import Series
+from perfwatch.readers.building import LARGEST_VALUE, Found, Layout, parse_unit
+from perfwatch.readers.source import Source
+
+_OPENING = re.compile(r"\s*(?:window\.BENCHMARK_DATA\s*=\s*)?")
+_DIRECTIONS: dict[str, Better] = {
+    "customBiggerIsBetter": "higher",
+    "customSmallerIsBetter": "lower",
+}
+_REMEDY = "Give the data.js that github-action-benchmark wrote, or asv's results."
+
+
+class _Commit(Layout):
+    """Its authors and its message are not even read."""
+
+    id: str
+
+
+class _Bench(Layout):
+    name: str
+    unit: str = ""
+    value: float | None
+
+
+class _Entry(Layout):
+    commit: _Commit
+    date: float
+    tool: str = ""
+    benches: list[_Bench]
+
+
+class _File(Layout):
+    entries: dict[str, list[_Entry]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    suite: str
+    commit: str
+    milliseconds: float
+    series: list[Series]
+    # How many of its benchmarks have no usable value.
+    unusable: int
+
+
+def document(source: Source) -> object:
+    """The JSON, with or without the assignment before it."""
+    opening = _OPENING.match(source.text)
+    try:
+        return json.JSONDecoder().raw_decode(source.text, opening.end() if opening else 0)[0]
+    except json.JSONDecodeError as error:
+        fact = f"this is not JSON, or it is cut off ({error.msg.removesuffix(' at')})"
+        raise source.error(fact, _REMEDY, error.lineno) from error
+    except (RecursionError, ValueError) as error:
+        raise source.error("the JSON is nested too deeply or has a huge number", _REMEDY) from error
+
+
+def read(document: object, source: Source) -> Iterator[Entry]:
+    try:
+        file = _File.model_validate(document)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = ".".join(map(str, fault["loc"])) or "the content"
+        raise source.error(f"{place} is not as in a data.js ({fault['msg']})", _REMEDY) from error
+    for suite, entries in file.entries.items():
+        for entry in entries:
+            series = _series(entry)
+            yield Entry(
+                suite, entry.commit.id, entry.date, series, len(entry.benches) - len(series)
+            )
+
+
+def _series(entry: _Entry) -> list[Series]:
+    found = Found()
+    for bench in entry.benches:
+        # Go's further metrics may be glued on after a tab.
+        name, unit = found.unique(bench.name), parse_unit(bench.unit.partition("\t")[0])
+        unit = unit._replace(better=_DIRECTIONS.get(entry.tool, unit.better))
+        if bench.value is not None and abs(bench.value) <= LARGEST_VALUE:
+            metric = unit.metric if unit.base in ("s", "B") else "value"
+            found.add(name, unit, [[bench.value]], metric=metric)
+    return found.series

@@ -1,0 +1,100 @@
+"""The stored history as terminal tables, and the words that the dashboard shares with them."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from perfwatch.model.history import ChangePoint, Overview, Trend
+from perfwatch.report.escape import lines
+from perfwatch.report.plain_table import plain_table
+from perfwatch.report.terminal import show
+from perfwatch.units import format_amount, format_percent, plural
+
+MOST_STEPS = 30
+
+
+def describe_size(overview: Overview) -> str:
+    return f"{plural(len(overview.trends), 'trend')} over {plural(overview.nights, 'night')}"
+
+
+def describe_standing(trend: Trend) -> str:
+    if trend.worsening is None:
+        return ""
+    since = "the start" if trend.anchor is None else "the anchor"
+    if round(trend.worsening, 3) == 0:
+        return f"level with {since}"
+    direction = "worse" if trend.worsening > 0 else "better"
+    return f"{abs(trend.worsening):,.1%} {direction} than {since}"
+
+
+def describe_step(step: ChangePoint, unit: str) -> str:
+    before, after = (format_amount(level, unit) for level in (step.before, step.after))
+    change = "" if step.change is None else f" ({format_percent(step.change)})"
+    return f"{'worse' if step.worse else 'better'}, {before} to {after}{change}"
+
+
+def show_overview(overview: Overview) -> None:
+    show(*_sections(overview))
+
+
+def _sections(overview: Overview) -> Iterator[RenderableType]:
+    yield Text(f"perfwatch history: {describe_size(overview)}", style="bold")
+    titles = ("Case", "Metric", "Level", "Standing", "Points", "Last verdict", "Commit", "Date")
+    yield from _section("", titles, list(map(_trend_row, overview.trends)))
+    steps = sorted(_step_rows(overview), key=lambda row: row[0], reverse=True)
+    heading = "Change points" + f", the latest {MOST_STEPS}" * (len(steps) > MOST_STEPS)
+    yield from _section(heading, ("Date", "Case", "Metric", "Step", "Commits"), steps[:MOST_STEPS])
+    yield from _section(
+        "Flakiest",
+        ("Case", "Metric", "Unsettled nights", "Noise of a pair", "Pairs a night"),
+        [
+            (e.name, e.metric, f"{e.unsettled} of {e.nights}", f"{e.noise:.1%}", str(e.pairs))
+            for e in overview.flakiest
+        ],
+    )
+    yield from _section(
+        "Accepted levels",
+        ("Date", "Commit", "Benchmarks", "Reason"),
+        [
+            (e.date[:10], e.commit[:10], _named(e.benchmarks), e.reason)
+            for e in overview.acceptances
+        ],
+    )
+    for notice in overview.notices:
+        yield Text(f"\n{lines(notice)}")
+
+
+def _section(
+    heading: str, titles: Sequence[str], rows: Sequence[Sequence[str]]
+) -> Iterator[RenderableType]:
+    if rows:
+        yield Text(f"\n{heading}" if heading else "", style="bold")
+        yield plain_table(titles, rows)
+
+
+def _trend_row(trend: Trend) -> Sequence[str]:
+    last = trend.points[-1]
+    return (
+        trend.name,
+        trend.metric,
+        format_amount(last.level, trend.unit),
+        describe_standing(trend),
+        f"{len(trend.points):,}",
+        last.verdict if trend.paired else "unpaired",
+        last.commit[:10],
+        last.date[:10],
+    )
+
+
+def _step_rows(overview: Overview) -> Iterator[Sequence[str]]:
+    for trend in overview.trends:
+        for step in trend.change_points:
+            before, after = trend.points[step.index - 1 : step.index + 1]
+            commits = f"{before.commit[:10]}..{after.commit[:10]}"
+            what = describe_step(step, trend.unit) + ", unpaired" * (not trend.paired)
+            yield after.date[:10], trend.name, trend.metric, what, commits
+
+
+def _named(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 5 else plural(len(names), "benchmark")

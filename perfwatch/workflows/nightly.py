@@ -1,0 +1,231 @@
+"""One night: HEAD against its anchors and the last recorded commit, kept in the history."""
+
+import hashlib
+import json
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+from perfwatch.checkout.workspace import Revision
+from perfwatch.config.schema import Benchmark
+from perfwatch.errors import ConfigError, PerfwatchError
+from perfwatch.history import records
+from perfwatch.history.keep import keep_comparison
+from perfwatch.history.standing import Standing, Standings, find_standings
+from perfwatch.history.store import Store
+from perfwatch.measure.machine import describe_machine
+from perfwatch.model.nightly import NightResult
+from perfwatch.model.result import BenchmarkResult, Verdict
+from perfwatch.workflows.history_place import Place
+from perfwatch.workflows.lab import Lab, Progress, open_lab
+from perfwatch.workflows.nightly_followup import with_blame
+from perfwatch.workflows.nightly_notices import circumstances
+from perfwatch.workflows.nightly_rounds import (
+    Round,
+    listed,
+    measure_rounds,
+    merge,
+    plan_rounds,
+    summarise,
+)
+from perfwatch.workflows.origin import authenticated, fetched
+from perfwatch.workflows.project import Project
+
+_UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
+
+
+def run_nightly(
+    project: Project, place: Place, *, bisect: bool = False, progress: Progress | None = None
+) -> NightResult:
+    """Measure, record, push if `place` says so, and bisect.
+
+    What goes wrong after the measuring is among the result's errors, so the verdict is not lost.
+    """
+    started, since = records.now(), time.monotonic()
+    store = place.open(project.repository)
+    # Only the store and the fetching of commits get the token. No git beside a build has it.
+    trusted = authenticated(project.repository, place.token)
+    with open_lab(project, progress) as lab:
+        head = lab.workspace.commit("HEAD")
+        definitions = {plan.name: _definition(plan.benchmark) for plan in project.plans}
+        standings = find_standings(store, head.content, definitions, project.config.benchmarks)
+        held, planned = standings.benchmarks, plan_rounds(standings.benchmarks)
+        for each in planned:
+            fetched(trusted, each.baseline)
+        rounds = [_mark_new(each, held) for each in measure_rounds(lab, head, planned)]
+        summary = summarise(rounds, held, _accept_command(project, place))
+        night = merge(summary, _blank(lab, head, standings, rounds))
+        night = _advised(night, project, place, held, store.notices)
+        night = _recorded(night, store, place, _record(night, rounds, held, definitions), held)
+        if bisect and not night.interrupted:
+            night = with_blame(night, lab, trusted, summary)
+    baseline = night.baseline.commit or ""
+    reproduce = project.command_line("check", baseline, head.content)
+    return night.model_copy(
+        update={
+            "reproduce": None if baseline == head.content else reproduce,
+            "started": started,
+            "seconds": time.monotonic() - since,
+        }
+    )
+
+
+def accept_level(project: Project, place: Place, reason: str) -> str:
+    """Make HEAD the anchor of the project's selected benchmarks, and say what was done."""
+    if not reason.strip():
+        raise ConfigError("--accept needs a reason, such as --accept 'The new parser is safer'.")
+    for plan in project.plans:
+        if plan.only or len(plan.tasks) < len(list(plan.benchmark.combinations())):
+            raise ConfigError(
+                f"An anchor holds for all cases of a benchmark. Use --only {plan.name}."
+            )
+    store = place.open(project.repository)
+    head, names = project.repository.resolve("HEAD"), [plan.name for plan in project.plans]
+    # Reading first refuses a history of a newer format.
+    find_standings(store, head, dict.fromkeys(names, ""), names)
+    store.append(_anchor(head, names, reason.strip()))
+    place.publish(store)
+    done = f"{head[:10]} is now the anchor of {listed(names)}. Recorded in {store.place}."
+    return "\n".join([*store.notices, done])
+
+
+def _advised(
+    night: NightResult,
+    project: Project,
+    place: Place,
+    standings: Mapping[str, Standing],
+    notices: Sequence[str],
+) -> NightResult:
+    settled = {each.name for each in night.benchmarks if each.verdict not in _UNSETTLED}
+    uncleared = [name for name, each in standings.items() if each.failing and name not in settled]
+    notices = [*notices, *night.notices]
+    if uncleared and night.passed:
+        notices.append(f"{listed(uncleared)} failed an earlier night, and this one cannot tell.")
+    if night.offending:
+        accept = shlex.join(_accept_command(project, place))
+        notices.append(f"If this is intended, make it the new level: {accept} [--only NAME]")
+    return night.model_copy(update={"notices": tuple(notices), "uncleared": tuple(uncleared)})
+
+
+def _recorded(
+    night: NightResult,
+    store: Store,
+    place: Place,
+    record: records.Night,
+    standings: Mapping[str, Standing],
+) -> NightResult:
+    errors, notices = list(night.errors), list(night.notices)
+    if night.interrupted:
+        notices.append("The night was interrupted, and nothing was recorded.")
+    else:
+        if night.passed and not any(each.measured for each in record.benchmarks):
+            errors.append("No benchmark gave a value tonight. Check the config, and --only.")
+        try:
+            store.append(*_new_anchors(record, standings), record)
+            notices.append(f"Recorded in {store.place}.")
+            place.publish(store)
+        except PerfwatchError as error:
+            errors.append(str(error))
+    return night.model_copy(update={"errors": tuple(errors), "notices": tuple(notices)})
+
+
+def _definition(benchmark: Benchmark) -> str:
+    what = [benchmark.command, benchmark.python, benchmark.params, benchmark.env]
+    return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _accept_command(project: Project, place: Place) -> list[str]:
+    config = [] if project.options.config is None else ["--config", str(project.options.config)]
+    return ["perfwatch", "nightly", *config, *place.arguments(), "--accept", "REASON"]
+
+
+def _mark_new(each: Round, standings: Mapping[str, Standing]) -> Round:
+    """A first night measures a commit against itself. That shows only that a benchmark runs."""
+    if each.result is None:
+        return each
+    benchmarks = tuple(
+        _as_new(one) if standings[one.name].is_new and one.verdict is not Verdict.FAILED else one
+        for one in each.result.benchmarks
+    )
+    result = each.result.model_copy(update={"benchmarks": benchmarks})
+    return replace(each, result=result)
+
+
+def _as_new(benchmark: BenchmarkResult) -> BenchmarkResult:
+    cases = tuple(case.model_copy(update={"verdict": Verdict.NEW}) for case in benchmark.cases)
+    return benchmark.model_copy(update={"verdict": Verdict.NEW, "cases": cases})
+
+
+def _blank(lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]) -> NightResult:
+    """What the night's result holds apart from its comparisons."""
+    project, last = lab.project, standings.last_commit
+    renamed = {each.renamed_from for each in standings.benchmarks.values()}
+    gone = [name for name in project.against(last)[1] if name not in renamed] if last else []
+    results = [each.result for each in rounds if each.result]
+    own = dict.fromkeys(notice for result in results for notice in result.notices)
+    return NightResult(
+        baseline=head.side.model_copy(update={"commit": rounds[0].baseline, "label": "anchor"}),
+        candidate=head.side,
+        benchmarks=tuple(BenchmarkResult(name=name, verdict=Verdict.REMOVED) for name in gone),
+        policy=project.policy,
+        machine=describe_machine(),
+        notices=(*circumstances(lab, head, standings, rounds), *own),
+        interrupted=any(result.interrupted for result in results),
+        config=project.config_path,
+        perfwatch_version=version("perfwatch"),
+    )
+
+
+def _record(
+    result: NightResult,
+    rounds: Sequence[Round],
+    standings: Mapping[str, Standing],
+    definitions: Mapping[str, str],
+) -> records.Night:
+    comparisons: dict[str, list[records.Comparison]] = {name: [] for name in standings}
+    for each in rounds:
+        for benchmark in each.result.benchmarks if each.result else ():
+            comparisons[benchmark.name].append(keep_comparison(each.baseline, benchmark))
+    failing = {each.name for each in result.offending}.union(result.uncleared)
+    return records.Night(
+        date=records.now(),
+        perfwatch_version=result.perfwatch_version,
+        commit=result.candidate.commit or "",
+        machine=records.Machine(**(result.machine.model_dump() if result.machine else {})),
+        config=result.config,
+        seed=result.policy.seed,
+        benchmarks=tuple(
+            records.Benchmark(
+                name=name,
+                definition=definitions[name],
+                renamed_from=standing.renamed_from,
+                failing=name in failing,
+                anchor=standing.anchor,
+                previous=None if standing.forgiven else standing.previous,
+                comparisons=tuple(comparisons[name]),
+            )
+            for name, standing in standings.items()
+        ),
+    )
+
+
+def _new_anchors(night: records.Night, standings: Mapping[str, Standing]) -> list[records.Anchor]:
+    """A commit at which a benchmark does not run cannot be its first anchor."""
+    names: dict[str, list[str]] = {}
+    for benchmark in night.benchmarks:
+        standing = standings[benchmark.name]
+        if standing.unrecorded and (benchmark.measured or not standing.is_new):
+            names.setdefault(standing.anchor, []).append(benchmark.name)
+    return [_anchor(commit, members) for commit, members in names.items()]
+
+
+def _anchor(commit: str, names: Sequence[str], reason: str | None = None) -> records.Anchor:
+    return records.Anchor(
+        date=records.now(),
+        perfwatch_version=version("perfwatch"),
+        commit=commit,
+        benchmarks=tuple(names),
+        reason=reason,
+    )
