@@ -1,19 +1,94 @@
-"""The build step, run once in a side's tree."""
+"""The build step, run once in a side's tree, and what it touched outside that tree."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from perfwatch.config.schema import Config
-from perfwatch.errors import BuildError
+from perfwatch.errors import BuildError, MeasureError
+from perfwatch.measure import named
+from perfwatch.measure.jobs import Plan
+from perfwatch.measure.opened import ChangedFiles, watch
 from perfwatch.measure.process import Launcher
 from perfwatch.measure.site import Site
+from perfwatch.model.result import SideName
+
+_KERNEL_FOLDERS = ("dev", "proc", "sys")
+_MOST_JOBS = 20
 
 
-def build(config: Config, site: Site, launcher: Launcher, what: str) -> None:
-    """What the build leaves running, such as a server, lives until `launcher` is closed."""
+def build(
+    config: Config,
+    plans: Sequence[Plan],
+    site: Site,
+    launcher: Launcher,
+    what: str,
+    changed: Sequence[str],
+) -> Site:
+    """The built site. What the build leaves running lives until `launcher` is closed."""
     if config.build is None:
-        return
+        return site
     logs = site.root.parent / ".build"
     (temporary := logs / "tmp").mkdir(parents=True)
+    # By the clock that stamps files, which lags the system's.
+    started_ns = temporary.stat().st_ctime_ns
     command = site.command(config.build, [{"TMPDIR": str(temporary)}, config.env], {}, logs)
-    (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
+    with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
+        (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
+        opened = seen.drain() if seen else set()
     if run.problem:
         problem = run.problem.replace("the timeout", "build_timeout")
         raise BuildError(f"The build of {what} {problem}\n{run.output}")
+    # Made anew, since its environment depends on what the build has made.
+    built = replace(site)
+    return replace(
+        built,
+        # A file that was saved meanwhile was opened by an editor.
+        read_by_build=frozenset(path for path in opened if not _written(path, started_ns)),
+        installed=dict(_installed(plans, built, logs, started_ns)),
+    )
+
+
+def refuse_shared_builds(sites: Mapping[SideName, Site], changed: Sequence[str]) -> None:
+    baseline, candidate = sites["baseline"], sites["candidate"]
+    for path, digest in sorted(baseline.installed.items()):
+        if candidate.installed.get(path, digest) != digest:
+            raise MeasureError(
+                f"The build of each side wrote its own {path}, so both sides would measure the "
+                "later one. Build into the side's tree, and name the file by a relative path or "
+                "through {root}."
+            )
+    differing = ChangedFiles(baseline.checkout, changed)
+    for path in sorted(baseline.read_by_build & candidate.read_by_build):
+        # Any `git status` reads .gitignore.
+        if path in differing and not path.name.startswith(".git"):
+            raise MeasureError(
+                f"The builds of both sides read {path}, in your checkout, so both would get that "
+                "one copy. Refer to it by a relative path. If another program opened it during "
+                "the builds, check again."
+            )
+
+
+def _installed(
+    plans: Sequence[Plan], site: Site, logs: Path, started_ns: int
+) -> Iterator[tuple[Path, bytes]]:
+    workspace = site.root.parents[1]
+    commands = (
+        site.command(task.command, task.env, task.params, logs)
+        for plan in plans
+        for task in islice(plan.tasks.values(), _MOST_JOBS)
+    )
+    for path in {path for command in commands for path in named.paths(command)}:
+        shared = not path.is_relative_to(workspace) and not workspace.is_relative_to(path)
+        for file in named.files_in(path) if shared and path.parts[1] not in _KERNEL_FOLDERS else ():
+            if _written(file, started_ns):
+                with suppress(OSError), file.open("rb") as content:
+                    yield file, hashlib.file_digest(content, "sha256").digest()
+
+
+def _written(path: Path, since_ns: int) -> bool:
+    return os.path.exists(path) and path.stat().st_ctime_ns >= since_ns

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from perfwatch.measure.jobs import Plan
@@ -32,10 +32,29 @@ print(json.dumps(found))
 """
 
 
+@dataclass(frozen=True)
+class _Module:
+    """A file or folder of the tree that could be imported under its name."""
+
+    path: Path
+    # For what could only be a namespace package: the changed files or packages inside it.
+    members: frozenset[Path] = frozenset()
+
+    def is_shadowed_by(self, found: Path, site: Site) -> bool:
+        """Whether `found` is another copy of this, and no stranger of the same name."""
+        other = found.parent if found.stem == "__init__" else found
+        if self.members:
+            return any(os.path.exists(other / each.relative_to(self.path)) for each in self.members)
+        folder = self.path.parent
+        if folder in (site.root, site.folder) or folder.name in _SOURCE_FOLDERS:
+            return True
+        theirs = _submodules(other)
+        return site.is_users_code(found) or not theirs or bool(theirs & _submodules(self.path))
+
+
 class OwnImports:
     def __init__(self, runner: Runner, changed: Sequence[str]) -> None:
         self._runner = runner
-        # For each side, the folder from which each of its top-level modules is imported.
         self._modules = {side: _modules(site, changed) for side, site in runner.sites.items()}
         self._probed: dict[object, dict[str, str]] = {}
 
@@ -58,12 +77,10 @@ class OwnImports:
             return
         for python in _interpreters(self._runner.lane.command(task, side, [0]), site):
             for name, place in self._probe(python, task, side).items():
-                found, folder = Path(place).resolve(), modules[name]
-                usual = (
-                    folder == site.root or folder == site.folder or folder.name in _SOURCE_FOLDERS
-                )
-                if not found.is_relative_to(site.root) and (usual or site.is_users_code(found)):
-                    yield folder.relative_to(site.root).as_posix()
+                found = Path(place).resolve()
+                for module in () if found.is_relative_to(site.root) else modules[name]:
+                    if module.is_shadowed_by(found, site):
+                        yield module.path.parent.relative_to(site.root).as_posix()
 
     def _probe(self, python: str, task: Task, side: SideName) -> dict[str, str]:
         key = (python, side, repr(task.env))
@@ -94,18 +111,32 @@ def _interpreters(command: Command, site: Site) -> set[str]:
     return {found for name in names if (found := find_program(name, command.folder, search_path))}
 
 
-def _modules(site: Site, changed: Sequence[str]) -> dict[str, Path]:
+def _modules(site: Site, changed: Sequence[str]) -> dict[str, list[_Module]]:
+    """By name, those in the usual places and those that hold a changed file."""
     usual = [site.folder, *(site.folder / name for name in _SOURCE_FOLDERS)]
     files = [file for folder in usual for file in folder.glob("*/__init__.py")]
-    files += [site.root / path for path in changed if path.endswith(".py")]
-    modules: dict[str, Path] = {}
-    for file in filter(Path.exists, files):
-        top = file
-        while top.parent != site.root and (top.parent / "__init__.py").exists():
-            top = top.parent
-        # A namespace package has no __init__.py to go by.
-        parents = file.relative_to(site.root).parents
-        top = next((site.root / each for each in parents if each.parent.name == "src"), top)
-        if top.stem.isidentifier():
-            modules.setdefault(top.stem, top.parent)
+    files += filter(os.path.exists, (site.root / path for path in changed))
+    tops: set[Path] = set()
+    namespaces: dict[Path, set[Path]] = {}
+    for file in files:
+        folders = [site.root / each for each in file.relative_to(site.root).parents[:-1]]
+        packages = [folder for folder in folders if (folder / "__init__.py").exists()]
+        if not packages and file.suffix not in (".py", ".pyx"):
+            continue
+        importable = [each for each in (file, *folders) if each.parent not in packages]
+        own = [each for each in importable if each in packages] or [file]
+        tops.update([each for each in importable if each.parent.name == "src"] or own)
+        for folder in folders:
+            if folder in importable and folder in own[0].parents:
+                namespaces.setdefault(folder, set()).add(own[0])
+    found = [_Module(path, frozenset(inside)) for path, inside in namespaces.items()]
+    modules: dict[str, list[_Module]] = {}
+    for module in (*map(_Module, tops), *found):
+        if module.path.stem.isidentifier():
+            modules.setdefault(module.path.stem, []).append(module)
     return modules
+
+
+def _submodules(package: Path) -> set[str]:
+    names = {path.name.partition(".")[0] for path in package.glob("[!_.]*")}
+    return names - {"py"}  # From py.typed.

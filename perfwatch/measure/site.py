@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ _WITHHELD = re.compile(
     r"|CI_(JOB_TOKEN|JOB_JWT.*|REPOSITORY_URL|REGISTRY_PASSWORD|DEPENDENCY_PROXY_PASSWORD)"
     r"|PERFWATCH_.*TOKEN|" + "|".join(REPOSITORY_VARIABLES)
 )
+_CARGO_FOLDERS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 
 
@@ -33,6 +34,10 @@ class Site:
     folder: Path
     # The user's own checkout, from which nothing may be run.
     checkout: Path
+    # Files in the checkout that were opened while the build ran.
+    read_by_build: frozenset[Path] = frozenset()
+    # Files outside the tree that the build wrote and a benchmark names, with their digests.
+    installed: Mapping[Path, bytes] = field(default_factory=dict)
 
     def is_users_code(self, path: Path) -> bool:
         if not path.is_relative_to(self.checkout) or path.is_relative_to(self.root.parents[1]):
@@ -43,11 +48,15 @@ class Site:
     @cached_property
     def inherited(self) -> dict[str, str]:
         """The caller's environment, with paths into the user's checkout turned to this tree."""
-        return {
+        env = {
             name: value if name == "HOME" else self._redirect_variable(name, value)
             for name, value in os.environ.items()
             if not _WITHHELD.fullmatch(name)
-        } | {"PWD": str(self.folder)}
+        }
+        # In a shared folder cargo takes one side's build for the other's.
+        for name in env.keys() & _CARGO_FOLDERS:
+            env[name] = str(self.root / "target")
+        return env | {"PWD": str(self.folder)}
 
     def environment(self, settings: Sequence[Mapping[str, str]], values: Values) -> dict[str, str]:
         """Later settings win. `$NAME` in one is that variable's value so far, if it has one."""

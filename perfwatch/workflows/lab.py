@@ -12,7 +12,7 @@ from perfwatch.checkout.workspace import Revision, Workspace, open_workspace, ov
 from perfwatch.errors import CheckoutError
 from perfwatch.gate.drift import suite_drift
 from perfwatch.gate.loop import Step, run_loop
-from perfwatch.measure.build import build
+from perfwatch.measure.build import build, refuse_shared_builds
 from perfwatch.measure.jobs import Plan
 from perfwatch.measure.machine import describe_machine
 from perfwatch.measure.process import Launcher
@@ -51,7 +51,13 @@ class Lab:
         self._sites: dict[tuple[str, str | None, int], Site] = {}
         self._templates: dict[str, Path] = {}
 
-    def prepare(self, revision: Revision, benchmarks_from: Revision, copy: int = 0) -> Site:
+    def prepare(
+        self,
+        revision: Revision,
+        benchmarks_from: Revision,
+        copy: int = 0,
+        changed: Sequence[str] = (),
+    ) -> Site:
         """A built tree, with the `from_candidate` paths of another revision. Raises BuildError."""
         paths = self.project.config.from_candidate
         key = (revision.content, benchmarks_from.content if paths else None, copy)
@@ -64,9 +70,8 @@ class Lab:
         folder.mkdir(parents=True, exist_ok=True)
         if paths:
             overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
-        build(self.project.config, Site(root, folder, checkout), self._builder, name)
-        # Made anew, since its environment depends on what the build has made.
-        self._sites[key] = Site(root, folder, checkout)
+        config, plans, site = self.project.config, self.project.plans, Site(root, folder, checkout)
+        self._sites[key] = build(config, plans, site, self._builder, name, changed)
         return self._sites[key]
 
     def compare(
@@ -84,12 +89,13 @@ class Lab:
         if plans is None:
             plans, removed = self.project.against(baseline.side.commit or baseline.content)
         source, same = benchmarks_from or candidate, baseline.content == candidate.content
-        sites: dict[SideName, Site] = {
-            "baseline": self.prepare(baseline, source),
-            "candidate": self.prepare(candidate, source, copy=int(same)),
-        }
         changed = self.workspace.changed_paths(baseline, candidate)
+        sites: dict[SideName, Site] = {
+            "baseline": self.prepare(baseline, source, changed=changed),
+            "candidate": self.prepare(candidate, source, int(same), changed),
+        }
         self._refuse_unfetched_submodules(changed)
+        refuse_shared_builds(sites, changed)
         self.progress.stage("Measuring")
         with (
             tempfile.TemporaryDirectory(

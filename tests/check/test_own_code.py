@@ -53,6 +53,25 @@ class TestPython:
         (site / "shop/cost.py").write_text("COST = 150")
         assert_own_code(repo.check("HEAD~1"))
 
+    @pytest.mark.parametrize(
+        ("package", "changed"), [("mill", "__init__.py"), ("acme/mill", "data/cost")]
+    )
+    def test_an_installed_copy_of_a_package_in_an_unusual_place(self, repo, site, package, changed):
+        code = "print(open(__path__[0] + '/data/cost').read())\n"
+        files = {f"{package}/__init__.py": code, f"{package}/data/cost": "100"}
+        run = {"bench/run.py": f"import {package.replace('/', '.')}"}
+        repo.commit({f"pkgs/core/{name}": text for name, text in files.items()} | run)
+        repo.write({site / name: text for name, text in files.items()})
+        after = {"__init__.py": "print(200)", "data/cost": "200"}
+        repo.write({f"pkgs/core/{package}/{changed}": after[changed]})
+        assert_own_code(repo.check())
+
+    def test_a_dependency_that_only_shares_a_name_stays_in_use(self, repo, site):
+        repo.write({site / "web/__init__.py": "", site / "web/core.py": ""})
+        repo.commit({"bench/run.py": "import web.core; print(1)"})
+        repo.write({"adapters/web/__init__.py": "", "examples/web.py": ""})
+        assert repo.check().verdicts == {"own": "unchanged"}
+
     def test_an_inherited_pythonpath(self, repo, site, monkeypatch):
         monkeypatch.setenv("PYTHONPATH", f"{repo.root}/src")
         assert_own_code(repo.check("HEAD~1"))
@@ -114,3 +133,85 @@ class TestPrograms:
     def test_a_command_that_never_touches_its_tree_gets_a_warning(self, repo):
         outcome = repo.check("HEAD~1", "--threshold", "1h", "--", "true")
         assert "opened no file of its side's tree" in outcome.stdout
+
+    @linux
+    @pytest.mark.parametrize(
+        ("command", "value", "fact"),
+        [
+            ("renamed", 150, "uses nothing of its side's tree, but the installed"),
+            ("renamed perfwatch.yml", 100, "a copy of bin/tool"),
+            ("cat perfwatch.yml; tool", 150, "runs an installed tool, not the side's own"),
+        ],
+    )
+    def test_an_installed_tool(self, repo, on_path, tmp_path, command, value, fact):
+        folder = on_path(tmp_path / "installed")
+        repo.write({folder / name: f"#!/bin/sh\necho {value}" for name in ("tool", "renamed")})
+        repo.write({"perfwatch.yml": config(command)})
+        assert_refused(repo.check("HEAD~1", "HEAD"), fact)
+
+    @linux
+    @pytest.mark.parametrize(
+        ("command", "warned"), [("echo 1", True), ("stat -c %s bin/tool", False)]
+    )
+    def test_a_deterministic_one_is_warned_unless_it_names_a_file(self, repo, command, warned):
+        repo.write({"perfwatch.yml": config(command)})
+        outcome = repo.check("HEAD~1")
+        assert (outcome.status, "opened no file" in outcome.stdout) == (0, warned)
+
+
+class TestBuilds:
+    @pytest.fixture(autouse=True)
+    def _value(self, repo):
+        repo.commit({"value": "100"})
+        repo.write({"value": "200"})
+
+    def test_one_that_installs_to_a_shared_place(self, repo, tmp_path):
+        shared = tmp_path / "shared"
+        repo.write({"perfwatch.yml": config(f"cat value {shared}", f"build: rev value > {shared}")})
+        outcome = repo.check()
+        assert (outcome.status, f"wrote its own {shared}" in outcome.stderr) == (2, True)
+
+    @linux
+    def test_one_that_installs_only_once(self, repo, tmp_path):
+        build = f"build: test -e {tmp_path}/shared || rev value > {tmp_path}/shared"
+        repo.write({"perfwatch.yml": config(f"cat {tmp_path}/shared", build)})
+        assert_refused(repo.check(), "shared, which a build wrote")
+
+    def test_shared_input_may_be_made_by_the_build(self, repo, tmp_path):
+        data = tmp_path / "data"
+        repo.write({"perfwatch.yml": config(f"cat {data} value", f"build: seq 3 > {data}")})
+        assert_own_code(repo.check())
+
+    @linux
+    def test_one_that_reads_the_checkout(self, repo):
+        repo.write({"build.sh": f"cp {repo.root}/value out"})
+        top = "build: sh build.sh\nfrom_candidate: build.sh"
+        repo.write({"perfwatch.yml": config("cat out", top)})
+        outcome = repo.check()
+        assert (outcome.status, "value, in your checkout" in outcome.stderr) == (2, True)
+
+    def test_an_inherited_cargo_folder_is_not_shared(self, repo, tmp_path, monkeypatch):
+        monkeypatch.setenv("CARGO_TARGET_DIR", str(tmp_path / "shared"))
+        build = "build: cp value $CARGO_TARGET_DIR"
+        repo.write({"perfwatch.yml": config("cat $CARGO_TARGET_DIR", build)})
+        assert_own_code(repo.check())
+
+
+@linux
+class TestReadingTheCheckout:
+    def check(self, repo, script, settings):
+        entry = f"{{command: 'sh run {{seeds}}', format: number, {settings}}}"
+        repo.commit({"perfwatch.yml": f"benchmarks: {{own: {entry}}}", "run": script, "v": "100"})
+        repo.write({"v": "200"})
+        return repo.check()
+
+    @pytest.mark.parametrize("settings", ["deterministic: true", "batch: 100"])
+    def test_it_is_found_however_pairs_are_batched(self, repo, settings):
+        outcome = self.check(repo, f"v=$(cat {repo.root}/v); for s; do echo $v; done", settings)
+        assert_refused(outcome, "v, in your checkout")
+
+    def test_a_file_that_is_opened_once_is_no_leak(self, repo, tmp_path):
+        once = f"if mkdir {tmp_path}/once; then cat {repo.root}/v >&2; fi"
+        outcome = self.check(repo, f"{once}; for s; do cat v; echo; done", "deterministic: true")
+        assert_own_code(outcome)
+        assert len(outcome.case["seeds"]) == 2

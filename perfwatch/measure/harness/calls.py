@@ -1,6 +1,5 @@
 """One call of a harness on one side, and the results that it left."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -46,9 +45,6 @@ class Harness:
         if self._format == "criterion":
             # In target/criterion, earlier calls' results would pass for this call's.
             task = replace(task, env=(*task.env, {"CRITERION_HOME": _OUTPUT}))
-        if self._format in ("criterion", "libtest") and "CARGO_TARGET_DIR" in os.environ:
-            # In a shared folder cargo takes one side's build for the other's.
-            task = replace(task, env=({"CARGO_TARGET_DIR": "{root}/target"}, *task.env))
         self._task = task
         words = [task.command] if isinstance(task.command, str) else list(task.command)
         self._template = " ".join(words + [text for env in task.env for text in env.values()])
