@@ -43,26 +43,7 @@ def disk(tmp_path):
     return folder
 
 
-class CauseNotNamed(Exception):
-    """Apart from AssertionError, so that the expected failure excuses nothing else."""
-
-
-LOGS_LOST = pytest.mark.xfail(
-    strict=True, raises=CauseNotNamed, reason="the command's complaint goes to the full disk too"
-)
-
-
-@pytest.mark.parametrize(
-    "stage",
-    [
-        "start",
-        "checkout",
-        pytest.param("build", marks=LOGS_LOST),
-        pytest.param("run", marks=LOGS_LOST),
-        "output",
-        "link",
-    ],
-)
+@pytest.mark.parametrize("stage", ["start", "checkout", "build", "run", "output", "link"])
 def test_a_full_disk_is_named_and_the_next_run_works(scene, disk, stage):
     fill = 'eval "$FILL"'
     hooks = {"checkout": fill, "build": f"{fill}; cp size built", "run": fill}
@@ -83,8 +64,7 @@ def test_a_full_disk_is_named_and_the_next_run_works(scene, disk, stage):
     assert (first, left, second) == (2, ["filler"], 1), said
     if stage in ("output", "link"):
         assert (kept, "regressed" in said) == ("old", True)
-    if "No space left" not in said:
-        raise CauseNotNamed(said)
+    assert "No space left" in said
 
 
 def test_a_limit_on_file_size_cuts_no_result_off(scene):
