@@ -65,7 +65,7 @@ def matching_effort(place: dict, rows: list[dict]) -> int:
 
 
 def conditions() -> str:
-    commit = workloads.run("git", "rev-parse", "--short", "HEAD", cwd=CHECKOUT)
+    commit = workloads.run("git", "log", "-1", "--format=%h", "perfwatch", cwd=CHECKOUT)
     edited = workloads.run("git", "status", "--porcelain", "perfwatch", cwd=CHECKOUT)
     return ", ".join(
         [
@@ -118,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="keeps the set-up and the trials")
     parser.add_argument("--minutes", type=float, default=60, help="of this call, after the set-up")
-    parser.add_argument("--replays", type=int, default=500, help="checks a recording and change")
+    parser.add_argument("--replays", type=int, default=2000, help="checks a recording and change")
     parser.add_argument("--summary", action="store_true", help="only print the stored results")
     options = parser.parse_args()
     work = options.work.resolve()
