@@ -32,36 +32,28 @@ class BenchmarkRun:
         }
         self._families: dict[object, Family] = {}
         self._confirmed: set[Job] = set()
-        self._looked_at = 0
+        self._has_looked = False
         for job in self._jobs.values():
             self._adopt_cases(job)
-
-    @property
-    def target(self) -> int:
-        """The number of pairs at the next look."""
-        first = (family.first_look for family in self._families.values())
-        return max(
-            max(first, default=max(LOOKS[0], self.subject.min_pairs)),
-            (next_look(self._looked_at) or 0) if self._looked_at else 0,
-        )
+        self._schedule_first_looks()
 
     def needs_first_look(self, remaining: float) -> bool:
         """Whether some case could not be judged yet, and the remaining seconds would do for it."""
-        if self._looked_at:
+        if self._has_looked:
             return False
         slow = all(family.kind is Kind.TIMING for family in self._families.values())
-        fewest = FEWEST_SLOW_PAIRS if slow and not self.subject.min_pairs else self.target
-        return 0 < self._seconds_to(fewest) <= remaining
+        fewest = FEWEST_SLOW_PAIRS if slow and not self.subject.min_pairs else None
+        return 0 < self._seconds_to(lambda job: fewest or job.target) <= remaining
 
     def advance(self, share: float, remaining: float, on_batch: Callable[[], None]) -> None:
         """Spend a part of `share`, the seconds that are fairly this benchmark's, or take a look."""
         jobs = [job for job in self._jobs.values() if job.is_open]
-        cost, target = sum(job.cost or 0 for job in jobs), self.target
+        cost = sum(job.cost or 0 for job in jobs)
         affordable = share / cost if cost else math.inf
-        if all(job.pairs >= target for job in jobs):
-            self._look(affordable)
+        if all(job.pairs >= job.target for job in jobs):
+            self._look(jobs, affordable)
             return
-        counts = allocate(jobs, target, share / 4, remaining) if remaining > 0 else []
+        counts = allocate(jobs, share / 4, remaining) if remaining > 0 else []
         if not counts:
             self.out_of_budget = True
             self._finish()
@@ -83,6 +75,7 @@ class BenchmarkRun:
             self.pairs += len(batch.pairs)
             before = now
             on_batch()
+        self._schedule_first_looks()
 
     def _adopt_cases(self, job: Job) -> None:
         for case in job.state.cases[len(job.tracks) :]:
@@ -92,19 +85,28 @@ class BenchmarkRun:
                 self._families[key] = Family(self.subject, case.kind)
             self._families[key].tracks.append(job.tracks[case])
 
+    def _schedule_first_looks(self) -> None:
+        for job in self._jobs.values():
+            job.first_look = 0 if job.tracks else max(LOOKS[0], self.subject.min_pairs)
+        for family in self._families.values():
+            pairs = family.first_look
+            for job in (self._jobs[track.job] for track in family.tracks):
+                job.first_look = max(job.first_look, pairs)
+
     @property
     def _levels(self) -> Levels:
         sizes = [len(family.tracks) for family in self._families.values()]
         return Levels.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
-    def _look(self, affordable: float) -> None:
-        self._looked_at, levels = self.target, self._levels
-        more_looks = next_look(self._looked_at) is not None
+    def _look(self, jobs: list[Job], affordable: float) -> None:
+        self._has_looked, levels = True, self._levels
+        for job in jobs:
+            job.looked_at = job.target
         for family in self._families.values():
-            family.look(levels, last=not more_looks)
-        if more_looks:
-            self._confirm_regressions(affordable)
-        if not more_looks or not any(job.is_open for job in self._jobs.values()):
+            waiting = (self._jobs[track.job] for track in family.tracks if track.is_open)
+            family.look(levels, last=not any(job.has_more_looks for job in waiting))
+        self._confirm_regressions(affordable)
+        if not any(job.is_open for job in self._jobs.values()):
             self._finish()
 
     def _confirm_regressions(self, affordable: float) -> None:
@@ -121,7 +123,8 @@ class BenchmarkRun:
 
     def _confirm(self, track: Track, affordable: float) -> bool:
         job = self._jobs[track.job]
-        if job in self._confirmed or track.case.metric != "time" or job.state.ended:
+        too_late = job.state.ended or not job.has_more_looks
+        if job in self._confirmed or track.case.metric != "time" or too_late:
             return True
         self._confirmed.add(job)
         order = job.order(_CONFIRMING_PAIRS, affordable, balanced=False)
@@ -143,10 +146,10 @@ class BenchmarkRun:
             family.finish(levels)
         self.finished = True
 
-    def _seconds_to(self, pairs: int) -> float:
+    def _seconds_to(self, pairs: Callable[[Job], int]) -> float:
         jobs = [job for job in self._jobs.values() if job.is_open]
         guess = max((job.cost or 0 for job in self._jobs.values()), default=0)
-        return sum(max(0, pairs - job.pairs) * (job.cost or guess) for job in jobs)
+        return sum(max(0, pairs(job) - job.pairs) * (job.cost or guess) for job in jobs)
 
     @property
     def shortfall(self) -> str | None:
@@ -176,7 +179,7 @@ class BenchmarkRun:
             return self.seconds
         exact = all(family.kind is Kind.EXACT for family in self._families.values())
         proof = 0 if exact else next_look(self._levels.exact_test_pairs) or 0
-        return self.seconds + self._seconds_to(max(self.target, proof))
+        return self.seconds + self._seconds_to(lambda job: max(job.target, proof))
 
     @property
     def verdict(self) -> Verdict:

@@ -18,6 +18,7 @@ from perfwatch.gate.schedule import (
 from perfwatch.model.result import Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Kind
 from perfwatch.stats.shift import ShiftTest
+from perfwatch.stats.signflip import sign_flip_pvalue
 
 RANK_METHOD = "signed-rank"
 SLOW_METHOD = "student-t"
@@ -122,7 +123,11 @@ def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Fi
         return by_means
     if by_means.ruled_out:
         return by_ranks
-    worse = by_ranks.probably_worse or by_means.probably_worse
+    # A few huge values leave the mean uncertain, but by chance they would fall on both sides.
+    against, in_favour = evidence.extreme_pairs(by_ranks.estimate)
+    one_sided = sign_flip_pvalue([1] * against + [-1] * in_favour) < RULED_OUT
+    recurring = one_sided and by_means.estimate > evidence.scale.worse_by(2)
+    worse = by_ranks.probably_worse or by_means.probably_worse or recurring
     return Finding(
         MEAN_METHOD, by_means.estimate, None, EXTREME_RUNS, by_ranks.pvalue, probably_worse=worse
     )

@@ -60,13 +60,18 @@ class Evidence:
 
     def has_extreme_pairs(self, centre: float) -> bool:
         """Whether far-out pairs, to which ranks are blind, mostly go against the candidate."""
+        worse, better = self.extreme_pairs(centre)
+        return worse > better
+
+    def extreme_pairs(self, centre: float) -> tuple[int, int]:
+        """How many lie far out against the candidate, and then how many the other way."""
         offsets = self.differences - centre
         far = self.scale.worse_by(_EXTREME_THRESHOLDS)
         if self.case.kind is not Kind.TIMING or offsets.max() <= far:
-            return False
+            return 0, 0
         deviation = _DEVIATIONS_PER_MAD * sorted_median(np.sort(np.abs(offsets)))
         far = max(far, _EXTREME_DEVIATIONS * deviation)
-        return bool(np.count_nonzero(offsets > far) > np.count_nonzero(offsets < -far))
+        return int(np.count_nonzero(offsets > far)), int(np.count_nonzero(offsets < -far))
 
 
 def mean_shift(cases: Sequence[Evidence]) -> MeanShift:

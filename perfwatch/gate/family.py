@@ -17,6 +17,7 @@ from perfwatch.gate.schedule import (
     DISAGREES_WITH_ITSELF,
     EXACT_PAIRS,
     FEWEST_MEAN_PAIRS,
+    FEWEST_PAIRS_TO_DISAGREE,
     FEWEST_SLOW_PAIRS,
     LOOKS,
     RULED_OUT,
@@ -81,7 +82,9 @@ class Family:
         if self.kind is Kind.TIMING and self.verdict is Verdict.UNCHANGED:
             self._test_shape(levels)
         unsettled = [
-            track for track in self.tracks if track.is_open and len(track.rows) >= LOOKS[1]
+            track
+            for track in self.tracks
+            if track.is_open and len(track.rows) >= FEWEST_PAIRS_TO_DISAGREE
         ]
         if unsettled and joined.self_agreement_pvalue(unsettled) < DISAGREES_WITH_ITSELF:
             for track in unsettled:

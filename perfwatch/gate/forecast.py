@@ -16,7 +16,7 @@ from perfwatch.model.sampling import MEAN_METHOD, Case, Kind
 
 FEWEST_PAIRS = 6
 # Pairs that a check of timings pays for and then drops.
-_PILOT_PAIRS = 3
+_PILOT_PAIRS = 2
 
 
 def has_enough_pairs(benchmark: BenchmarkResult) -> bool:

@@ -4,8 +4,9 @@ import math
 import random
 from collections.abc import Sequence
 
+from perfwatch.gate.schedule import next_look
 from perfwatch.gate.track import Track
-from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order
+from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order
 
 # Fits the signed 32-bit seed that most generators take.
 _MAX_SEED = 2**31 - 1
@@ -18,6 +19,8 @@ class Job:
         self.name, self.state = name, state
         self.tracks: dict[Case, Track] = {}
         self.pairs = 0
+        # In pairs. Each job has its own: a count's late first look must not hold up a timing.
+        self.first_look = self.looked_at = 0
         self._random = random.Random(seed)
         self._lead = 0  # Of pairs with the candidate first over the others.
         self._seconds = 0.0
@@ -25,9 +28,18 @@ class Job:
 
     @property
     def is_open(self) -> bool:
-        if self.state.ended:
+        if self.state.ended or not self.has_more_looks:
             return False
         return not self.tracks or any(track.is_open for track in self.tracks.values())
+
+    @property
+    def has_more_looks(self) -> bool:
+        return self.looked_at < MAX_PAIRS
+
+    @property
+    def target(self) -> int:
+        """The number of pairs at its next look."""
+        return max(self.first_look, (self.looked_at and next_look(self.looked_at)) or 0)
 
     @property
     def cost(self) -> float | None:
@@ -63,21 +75,19 @@ class Job:
             track.clear()
 
 
-def allocate(
-    jobs: Sequence[Job], target: int, seconds: float, remaining: float
-) -> list[tuple[Job, int]]:
+def allocate(jobs: Sequence[Job], seconds: float, remaining: float) -> list[tuple[Job, int]]:
     """How many pairs each job gets in about `seconds`. Those furthest behind come first."""
-    behind = sorted((job for job in jobs if job.pairs < target), key=lambda job: job.pairs)
+    behind = sorted((job for job in jobs if job.pairs < job.target), key=lambda job: job.pairs)
     known = [cost for job in jobs if (cost := job.cost) is not None]
     guess = max(known, default=math.inf)
     counts: list[tuple[Job, int]] = []
     planned = 0.0
     for job in behind:
-        cost = job.cost
+        cost, target = job.cost, job.target
         if counts and planned >= seconds:
             break
         if cost is None:
-            counts.append((job, 1))
+            counts.append((job, min(target - job.pairs, job.state.at_once)))
             planned += guess
         elif cost <= remaining - planned:
             fitting = int(min(target, seconds / len(behind) / cost)) if cost else target

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from perfwatch.model.sampling import MAX_PAIRS
 
-LOOKS = (6, 10, 14, 20, 30, 46, 68, 100, 150, 226, 340, 500, 750, MAX_PAIRS)
+LOOKS = (6, 8, 12, 16, 20, 24, 30, 40, 54, 72, 100, 130, 170, 226, 340, 500, 750, MAX_PAIRS)
 # One for each look, one for the look when the budget ends, one for the tests of a timing's mean.
 SHARES = len(LOOKS) + 2
 
@@ -15,6 +15,7 @@ FEWEST_SLOW_PAIRS = 4
 FEWEST_MEAN_PAIRS = 100
 FEWEST_MEAN_PAIRS_TO_PROVE = 30
 FEWEST_PAIRS_AFTER_EXTREME = 30
+FEWEST_PAIRS_TO_DISAGREE = 10
 
 # Six pairs on one side of the threshold have a chance of 1/64, just under this.
 RULED_OUT = 0.0167

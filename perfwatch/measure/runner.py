@@ -17,7 +17,7 @@ from perfwatch.measure.process import Command, Launcher, Run
 from perfwatch.measure.site import Site
 from perfwatch.measure.turns import set_turn
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Draw
+from perfwatch.model.sampling import Draw, JobState
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -25,6 +25,8 @@ Runs = dict[SideName, Run]
 
 # More would mostly compete for the last cache and for memory.
 _MOST_PAIRS_AT_ONCE = 4
+# Pairs that each core takes before their runs are looked over.
+_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,14 @@ class Task:
 
 def in_order(draw: Draw) -> tuple[SideName, ...]:
     return SIDES[::-1] if draw.candidate_first else SIDES
+
+
+def in_rounds(draws: Sequence[Draw], state: JobState) -> Iterator[Sequence[Draw]]:
+    """The draws in the portions that the job can take, as it stands after each."""
+    while draws and state.ended is None:
+        count = 1 if state.at_once == 1 else _ROUNDS * state.at_once
+        yield draws[:count]
+        draws = draws[count:]
 
 
 class Lane:

@@ -10,7 +10,7 @@ from perfwatch.measure.machine import can_share_core
 from perfwatch.measure.modes import ALTERNATE, SHARED_CORE, Way
 from perfwatch.measure.process import Run
 from perfwatch.measure.reliability import Reliability, failed_sides
-from perfwatch.measure.runner import Lane, Runner, Runs
+from perfwatch.measure.runner import Lane, Runner, Runs, in_rounds
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order, Pair, Reading
 from perfwatch.units import format_amount
@@ -18,8 +18,6 @@ from perfwatch.units import format_amount
 # The pilots are alternating pairs, and count as evidence if the job stays that way. A blip in them
 # gets this many pairs to fade.
 _MOST_PILOTS = 5
-# Rounds of pairs on all cores between two checks that the way still fits.
-_ROUNDS = 8
 # A run this long says enough about itself, and a cold start hardly shows in it.
 _LONG_RUN_S = 2.0
 # Pairs are given up only if the budget buys this many more.
@@ -45,14 +43,11 @@ class TimedSource:
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         for order in orders:
             job = self._jobs[order.job]
-            draws = order.draws
-            while draws and job.state.ended is None:
+            for draws in in_rounds(order.draws, job.state):
                 if isinstance(job, _TimedJob) and job.starts_again(order.affordable):
                     yield Batch(order.job, discard_earlier=True)
                     break
-                count = 1 if job.state.at_once == 1 else _ROUNDS * job.state.at_once
-                yield job.take(draws[:count])
-                draws = draws[count:]
+                yield job.take(draws)
 
     def confirm(self, order: Order, case: Case, change: float) -> bool:
         return self._jobs[order.job].confirm(order, case, change)

@@ -99,8 +99,8 @@ class TestTheCorrectionsAreNeeded:
             suite = [world.subject([lambda draw: (1, 2)], f"b{n}") for n in range(benchmarks)]
             return len(world.check(suite).benchmarks[0].cases[0].baseline)
 
-        # 0.01 / 16 lies between 2**-10 and 2**-14; a twentieth of it needs 15 pairs.
-        assert (pairs_to_prove(1), pairs_to_prove(20)) == (14, 20)
+        # 0.01 / 20 takes 11 pairs, and a twentieth of it 16.
+        assert (pairs_to_prove(1), pairs_to_prove(20)) == (12, 16)
 
 
 class TestSilentPasses:

@@ -1,6 +1,7 @@
 """Each row of the table of verdicts, the restarts and the budget."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 
@@ -211,7 +212,7 @@ def test_the_seed_fixes_the_seeds_and_the_order():
         return case.seeds, case.candidate_first
 
     assert draws(1) == draws(1) != draws(2)
-    assert len(set(draws(1)[0])) == 14
+    assert len(set(draws(1)[0])) == 12
     assert set(draws(1)[1]) == {True, False}
 
 
@@ -223,3 +224,22 @@ def test_a_broad_drift_is_reported_and_fails_nothing(world, factor):
     assert {each.verdict for each in benchmarks} == {"unchanged"}
     expected = None if factor == 1 else (40, pytest.approx(0.015, abs=0.006))
     assert (drift and (drift.benchmarks, drift.estimate)) == expected
+
+
+def test_a_count_does_not_hold_the_timings_of_its_benchmark_to_its_first_look(world):
+    subject = world.subject([constant(1, 1), constant(1, 1)])
+    _, count = subject.source.jobs.values()
+    count.cases[0] = replace(count.cases[0], metric="value", kind=Kind.COUNT)
+    cases = world.check([subject]).benchmarks[0].cases
+    assert [(len(case.baseline), case.verdict) for case in cases] == [
+        (6, "unchanged"),
+        (100, "unchanged"),
+    ]
+
+
+def test_slow_runs_that_recur_on_the_candidate_alone_are_no_pass_when_the_budget_ends(world):
+    # One huge value among the slow ones leaves the mean too uncertain to speak.
+    factors = itertools.cycle([1, 3, 1, 1, 1, 3, 1, 1, 1, 900, 1, 1] + [1, 3, 1, 1] * 4)
+    subject = world.subject([world.recorded("shared-core", factors.__next__)], source={"cost": 1})
+    (error,) = world.check([subject], budget=28).errors
+    assert "probably worse" in error

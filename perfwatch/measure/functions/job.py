@@ -8,7 +8,7 @@ from perfwatch.measure.functions.workers import Replies, Reply, Request, Workers
 from perfwatch.measure.jobs import Plan
 from perfwatch.measure.modes import ALTERNATE
 from perfwatch.measure.reliability import Reliability, failed_sides
-from perfwatch.measure.runner import in_order
+from perfwatch.measure.runner import Lane, in_order
 from perfwatch.model.result import Better, CaseResult, SideName, Verdict
 from perfwatch.model.sampling import Case, Draw, JobState, Kind
 
@@ -25,6 +25,7 @@ class FunctionJob:
         self.function = entries["candidate" if "candidate" in entries else "baseline"].function
         self.state = JobState([], ALTERNATE)
         self.reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
+        self.runner = workers.runner
         self.skipped = False
         self._has_run = False
         self._timeout_s = max(entry.function.timeout_s for entry in entries.values())
@@ -39,9 +40,9 @@ class FunctionJob:
     def apart(self, draw: Draw, request: Request) -> Replies:
         return {side: self._alone(side, request, draw.seed) for side in in_order(draw)}
 
-    def together(self, draw: Draw, request: Request) -> Replies:
+    def together(self, lane: Lane, draw: Draw, request: Request, turn_s: float) -> Replies:
         requests = {side: {**self._locate(side)[0], **request} for side in in_order(draw)}
-        replies = self._workers.together(requests, draw.seed, self._timeout_s)
+        replies = self._workers.together(lane, requests, draw.seed, self._timeout_s, turn_s)
         return {side: self._checked(reply) for side, reply in replies.items()}
 
     def settle(

@@ -9,7 +9,7 @@ from perfwatch.measure.functions.values import Values
 from perfwatch.measure.functions.workers import Workers
 from perfwatch.measure.jobs import Plan
 from perfwatch.measure.modes import ALTERNATE
-from perfwatch.measure.runner import Runner
+from perfwatch.measure.runner import Runner, in_rounds
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, Case, JobState, Order
 
@@ -39,12 +39,11 @@ class FunctionSource:
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         for order in orders:
             job = self._jobs[order.job]
-            for draw in order.draws:
-                if job.state.ended is None:
-                    batch = self._samplers[order.job].take(draw)
-                    if job.state.ended:
-                        self._review_skips()
-                    yield batch
+            for draws in in_rounds(order.draws, job.state):
+                batch = self._samplers[order.job].take(draws)
+                if job.state.ended:
+                    self._review_skips()
+                yield batch
 
     def confirm(self, order: Order, case: Case, change: float) -> bool:
         return self._samplers[order.job].confirm(order, case, change)

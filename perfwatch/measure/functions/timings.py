@@ -1,5 +1,6 @@
 """Pairs of the time that a function's call takes."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from statistics import median
 
@@ -7,9 +8,10 @@ from perfwatch.measure import modes
 from perfwatch.measure.functions.job import FunctionJob
 from perfwatch.measure.functions.pace import Pace, choose_pace, works_elsewhere
 from perfwatch.measure.functions.workers import Replies, Request, runs_of
-from perfwatch.measure.machine import can_share_core, usable_cores
+from perfwatch.measure.machine import can_share_core
 from perfwatch.measure.modes import ALTERNATE, SHARED_CORE
 from perfwatch.measure.reliability import failed_sides
+from perfwatch.measure.runner import Lane
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Batch, Case, Draw, Kind, Order, Pair, Reading
 
@@ -28,18 +30,28 @@ class Timings:
         self._apart = self._setting == ALTERNATE
         self._sees_waits = self._has_setup = False
         self._baseline_s: list[float] = []
+        self._turn_s = 0.0
 
-    def take(self, draw: Draw) -> Batch:
-        job = self._job
-        self._pace = self._pace or self._calibrate(draw)
+    def take(self, draws: Sequence[Draw]) -> Batch:
+        job, state = self._job, self._state
         if self._pace is None:
-            return Batch(job.name)
+            self._pace = self._calibrate(draws[0])
+            # With a core to spare, the first pair is better taken along with the second.
+            if self._pace is None or state.at_once > 1:
+                return Batch(job.name)
         before = self._arrangement
-        replies = self._attempt(draw, self._pace)
-        if replies and self._state.mode == SHARED_CORE and not self._holds(replies, self._pace):
-            replies = None
-        pairs = [Pair(draw, {self._state.cases[0]: self._read(replies)})] if replies else []
-        return Batch(job.name, pairs, discard_earlier=self._arrangement != before)
+        pairs: list[Pair] = []
+        for draw, first in job.runner.abreast(self._attempt, draws, state.at_once, _failed):
+            replies = self._settle(draw, first)
+            if replies and state.mode == SHARED_CORE and not self._holds(replies, self._pace):
+                replies = None
+            new = [Pair(draw, {state.cases[0]: self._read(replies)})] if replies else []
+            if self._arrangement != before:
+                return Batch(job.name, new, discard_earlier=True)
+            pairs += new
+            if state.ended:
+                break
+        return Batch(job.name, pairs)
 
     def confirm(self, order: Order, case: Case, change: float) -> bool:
         """Two workers on one core can hurt each other's caches, so look at them apart too."""
@@ -52,7 +64,7 @@ class Timings:
         changes: list[float] = []
         for draw in order.draws:
             replies = self._job.apart(draw, _request(self._pace, None))
-            if failed_sides(runs_of(replies)):
+            if _failed(replies):
                 self._separate("a run failed while a regression was being confirmed")
                 return False
             baseline, candidate, *_ = self._read(replies)
@@ -65,7 +77,7 @@ class Timings:
 
     @property
     def _arrangement(self) -> object:
-        return self._pace, self._state.mode, self._apart
+        return self._pace, self._state.mode, self._apart, self._state.at_once
 
     def _calibrate(self, draw: Draw) -> Pace | None:
         """Each side runs alone and on all cores, so that it shows what it would use."""
@@ -90,18 +102,28 @@ class Timings:
         )
         if self._has_setup and not pace.fresh:
             self._state.notes.append(_SETUP_ONCE)
+        self._turn_s = modes.turn_for(min(report["value"] for report in reports))
+        by_cpu = self._state.mode == SHARED_CORE and self._sees_waits
+        if by_cpu and all(map(modes.fits_abreast, runs.values())):
+            self._state.at_once = job.runner.most_at_once
         return pace
 
-    def _attempt(self, draw: Draw, pace: Pace) -> Replies | None:
-        job, cores, crowded = self._job, usable_cores(), not self._apart
-        core = cores[draw.seed % len(cores)] if self._state.mode == SHARED_CORE else None
-        first = (job.together if crowded else job.apart)(draw, _request(pace, core))
-        failed = failed_sides(runs_of(first))
+    def _attempt(self, lane: Lane, draw: Draw, core: int) -> Replies:
+        assert self._pace is not None
+        request = _request(self._pace, core if self._state.mode == SHARED_CORE else None)
+        if self._apart:
+            return self._job.apart(draw, request)
+        return self._job.together(lane, draw, request, self._turn_s if self._pace.overlap else 0)
+
+    def _settle(self, draw: Draw, first: Replies) -> Replies | None:
+        job, pace, crowded, failed = self._job, self._pace, not self._apart, _failed(first)
+        assert pace is not None
         if failed and self._has_setup and not pace.fresh:
             # The calls may have used up what setup made.
             self._pace = replace(pace, number=1, samples=1, fresh=True)
             self._state.notes.remove(_SETUP_ONCE)
-            return self._attempt(draw, self._pace)
+            ((_, again),) = job.runner.abreast(self._attempt, [draw], 1, _failed)
+            return self._settle(draw, again)
         replies = job.settle(draw, _request(pace, None), first, crowded=crowded)
         if failed and crowded and self._state.ended is None:
             self._separate("a run failed while the other side was running")
@@ -112,6 +134,10 @@ class Timings:
         waited = any(reply.report["waited"] for reply in replies.values())
         if self._unpin_if_parallel(replies) or (pace.overlap and waited):
             self._pace = replace(pace, overlap=False)
+            return False
+        if waited and self._state.at_once > 1:
+            # It is then judged on wall time, which other pairs would disturb.
+            self._state.at_once = 1
             return False
         return True
 
@@ -128,11 +154,12 @@ class Timings:
         return False
 
     def _unpin(self, reason: str) -> None:
-        self._state.mode, self._state.clock = ALTERNATE, "wall"
+        self._state.mode, self._state.clock, self._state.at_once = ALTERNATE, "wall", 1
         self._state.notes.append(f"the sides took turns on all cores because {reason}")
 
     def _separate(self, reason: str) -> None:
         self._state.mode, self._state.clock, self._apart = ALTERNATE, "wall", True
+        self._state.at_once = 1
         self._state.notes.append(f"one side ran after the other because {reason}")
 
     def _read(self, replies: Replies) -> Reading:
@@ -145,6 +172,10 @@ class Timings:
         baseline, candidate = (report["cpu_s" if by_cpu else "value"] for report in reports)
         self._baseline_s.append(baseline)
         return Reading(baseline, candidate)
+
+
+def _failed(replies: Replies) -> bool:
+    return bool(failed_sides(runs_of(replies)))
 
 
 def _request(pace: Pace, core: int | None) -> Request:

@@ -1,5 +1,7 @@
 """Pairs from one call of a function: its peak memory, or the number that it returns."""
 
+from collections.abc import Sequence
+
 from perfwatch.measure.functions.job import FunctionJob
 from perfwatch.model.result import SIDES, Verdict
 from perfwatch.model.sampling import Batch, Case, Draw, Kind, Order, Pair, Reading
@@ -16,8 +18,8 @@ class Values:
         self._held: list[tuple[Draw, Reading]] = []
         self._distinct: set[Reading] = set()
 
-    def take(self, draw: Draw) -> Batch:
-        job, state = self._job, self._job.state
+    def take(self, draws: Sequence[Draw]) -> Batch:
+        job, state, (draw,) = self._job, self._job.state, draws
         replies = job.settle(draw, _REQUEST, job.apart(draw, _REQUEST))
         if replies is None:
             return Batch(job.name)

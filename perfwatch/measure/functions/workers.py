@@ -12,7 +12,7 @@ from perfwatch.measure.functions import worker
 from perfwatch.measure.functions.worker.main import MARSHAL_VERSION
 from perfwatch.measure.jobs import Plan
 from perfwatch.measure.process import Command, Run, output_tail
-from perfwatch.measure.runner import Runner
+from perfwatch.measure.runner import Lane, Runner
 from perfwatch.model.result import SIDES, SideName
 
 # Loads the worker's package alone: the project's interpreter need not have perfwatch.
@@ -48,68 +48,78 @@ def runs_of(replies: Replies) -> dict[SideName, Run]:
 
 class Workers:
     def __init__(self, plan: Plan, runner: Runner) -> None:
-        self._plan, self._runner, self._task = plan, runner, plan.task(plan.name)
-        self._folders = {
-            side: Path(tempfile.mkdtemp(dir=runner.lane.command(self._task, side, [0]).logs))
-            for side in SIDES
-        }
-        self._fifos = [str(folder / "turn") for folder in self._folders.values()]
-        for path in self._fifos:
-            os.mkfifo(path)
+        self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
+        self._folders: dict[tuple[Lane, SideName], Path] = {}
         self._caches: dict[tuple[SideName, str], tuple[str, Reply]] = {}
 
     def suite(self, side: SideName) -> Path:
-        return self._runner.sites[side].folder / str(self._plan.benchmark.python)
+        return self.runner.sites[side].folder / str(self._plan.benchmark.python)
 
     def alone(self, side: SideName, request: Request, seed: int, timeout_s: float = 0) -> Reply:
         """A `timeout_s` of the suite's own can only lengthen the default."""
-        command = self._command(side, request, seed)
-        (run,) = self._runner.lane.launcher.run([command], self._timeout(timeout_s))
-        return self._reply(side, run)
+        lane = self.runner.lane
+        command = self._command(lane, side, request, seed)
+        (run,) = lane.launcher.run([command], self._timeout(timeout_s))
+        return self._reply(lane, side, run)
 
     def together(
-        self, requests: Mapping[SideName, Request], seed: int, timeout_s: float
+        self,
+        lane: Lane,
+        requests: Mapping[SideName, Request],
+        seed: int,
+        timeout_s: float,
+        turn_s: float,
     ) -> Replies:
         """The first of the requests has the first turn."""
+        fifos = [str(self._folder(lane, side) / "turn") for side in SIDES]
         commands = [
-            self._command(side, {**request, "fifos": self._fifos, "leads": at == 0}, seed)
+            self._command(lane, side, {**request, "fifos": fifos, "leads": at == 0}, seed)
             for at, (side, request) in enumerate(requests.items())
         ]
-        runs = self._runner.lane.launcher.run(commands, 2 * self._timeout(timeout_s))
-        return {side: self._reply(side, run) for side, run in zip(requests, runs, strict=True)}
+        runs = lane.together(commands, 2 * self._timeout(timeout_s), turn_s)
+        return {
+            side: self._reply(lane, side, run) for side, run in zip(requests, runs, strict=True)
+        }
 
     def cache(
         self, side: SideName, key: str, request: Request, timeout_s: float
     ) -> tuple[str, Reply]:
         """The folder that a `setup_cache` filled, and its run. Only a quick failure is retried."""
-        known = self._caches.get((side, key))
+        known, lane = self._caches.get((side, key)), self.runner.lane
         if known is None or (known[1].run.problem and not known[1].run.stopped):
-            folder = tempfile.mkdtemp(dir=self._folders[side])
-            command = self._command(side, {**request, "action": "cache", "cache": folder}, 0)
+            folder = tempfile.mkdtemp(dir=self._folder(lane, side))
+            command = self._command(lane, side, {**request, "action": "cache", "cache": folder}, 0)
             # The usual temporary folder is emptied before each run.
             command = replace(command, env={**command.env, "TMPDIR": folder})
-            (run,) = self._runner.lane.launcher.run([command], self._timeout(timeout_s))
-            known = self._caches[side, key] = folder, self._reply(side, run)
+            (run,) = lane.launcher.run([command], self._timeout(timeout_s))
+            known = self._caches[side, key] = folder, self._reply(lane, side, run)
         return known
 
     def _timeout(self, wanted: float) -> float:
         return self._plan.benchmark.timeout or max(wanted, self._task.timeout_s)
 
-    def _command(self, side: SideName, request: Request, seed: int) -> Command:
-        site, folder = self._runner.sites[side], self._folders[side]
+    def _folder(self, lane: Lane, side: SideName) -> Path:
+        if (lane, side) not in self._folders:
+            self._folders[lane, side] = Path(tempfile.mkdtemp(dir=lane.folder))
+            os.mkfifo(self._folders[lane, side] / "turn")
+        return self._folders[lane, side]
+
+    def _command(self, lane: Lane, side: SideName, request: Request, seed: int) -> Command:
+        site, folder = self.runner.sites[side], self._folder(lane, side)
         places = {"root": site.root, "folder": site.folder, "suite": self.suite(side)}
         whole = {**request, **{name: str(path) for name, path in places.items()}}
         (folder / "request").write_bytes(marshal.dumps(whole, MARSHAL_VERSION))
         (folder / "report").unlink(missing_ok=True)
-        command = self._runner.lane.command(self._task, side, [seed])
+        command = lane.command(self._task, side, [seed])
         files = (Path(worker.__file__).parent, folder / "request", folder / "report")
         return replace(command, argv=(*command.argv, "-c", _START, *map(str, files)))
 
-    def _reply(self, side: SideName, run: Run) -> Reply:
+    def _reply(self, lane: Lane, side: SideName, run: Run) -> Reply:
         if run.problem:
             return Reply(run)
         try:
-            report = marshal.loads((self._folders[side] / "report").read_bytes())
+            content = (self._folder(lane, side) / "report").read_bytes()
+            report = marshal.loads(content)
         except (OSError, EOFError):
             problem = (
                 "ended without a result. Check that `interpreter` is a Python, and that "
@@ -118,4 +128,5 @@ class Workers:
             return Reply(replace(run, problem=problem, output=output_tail(run.stdout.parent)))
         if "problem" in report:
             return Reply(replace(run, problem=report["problem"], output=report["output"]))
-        return Reply(run, report)
+        # What the suite wrote, apart from this report.
+        return Reply(replace(run, written=run.written and run.written - len(content)), report)
