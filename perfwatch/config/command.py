@@ -1,24 +1,27 @@
 """Filling a command's placeholders so that each value stays one argument."""
 
+import difflib
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+
+from perfwatch.config import shell
+from perfwatch.errors import ConfigError
 
 # A string is one argument; a tuple is several.
 Values = Mapping[str, str | tuple[str, ...]]
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*)\}")
-_SHELL_TOKEN = re.compile(r"(?<!\$)\{[A-Za-z_][\w-]*\}|\$\(|.", re.DOTALL)
 _SAFE_ANYWHERE = re.compile(r"[\w@%+:,./-]+", re.ASCII)
 _SHELL_START = re.compile(
     r"\s*(\w+\+?=|(\.|:|!|\{|cd|command|eval|exec|exit|export|set|source|time|ulimit|umask|unset)"
     r"(\s|$))"
 )
 # A variable's value is never parsed again, so even a misjudged context cannot run it.
-_REFERENCE = {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}
+_REFERENCE = {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'", shell.HEREDOC: "${%s}"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,20 @@ class Invocation:
 
 def placeholders(text: str) -> set[str]:
     return set(_PLACEHOLDER.findall(text))
+
+
+def misspelt(command: str | Sequence[str], known: Collection[str]) -> tuple[str, str] | None:
+    """A placeholder that is nearly a known one, and that one. A program's own braces are spared."""
+    if isinstance(command, str):
+        text = command
+        bare = "".join(each.text for each in shell.scan(command) if each.context in ("", '"'))
+    else:
+        text, bare = " ".join(command), " ".join(word for word in command if " " not in word)
+    defined = re.findall(r"\w+", _PLACEHOLDER.sub(" ", text))
+    for name in sorted(placeholders(bare) - {*known, *defined}):
+        for close in difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.75):
+            return name, close
+    return None
 
 
 def fill(text: str, values: Values) -> str:
@@ -61,7 +78,7 @@ def _words(command: str) -> tuple[str, ...] | None:
     special = {"": set("|&;<>()$`*?[~#\n\\") | {"$("}, '"': {"$", "$(", "`", "\\"}, "'": set()}
     if _SHELL_START.match(command) or re.search(r"\{\w*(,|\.\.)[\w,]*\}", command):
         return None
-    if any(token in special[quote] for token, quote in _scan(command)):
+    if any(each.text in special.get(each.context, {each.text}) for each in shell.scan(command)):
         return None
     try:
         return tuple(shlex.split(command))
@@ -69,57 +86,39 @@ def _words(command: str) -> tuple[str, ...] | None:
         return None  # The shell will name the unclosed quote.
 
 
-def _scan(command: str) -> Iterator[tuple[str, str]]:
-    """Each token with the quote that is open around it."""
-    quotes = [""]
-    escaped = comment = False
-    previous = "\n"
-    for token in _SHELL_TOKEN.findall(command):
-        quote = quotes[-1]
-        yield token, quote
-        if escaped or comment:
-            escaped, comment = False, comment and token != "\n"
-        elif quote == "'":
-            quotes[-1] = "" if token == "'" else quote
-        elif token == "\\":
-            escaped = True
-        elif token == "$(" or (token == "(" and not quote):
-            quotes.append("")
-        elif token == ")" and not quote and len(quotes) > 1:
-            quotes.pop()
-        elif token == '"' or (token == "'" and not quote):
-            quotes[-1] = "" if quote else token
-        elif token == "#" and not quote and previous.isspace():
-            comment = True
-        previous = token
-
-
 def _through_shell(command: str, values: Values) -> Invocation:
-    script: list[str] = []
     variables: dict[str, str] = {}
 
-    def spelled(value: str, quote: str) -> str:
-        if _SAFE_ANYWHERE.fullmatch(value):
+    def spelled(value: str, token: shell.Token) -> str:
+        if token.context == shell.QUOTED_HEREDOC:
+            if token.delimiter in map(str.strip, value.split("\n")):
+                raise ConfigError(
+                    f"The value {value!r} of {token.text} would end its here-document. "
+                    f"Choose another delimiter than {token.delimiter}."
+                )
+            return value
+        if _SAFE_ANYWHERE.fullmatch(value) and not token.delimiter:
             return value
         name = f"PERFWATCH_ARGUMENT_{len(variables)}"
         variables[name] = value
-        return _REFERENCE[quote] % name
+        return _REFERENCE[token.context] % name
 
-    for token, quote in _scan(command):
-        value = values.get(token[1:-1]) if len(token) > 2 else None
+    program, tokens = _script(command)
+    script: list[str] = []
+    for token in tokens:
+        whole = _PLACEHOLDER.fullmatch(token.text) if token.context != shell.COMMENT else None
+        value = values.get(whole[1]) if whole else None
         if value is None:
-            script.append(token)
+            script.append(token.text)
         else:
             parts = (value,) if isinstance(value, str) else value
-            script.append(" ".join(spelled(part, quote) for part in parts))
-    return Invocation((*_shell(command), "-c", "".join(script)), variables)
+            script.append(" ".join(spelled(part, token) for part in parts))
+    return Invocation((*program, "-c", "".join(script)), variables)
 
 
 @cache
-def _shell(command: str) -> tuple[str, ...]:
+def _script(command: str) -> tuple[tuple[str, ...], tuple[shell.Token, ...]]:
     """A crash early in a script or a pipeline must fail the run, or it reads as a speed-up."""
     bash = shutil.which("bash")
-    if bash is None:
-        return ("/bin/sh", "-e")
-    # `head` ends the commands that feed it on purpose.
-    return (bash, "-e") if re.search(r"\|\s*head\b", command) else (bash, "-e", "-o", "pipefail")
+    program = (bash, "-e", "-o", "pipefail") if bash else ("/bin/sh", "-e")
+    return program, tuple(shell.scan(shell.strict(command, pipefail=bool(bash))))

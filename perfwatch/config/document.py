@@ -3,6 +3,8 @@
 So `no`, `1e3` and `010` reach a command unchanged, and the schema alone decides what is a number.
 """
 
+import re
+import unicodedata
 from typing import TypeAlias
 
 import yaml
@@ -11,6 +13,10 @@ from perfwatch.errors import ConfigError
 
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
+
+# YAML and the shell take these for letters. They come with text copied from a web page.
+_FALSE_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
+_COMMENT = re.compile(r"(^|[ \t])#.*")
 
 Tree: TypeAlias = "str | list[Tree] | dict[str, Tree] | None"
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -21,6 +27,7 @@ class Document:
         self.source = source
         self._lines: dict[KeyPath, int] = {}
         self._values = 0
+        self._refuse_false_spaces(text)
         try:
             node = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
@@ -38,6 +45,15 @@ class Document:
         place = self.source if line is None else f"{self.source}, line {line}"
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
         return ConfigError(f"{place}: {key[1:]}: {problem}" if key else f"{place}: {problem}")
+
+    def _refuse_false_spaces(self, text: str) -> None:
+        for number, line in enumerate(text.split("\n"), 1):
+            if found := _FALSE_SPACE.search(_COMMENT.sub("", line)):
+                raise ConfigError(
+                    f"{self.source}, line {number}: column {found.start() + 1} holds an invisible "
+                    f"character ({unicodedata.name(found[0]).lower()}). Type an ordinary space, "
+                    f'or if it is meant, write "\\u{ord(found[0]):04x}" in double quotes.'
+                )
 
     def _syntax_message(self, error: yaml.MarkedYAMLError) -> str:
         line = error.problem_mark.line + 1 if error.problem_mark else 1

@@ -1,15 +1,15 @@
 """Finding and validating the config, once, with errors that name the key."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from perfwatch.config.command import placeholders
+from perfwatch.config.command import misspelt, placeholders
 from perfwatch.config.document import Document, KeyPath
-from perfwatch.config.schema import Benchmark, Config
+from perfwatch.config.schema import BUILT_IN_PLACEHOLDERS, Benchmark, Config
 from perfwatch.errors import ConfigError
 from perfwatch.files import MEGABYTE, read_text
 
@@ -94,6 +94,9 @@ def _key_hint(path: KeyPath) -> str:
 def _check_across_keys(config: Config, document: Document) -> None:
     if config.threshold and (misfit := config.misfit(config.threshold)):
         raise document.error(("threshold",), f"{misfit}. Use a percentage or a matching unit.")
+    _check_spelling(config.build or (), {"root"}, ("build",), document)
+    everywhere = BUILT_IN_PLACEHOLDERS.union(*(each.params for each in config.benchmarks.values()))
+    _check_spelling(tuple(config.env.values()), everywhere, ("env",), document)
     shared = placeholders(" ".join(config.env.values()))
     for name, benchmark in config.benchmarks.items():
         path = ("benchmarks", name)
@@ -101,9 +104,23 @@ def _check_across_keys(config: Config, document: Document) -> None:
             raise document.error(
                 (*path, "threshold"), f"{misfit}. Use a percentage or a matching unit."
             )
+        known = BUILT_IN_PLACEHOLDERS.union(benchmark.params)
+        _check_spelling(benchmark.command, known, (*path, "command"), document)
+        _check_spelling(tuple(benchmark.env.values()), known, (*path, "env"), document)
         for unused in benchmark.params.keys() - benchmark.placeholders - shared:
             raise document.error(
                 (*path, "params", unused),
                 f"{{{unused}}} is in neither the command nor env, so every case would be the "
                 "same. Add it there, or check its spelling.",
             )
+
+
+def _check_spelling(
+    command: str | Sequence[str], known: Collection[str], path: KeyPath, document: Document
+) -> None:
+    if found := misspelt(command, known):
+        raise document.error(
+            path,
+            f"{{{found[0]}}} is no placeholder. Did you mean {{{found[1]}}}? "
+            "To pass it on as it is, put it in single quotes in a command line.",
+        )

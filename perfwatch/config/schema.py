@@ -81,6 +81,11 @@ def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
     return items
 
 
+def _with_regressed(verdicts: tuple[str, ...]) -> tuple[str, ...]:
+    """A list that forgot it would switch the gate off."""
+    return tuple(dict.fromkeys(("regressed", *verdicts)))
+
+
 Item = TypeVar("Item")
 OneOrMore = Annotated[
     tuple[Item, ...],
@@ -209,7 +214,7 @@ class Config(Section):
     alpha: float = Field(default=0.01, gt=0, le=0.5)
     budget: Duration = 600.0
     timeout: Duration = 300.0
-    fail_on: OneOrMore[FailOn] = ("regressed",)
+    fail_on: Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)] = ("regressed",)
     build: Command | None = None
     build_timeout: Duration = 3600.0
     env: Environment = {}

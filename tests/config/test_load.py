@@ -76,7 +76,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
         (benchmark("command: x", "env:\n  A: {root}"), "env.A: must be text. Put quotes"),
         (benchmark("command: !x y"), "read as a YAML tag"),
         (benchmark("timeout: 1s"), "needs either `command` or `python`"),
-        (benchmark("command: 'x {sise}', params: {size: [1]}"), "{size} is in neither"),
+        (benchmark("command: 'x {n}', params: {size: [1]}"), "{size} is in neither"),
         (benchmark("command: 'x {n}', params: {n: [1, 1]}"), "appears twice"),
         (benchmark("command: 'x {seed}', params: {seed: [1]}"), "cannot be called 'seed'"),
         (benchmark("command: x, unit: evaluations"), "unit is only for `format: number`"),
@@ -130,3 +130,42 @@ def test_each_metric_takes_the_first_threshold_that_fits_it():
     assert threshold_for("memory", "B", own, shared) == Threshold(amount=2**20, unit="B")
     assert threshold_for("value", "calls", own, shared) == Threshold(amount=0.03)
     assert threshold_for("value", "other", own, shared) == Threshold(amount=0.05)
+
+
+@pytest.mark.parametrize("verdicts", ["[]", "inconclusive", "[flaky, regressed]"])
+def test_fail_on_only_adds(verdicts):
+    config = parse_config(benchmark("command: x", f"fail_on: {verdicts}"), "f")
+    assert config.fail_on.count("regressed") == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "meant"),
+    [
+        ("command: 'run {sed}'", "seed"),
+        ("command: [run, '--to={Output}']", "output"),
+        ("command: 'run {size} {szie}', params: {size: 1}", "size"),
+        ("command: run, env: {A: '{rot}/src'}", "root"),
+    ],
+)
+def test_a_misspelt_placeholder_gets_a_hint(settings, meant):
+    with pytest.raises(PerfwatchError, match=f"Did you mean {{{meant}}}"):
+        parse_config(benchmark(settings), "f")
+
+
+@pytest.mark.parametrize("command", ["jq '{speed}'", "hyperfine -L speed 1,2 run-{speed}"])
+def test_a_program_may_have_placeholders_of_its_own(command):
+    assert parse_config(benchmark(f'command: "{command}"'), "f").benchmarks["a"].command == command
+
+
+@pytest.mark.parametrize(
+    ("clean", "pasted"),
+    [("  größe", "\xa0\xa0größe"), (": 5", ":\xa05"), ("5µs", "5\u202fµs"), ("run ", "run\xa0")],
+)
+def test_a_no_break_space_is_named(clean, pasted):
+    with pytest.raises(PerfwatchError, match=r"line \d: column \d+ .*no-break space"):
+        parse_config(CLEAN.replace(clean, pasted), "f")
+
+
+def test_a_no_break_space_can_be_meant():
+    config = parse_config(benchmark('command: "a\\u00a0b"', "# a\xa0comment"), "f")
+    assert config.benchmarks["a"].command == "a\xa0b"
