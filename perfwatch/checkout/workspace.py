@@ -8,7 +8,7 @@ can still ask git for a version.
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,10 @@ from perfwatch.errors import CheckoutError
 from perfwatch.model.result import Side
 
 _GITLINK = "160000"
+# Also those outside a sparse checkout's patterns. `git add --sparse` needs a recent git.
+_EVERY_FILE = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
+_PATHS_A_CALL = 500
+_DATE_WITHOUT_COMMITS = "2000-01-01T00:00:00Z"
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,12 @@ class Workspace:
         commit = self.repository.resolve(name)
         return Revision(Side(commit=commit, label=label or name), commit)
 
-    def working_tree(self) -> Revision:
-        """HEAD with every uncommitted and untracked file that git does not ignore."""
-        head, content = self.repository.resolve("HEAD"), self._snapshot(self.repository)
-        return Revision(Side(commit=head, label="working tree", dirty=content != head), content)
+    def working_tree(self, left_out: Callable[[Path], bool] = lambda path: False) -> Revision:
+        """HEAD with every change, and the untracked files that are neither ignored nor left out."""
+        head, content = self.repository.resolve("HEAD"), self._snapshot(self.repository, left_out)
+        snapshot = None if content == head else content
+        side = Side(commit=head, label="working tree", dirty=bool(snapshot), snapshot=snapshot)
+        return Revision(side, content)
 
     def changed_paths(self, baseline: Revision, candidate: Revision) -> list[str]:
         listed = self._view(self.repository)(
@@ -74,22 +80,41 @@ class Workspace:
             GIT_OBJECT_DIRECTORY=self._objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"'
         )
 
-    def _snapshot(self, repository: Repository) -> str:
-        head = repository.resolve("HEAD")
+    def _snapshot(self, repository: Repository, left_out: Callable[[Path], bool]) -> str:
+        """A commit of the files as they are. The same files give the same hash."""
+        root, head = repository.root, repository.find("HEAD")
         index = Path(tempfile.mkdtemp(dir=self.folder)) / "index"
         if (original := repository.git_path("index")).exists():
             # With its time stamp, by which git knows whose entries it must look at again.
             shutil.copy2(original, index)
         git = self._view(repository).using(GIT_INDEX_FILE=index).as_perfwatch()
-        git("-c", "core.safecrlf=false", "add", "--all")
-        for path, _ in _submodules(git, git("write-tree")):
-            if (repository.root / path / ".git").exists():
-                inner = self._snapshot(Repository(repository.root / path))
-                git("update-index", "--cacheinfo", f"{_GITLINK},{inner},{path}")
+        _trust_no_entry(git, root)
+        untracked = git(*_EVERY_FILE, "ls-files", "-z", "--others", "--exclude-standard")
+        paths = untracked.split("\0")[:-1]
+        # git cannot add a repository that has no commit, so each gets an entry first.
+        nested = {path[:-1]: Repository(root / path) for path in paths if path.endswith("/")}
+        self._pin(git, nested, left_out)
+        git(*_EVERY_FILE, "-c", "core.safecrlf=false", "add", "--all")
+        _update_index(git, "--force-remove", [path for path in paths if left_out(root / path)])
+        others = {path for path, _ in _submodules(git, git("write-tree"))} - nested.keys()
+        present = (path for path in others if (root / path / ".git").exists())
+        self._pin(git, nested | {path: Repository(root / path) for path in present}, left_out)
         tree = git("write-tree")
-        if tree == git("rev-parse", f"{head}^{{tree}}"):
+        if head and tree == git("rev-parse", f"{head}^{{tree}}"):
             return head
-        return git("commit-tree", "--no-gpg-sign", "-p", head, "-m", "Uncommitted changes", tree)
+        date = _DATE_WITHOUT_COMMITS
+        if head:
+            date = git("rev-list", "--max-count=1", "--format=%cI", head).split()[-1]
+        git = git.using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+        parent = ("-p", head) if head else ()
+        return git("commit-tree", "--no-gpg-sign", *parent, "-m", "Uncommitted changes", tree)
+
+    def _pin(
+        self, git: Git, inner: Mapping[str, Repository], left_out: Callable[[Path], bool]
+    ) -> None:
+        for path, repository in inner.items():
+            entry = f"{_GITLINK},{self._snapshot(repository, left_out)},{path}"
+            git(*_EVERY_FILE, "update-index", "--add", "--cacheinfo", entry)
 
     def _export(self, repository: Repository, commit: str, root: Path) -> None:
         self._create_repository(repository, commit, root)
@@ -156,6 +181,21 @@ def overlay(source: Path, target: Path, paths: Sequence[str]) -> None:
             shutil.copytree(new, old, symlinks=True)
         else:
             shutil.copy2(new, old, follow_symlinks=False)
+
+
+def _trust_no_entry(git: Git, root: Path) -> None:
+    """Make git look at the files that the user told it to take as unchanged."""
+    listed = git(*_EVERY_FILE, "ls-files", "-v", "-z")
+    entries = [(each[0], each[2:]) for each in listed.split("\0")[:-1]]
+    _update_index(git, "--no-assume-unchanged", [path for tag, path in entries if tag.islower()])
+    # One that is skipped and absent lies outside a sparse checkout, and was not deleted.
+    skipped = [path for tag, path in entries if tag in "Ss" and os.path.lexists(root / path)]
+    _update_index(git, "--no-skip-worktree", skipped)
+
+
+def _update_index(git: Git, flag: str, paths: Sequence[str]) -> None:
+    for start in range(0, len(paths), _PATHS_A_CALL):
+        git(*_EVERY_FILE, "update-index", flag, "--", *paths[start : start + _PATHS_A_CALL])
 
 
 def _submodules(git: Git, tree: str) -> list[tuple[str, str]]:

@@ -23,5 +23,5 @@ def command(base: str | None, candidate: str | None, outputs: Outputs, **options
 
     project = open_project(".", Options(**options))
     with show_progress() as progress:
-        result = run_check(project, base, candidate, progress)
+        result = run_check(project, base, candidate, progress, outputs.paths)
     return emit(result, outputs)

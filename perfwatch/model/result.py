@@ -123,6 +123,8 @@ class Side(Record):
     commit: str | None = None
     label: str = ""
     dirty: bool = False
+    # A hash of the commit with those changes, which is in no repository.
+    snapshot: str | None = None
 
 
 class Policy(Record):

@@ -1,11 +1,14 @@
 """Two commits in, a verdict out."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.model.result import Result
 from perfwatch.workflows.lab import Progress, open_lab
+from perfwatch.workflows.leftovers import is_output
 from perfwatch.workflows.project import Options, Project, StrPath, open_project
 
 
@@ -36,11 +39,17 @@ def check(
 
 
 def run_check(
-    project: Project, base: str | None, candidate: str | None, progress: Progress | None = None
+    project: Project,
+    base: str | None,
+    candidate: str | None,
+    progress: Progress | None = None,
+    outputs: Sequence[Path] = (),
 ) -> Result:
+    """`outputs` will be written afterwards, so they are no part of the working tree."""
+    left_out = partial(is_output, asked_for=outputs)
     with open_lab(project, progress) as lab:
         workspace = lab.workspace
-        new = workspace.working_tree() if candidate is None else workspace.commit(candidate)
+        new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         result = lab.compare(old, new)
     commits = [old.content] if new.side.dirty else [old.content, new.content]

@@ -17,6 +17,7 @@ from perfwatch.report.wording import all_new
 _MUST_MATCH: dict[str, Callable[[Result], object]] = {
     "baseline": lambda result: result.baseline.commit,
     "candidate": lambda result: (result.candidate.commit, result.candidate.dirty),
+    "uncommitted changes": lambda result: result.candidate.snapshot,
     "number of shards": lambda result: result.shard and result.shard.count,
     "config or options": lambda result: result.shard and result.shard.fingerprint,
     "policy": lambda result: result.policy.model_dump(exclude={"seed", "budget_s"}),

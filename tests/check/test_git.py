@@ -83,6 +83,37 @@ def test_a_linked_worktree_and_a_sparse_checkout(two, tmp_path):
     assert values(linked.check()) == (200, 201)
 
 
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_counts(two, flag):
+    two.git("update-index", flag, "size")
+    two.write({"size": "300"})
+    before = two.state()
+    assert values(two.check()) == (200, 300)
+    assert two.state() == before
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_files_outside_a_sparse_checkout(two, index):
+    two.commit({"perfwatch.yml": sized("cat size sub/* kept/*"), "kept/zero": "0", "sub/one": "1"})
+    two.git("sparse-checkout", "set", "--cone", index, "elsewhere")
+    two.write({"sub/one": "2", "sub/two": "3"})
+    assert values(two.check()) == (20010, 200230)
+
+
+def test_an_untracked_repository_without_a_commit(two):
+    Repo(two.root / "sub" / "new").write({"digit": "5"})
+    Repo(two.root / "empty")
+    two.write({"perfwatch.yml": sized("cat size sub/new/digit || true")})
+    assert values(two.check()) == (200, 2005)
+
+
+def test_the_outputs_of_a_check_are_no_change(two, tmp_path):
+    flags = ("--json", "a.json", "--markdown", "a.md", "--html", "a.html")
+    two.write({"a.log": command_line("check", "HEAD~1", *flags, cwd=two.root).stdout})
+    two.write({"own.md": "from a template"})
+    assert "nothing to compare" in two.check("--markdown", "own.md").stderr
+
+
 def test_the_build_runs_once_a_side_and_sees_tags(two, tmp_path):
     log = tmp_path / "builds"
     two.git("tag", "v1", two.first)

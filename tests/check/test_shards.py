@@ -54,3 +54,13 @@ def test_each_shard_splits_alpha_over_the_whole_check(folder):
 def test_shards_that_do_not_add_up_are_an_error(folder, files, message):
     outcome = perfwatch("report", *files.split(), cwd=folder)
     assert (outcome.status, message in outcome.stderr) == (2, True)
+
+
+def test_shards_must_have_the_same_uncommitted_changes(repo):
+    repo.commit({"perfwatch.yml": config("ab"), "a": "1", "b": "1"})
+    for name, shard, value in [("first", "1/2", "2"), ("same", "2/2", "2"), ("other", "2/2", "1")]:
+        repo.write({"a": "2", "b": value})
+        perfwatch("check", "--shard", shard, "--json", name, cwd=repo.root)
+    assert perfwatch("report", "first", "same", cwd=repo.root).status == 1
+    outcome = perfwatch("report", "first", "other", cwd=repo.root)
+    assert (outcome.status, "differ in their uncommitted changes" in outcome.stderr) == (2, True)
