@@ -22,21 +22,17 @@ def command(
     is no worse than GOOD.
     """
     from perfwatch.cli.progress import show_progress
-    from perfwatch.files import write_text
     from perfwatch.report.bisect import dump_bisection, render_bisection, show_bisection
     from perfwatch.workflows.bisect import run_bisect
     from perfwatch.workflows.lab import open_lab
     from perfwatch.workflows.project import Options, open_project
 
-    flags.Outputs(json_path, markdown_path).verify()
+    outputs = flags.Outputs(json_path, markdown_path)
+    outputs.verify()
     project = open_project(".", Options(**options))
     with show_progress() as progress, open_lab(project, progress) as lab:
         bisection = run_bisect(lab, good, bad)
-    try:
-        if json_path:
-            write_text(json_path, dump_bisection(bisection))
-        if markdown_path:
-            write_text(markdown_path, render_bisection(bisection))
-    finally:
-        show_bisection(bisection)
+    flags.deliver(
+        bisection, outputs, show=show_bisection, json=dump_bisection, markdown=render_bisection
+    )
     return bisection.exit_status

@@ -28,20 +28,20 @@ def command(
     benchmarks.
     """
     from perfwatch.cli.progress import show_progress
-    from perfwatch.files import write_text
     from perfwatch.report.calibration import dump_calibration, render_calibration, show_calibration
     from perfwatch.workflows.calibrate import run_calibration
     from perfwatch.workflows.project import Options, open_project
 
-    flags.Outputs(json_path, markdown_path).verify()
+    outputs = flags.Outputs(json_path, markdown_path)
+    outputs.verify()
     project = open_project(".", Options(**options))
     with show_progress() as progress:
         calibration = run_calibration(project, commit, duration, progress)
-    try:
-        if json_path:
-            write_text(json_path, dump_calibration(calibration))
-        if markdown_path:
-            write_text(markdown_path, render_calibration(calibration))
-    finally:
-        show_calibration(calibration)
+    flags.deliver(
+        calibration,
+        outputs,
+        show=show_calibration,
+        json=dump_calibration,
+        markdown=render_calibration,
+    )
     return calibration.exit_status

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,6 +13,8 @@ from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
     from perfwatch.model.result import Result
+
+Record = TypeVar("Record")
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -109,22 +111,43 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     return with_outputs
 
 
-def emit(result: "Result", outputs: Outputs) -> int:
-    """Print the report, write the files asked for, and return the exit status."""
+def deliver(
+    record: Record,
+    outputs: Outputs,
+    *,
+    show: Callable[[Record], None],
+    json: Callable[[Record], str],
+    markdown: Callable[[Record], str],
+    html: Callable[[Record], str] | None = None,
+) -> None:
+    """Write the files asked for, and print the report even if that fails."""
     from perfwatch.files import write_text
+
+    files = (
+        (outputs.json_path, json),
+        (outputs.markdown_path, markdown),
+        (outputs.html_path, html),
+    )
+    try:
+        for path, render in files:
+            if path and render:
+                write_text(path, render(record))
+    finally:
+        show(record)
+
+
+def emit(result: "Result", outputs: Outputs) -> int:
+    """Deliver the result of a check, and return the exit status."""
     from perfwatch.report.markdown import render_markdown
     from perfwatch.report.resultfile import dump_result
     from perfwatch.report.terminal import show_result
 
-    try:
-        if outputs.json_path:
-            write_text(outputs.json_path, dump_result(result))
-        if outputs.markdown_path:
-            write_text(outputs.markdown_path, render_markdown(result, outputs.template))
-        if outputs.html_path:
-            from perfwatch.report.html import render_check
-
-            write_text(outputs.html_path, render_check(result))
-    finally:
-        show_result(result)
+    markdown = functools.partial(render_markdown, template=outputs.template)
+    deliver(result, outputs, show=show_result, json=dump_result, markdown=markdown, html=_page)
     return result.exit_status
+
+
+def _page(result: "Result") -> str:
+    from perfwatch.report.html import render_check
+
+    return render_check(result)

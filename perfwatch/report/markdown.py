@@ -34,8 +34,11 @@ def render_template(name: str, **context: object) -> str:
 
 
 def load_template(path: Path) -> Template:
+    text = read_text(path, MAX_TEMPLATE_BYTES)
+    if not text.strip():
+        raise InputError(f"{path} is empty. Write a template, or leave out --template.")
     try:
-        return _ENVIRONMENT.from_string(read_text(path, MAX_TEMPLATE_BYTES))
+        return _ENVIRONMENT.from_string(text)
     except TemplateSyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from perfwatch.model.result import (
+    SIDES,
     BenchmarkResult,
     CaseResult,
     ExitStatus,
@@ -17,9 +18,11 @@ from perfwatch.model.result import (
 from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.report import wording
 from perfwatch.report.sketch import sketch
-from perfwatch.units import format_amount, format_duration, format_threshold
+from perfwatch.units import format_amount, format_duration, format_threshold, plural
 
 MAX_PICTURES = 10
+# For each benchmark and side.
+MAX_FAILURES = 3
 _QUIET = (Verdict.UNCHANGED, Verdict.NEW)
 _UNSETTLED = (Verdict.INCONCLUSIVE, Verdict.FLAKY)
 _PICTURED = (Verdict.REGRESSED, Verdict.CHANGED, Verdict.FLAKY, Verdict.IMPROVED)
@@ -103,13 +106,21 @@ def build_view(result: Result) -> View:
         failures=tuple(failure for each in result.benchmarks for failure in _failures(each)),
         ruled_out=_remarks(
             [
-                (_title(case), wording.describe_ruled_out(case))
+                (case_title(case), wording.describe_ruled_out(case, benchmark.min_pairs))
                 for benchmark, case in entries
                 if case.verdict in _UNSETTLED and benchmark.verdict in _UNSETTLED
             ]
         ),
-        warnings=_remarks([(each.name, text) for each in result.benchmarks for text in each.notes]),
-        restarts=_remarks([(_title(case), wording.describe_restarts(case)) for _, case in entries]),
+        warnings=_remarks(
+            [
+                (each.name, text)
+                for each in result.benchmarks
+                for text in (*each.notes, _more_failures(each))
+            ]
+        ),
+        restarts=_remarks(
+            [(case_title(case), wording.describe_restarts(case)) for _, case in entries]
+        ),
         notes=_remarks([(case.name, note) for _, case in entries for note in case.notes]),
         footer=_footer(result),
         reproduce=result.reproduce,
@@ -134,19 +145,19 @@ def _icon(result: Result) -> str:
     return "✅" if calm else "⚠️"
 
 
-def _title(case: CaseResult) -> str:
+def case_title(case: CaseResult) -> str:
     return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
 
 
 def _row(case: CaseResult) -> Row:
     centre = fmean if case.method == MEAN_METHOD else median
     baseline, candidate = (
-        format_amount(centre(values), case.unit) if values else ""
+        format_amount(centre(values) + 0.0, case.unit) if values else ""
         for values in (case.baseline, case.candidate)
     )
     sizes = dict.fromkeys(str(len(values)) for values in (case.baseline, case.candidate))
     return Row(
-        name=_title(case),
+        name=case_title(case),
         verdict=case.verdict,
         metric=case.metric,
         baseline=baseline,
@@ -174,12 +185,21 @@ def _pictures(entries: list[tuple[BenchmarkResult, CaseResult]]) -> tuple[Pictur
     drawn = (
         (case, sketch(case.baseline, case.candidate, case.unit)) for case in chosen[:MAX_PICTURES]
     )
-    return tuple(Picture(_title(case), drawing) for case, drawing in drawn if drawing)
+    return tuple(Picture(case_title(case), drawing) for case, drawing in drawn if drawing)
 
 
 def _failures(benchmark: BenchmarkResult) -> list[Failure]:
-    """The last failure of each side says what the others do."""
-    return list({failure.side: failure for failure in benchmark.failures}.values())
+    """The last failure of a case on a side says what its others do."""
+    last = {(failure.side, failure.case): failure for failure in benchmark.failures}
+    on_sides = ([each for each in last.values() if each.side == side] for side in SIDES)
+    shown = {(each.side, each.case) for failures in on_sides for each in failures[:MAX_FAILURES]}
+    return [failure for key, failure in last.items() if key in shown]
+
+
+def _more_failures(benchmark: BenchmarkResult) -> str | None:
+    failed = {(failure.side, failure.case) for failure in benchmark.failures}
+    more = len(failed) - len(_failures(benchmark))
+    return f"{plural(more, 'more failure')} can be found in the JSON result" if more else None
 
 
 def _remarks(said: list[tuple[str, str | None]], most_names: int = 3) -> tuple[Remark, ...]:

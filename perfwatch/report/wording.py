@@ -15,6 +15,7 @@ from perfwatch.model.result import (
 )
 from perfwatch.units import format_amount, format_percent, format_threshold, plural
 
+_CLEAR = 0.01
 _OUTCOMES = {
     ExitStatus.PASSED: "passed",
     ExitStatus.FAILED: "failed",
@@ -75,11 +76,16 @@ def describe_restarts(case: CaseResult) -> str | None:
     return "; ".join(parts) or None
 
 
-def describe_ruled_out(case: CaseResult) -> str:
+def describe_ruled_out(case: CaseResult, min_pairs: int = 0) -> str:
     """What an unsettled case does show."""
     change = case.change
     bound = None if change is None else (change.high if case.better == "lower" else change.low)
     if change is None or bound is None or change.level is None:
+        return "too few runs to rule anything out"
+    pairs = len(case.seeds)
+    if 0 < pairs < min_pairs:
+        return f"only {pairs:,} of the {min_pairs:,} pairs that min_pairs asks for were taken"
+    if pairs and not case.looks:
         return "too few runs to rule anything out"
     wanted = f"; the threshold is {format_threshold(case.threshold)}" if case.threshold else ""
     return f"anything worse than {_shift(bound, change, case.unit)} is ruled out{wanted}"
@@ -91,11 +97,23 @@ def describe_joined(benchmark: BenchmarkResult) -> str | None:
         return None
     if benchmark.verdict not in (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.CHANGED):
         return None
+    by_a_case = any(case.verdict == benchmark.verdict for case in benchmark.cases)
+    if by_a_case and benchmark.verdict != Verdict.CHANGED and not _joiner_agrees(benchmark):
+        return None
     estimate = describe_estimate(benchmark.change, benchmark.cases[0].unit)
     return (
         f"{benchmark.verdict}, {estimate} over its cases together "
         f"(joined p = {benchmark.joined_pvalue:.2g})"
     )
+
+
+def _joiner_agrees(benchmark: BenchmarkResult) -> bool:
+    """Whether the cases together moved clearly, and as far as the verdict says."""
+    case = next(each for each in benchmark.cases if each.verdict == benchmark.verdict)
+    rose = (case.better == "lower") == (benchmark.verdict == Verdict.REGRESSED)
+    estimate = (benchmark.change and benchmark.change.estimate) or 0
+    beyond = (estimate if rose else -estimate) > (case.threshold.amount if case.threshold else 0)
+    return beyond and (benchmark.joined_pvalue or 0) <= _CLEAR
 
 
 def describe_drift(drift: Drift) -> str:
@@ -109,4 +127,4 @@ def describe_drift(drift: Drift) -> str:
 def _shift(value: float, change: Change, unit: str) -> str:
     if change.kind == "ratio":
         return format_percent(value)
-    return format_amount(value, unit, signed=True)
+    return format_amount(value + 0.0, unit, signed=True)

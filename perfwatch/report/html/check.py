@@ -9,7 +9,7 @@ from perfwatch.report.html.figure import Figure
 from perfwatch.report.html.intervals import Interval, draw_intervals, interval_of
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.runs import draw_runs
-from perfwatch.report.view import build_view
+from perfwatch.report.view import build_view, case_title
 
 MOST_INTERVALS = 40
 MOST_CASES_DRAWN = 500
@@ -29,9 +29,9 @@ def render_check(result: Result) -> str:
     measured = (case for each in result.benchmarks for case in each.cases)
     cases = sorted(
         (case for case in measured if case.baseline or case.candidate),
-        key=lambda case: rows.get((_title(case), case.metric), 0),
+        key=lambda case: rows.get((case_title(case), case.metric), 0),
     )
-    own = [interval_of(_title(case), case.verdict, case.change, case) for case in cases]
+    own = [interval_of(case_title(case), case.verdict, case.change, case) for case in cases]
     intervals = [each for each in (*_joined(result), *own) if each]
     omissions = []
     if len(intervals) > MOST_INTERVALS:
@@ -57,10 +57,6 @@ def _joined(result: Result) -> Iterator[Interval | None]:
             yield interval_of(name, each.verdict, each.change, each.cases[0])
 
 
-def _title(case: CaseResult) -> str:
-    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
-
-
 def _card(case: CaseResult) -> _Card:
     change = wording.describe_estimate(case.change, case.unit)
-    return _Card(_title(case), case.verdict, change, draw_runs(case))
+    return _Card(case_title(case), case.verdict, change, draw_runs(case))
