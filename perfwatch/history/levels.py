@@ -38,8 +38,8 @@ class Levels:
     points: list[Point] = field(default_factory=list)
     # Standard errors of the points, in the case's unit. 0 is unknown.
     errors: list[float] = field(default_factory=list)
-    # Where the level starts to hang on another commit.
-    seams: list[int] = field(default_factory=list)
+    # Where the level starts to hang on another commit, with the error of that commit's level.
+    seams: dict[int, float] = field(default_factory=dict)
     # The latest nights: whether each was unsettled, and its values if it has any.
     recent: deque[tuple[bool, Case | None]] = field(
         default_factory=lambda: deque(maxlen=RECENT_NIGHTS)
@@ -60,27 +60,27 @@ class Levels:
             base = self.points[-1].level if self.points else median(at_anchor.baseline)
         case, measured = link.case, median(link.case.candidate)
         if link.baseline == stamp.commit and stamp.commit not in self.positions:
-            self._add(Point(*stamp[:2], base, None, None, measured, verdict, stamp.machine), anchor)
+            self._add(Point(*stamp[:2], base, None, None, measured, verdict, stamp.machine), 0)
             return
         level = _moved(base, case.estimate or 0, case)
-        if anchor not in self.positions and anchor != stamp.commit:
-            # A commit that had no night of its own ran tonight as the baseline.
-            back, ran = _moved_back(level, at_anchor), median(at_anchor.baseline)
-            self._add(Point(anchor, stamp.date, back, None, None, ran, "", stamp.machine), anchor)
         low, high = (x if x is None else _moved(base, x, case) for x in (case.low, case.high))
+        error = 0 if low is None or high is None else abs(high - low) / _width(case.confidence)
+        if anchor not in self.positions and anchor != stamp.commit:
+            # A commit that had no night of its own ran tonight as the baseline. Its level rests
+            # on three measurements: the last night's, and both of tonight's.
+            back, ran = _moved_back(level, at_anchor), median(at_anchor.baseline)
+            point = Point(anchor, stamp.date, back, None, None, ran, "", stamp.machine)
+            self._add(point, math.sqrt(3) * error)
         point = Point(stamp.commit, stamp.date, level, low, high, measured, verdict, stamp.machine)
-        self._add(point, anchor, case.confidence)
+        self._add(point, error)
+        if anchor != self._base:
+            self._base, position, last = anchor, self.positions[anchor], len(self.points) - 1
+            self.seams[position if position == last - 1 else last] = self.errors[position]
 
-    def _add(self, point: Point, base: str, confidence: float | None = None) -> None:
-        if self.points and base != self._base:
-            self.seams.append(len(self.points))
-        self._base = base
+    def _add(self, point: Point, error: float) -> None:
         self.positions.setdefault(point.commit, len(self.points))
         self.points.append(point)
-        if point.low is None or point.high is None or confidence is None:
-            self.errors.append(0)
-        else:
-            self.errors.append(abs(point.high - point.low) / _width(confidence))
+        self.errors.append(error)
 
 
 def _moved(level: float, change: float, case: Case) -> float:
@@ -98,7 +98,7 @@ def _moved_back(level: float, case: Case) -> float:
 
 
 @cache
-def _width(confidence: float) -> float:
+def _width(confidence: float | None) -> float:
     """Of an interval at that level, in standard errors."""
-    tail = (1 - confidence) / 2
+    tail = (1 - (confidence or 0)) / 2
     return -2 * NormalDist().inv_cdf(tail) if 0 < tail < 0.5 else math.inf

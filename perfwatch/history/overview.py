@@ -1,6 +1,6 @@
 """All the records in, trends with their change points out. Records pass through one at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -136,7 +136,7 @@ def _paired_trend(benchmark: str, key: _Key, levels: Levels, anchor: str) -> Tre
 
 def _imported_trend(suite: str, key: _Key, better: Better, found: Iterable[Point]) -> Trend:
     points = tuple(sorted(found, key=lambda point: point.date))
-    steps = _change_points(points, better, [0] * len(points), ())
+    steps = _change_points(points, better, [0] * len(points), {})
     worsening = _worsening(points[0], points[-1], better)
     return Trend(suite, *key, better, False, points, tuple(steps), None, worsening)
 
@@ -149,11 +149,12 @@ def _worsening(then: Point, now: Point, better: Better) -> float | None:
 
 
 def _change_points(
-    points: Sequence[Point], better: Better, errors: Sequence[float], seams: Sequence[int]
+    points: Sequence[Point], better: Better, errors: Sequence[float], seams: Mapping[int, float]
 ) -> Iterator[ChangePoint]:
     levels, spread = np.array([point.level for point in points]), np.array(errors, dtype=float)
     if levels.min() > 0:
-        steps = find_steps(np.log(levels), spread / levels, seams)
+        relative = {at: error / levels[at] for at, error in seams.items()}
+        steps = find_steps(np.log(levels), spread / levels, relative)
     else:
         steps = find_steps(levels, spread, seams)
     for earlier, step, later in zip([0, *steps], steps, [*steps[1:], len(points)], strict=False):

@@ -5,7 +5,7 @@ Fearnhead and Eckley, 2012): weighted squared error, plus a penalty for each ste
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -22,18 +22,18 @@ _FEW = 6
 _SPIKE = 2.0
 _NEIGHBOURS = 5
 # A step must save this many times log(points) of squared error, and no less than at `_SHORT`.
-_PENALTY = 3.0
+_PENALTY = 2.0
 _SHORT = 100
-# A step at a seam must be this many errors of one point. Up to three measurements make a seam.
-_SEAM = 4 * math.sqrt(3)
+# A step at a seam must be this many of its errors, and this many times the scatter.
+_SEAM_ERRORS, _SEAM_SCATTERS = 4.0, 2.5
 
 
-def find_steps(values: Values, errors: Values, seams: Collection[int] = ()) -> list[int]:
+def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> list[int]:
     """The positions at which a new level starts.
 
     `errors` are standard errors, or 0 if unknown. None is taken for less than the scatter of the
-    series itself. From each of `seams` on, all values share a new error of the size of one
-    point's, which no number of later points averages out.
+    series itself. From each of `seams` on, all values share a further error, which is given
+    for it and which no number of later points averages out.
     """
     span = float(np.ptp(values)) if len(values) else 0
     if not span:
@@ -48,14 +48,13 @@ def find_steps(values: Values, errors: Values, seams: Collection[int] = ()) -> l
     for start, end in pairwise(sorted({0, *seams, len(values)})):
         found = _partition(values[start:end], errors[start:end], penalty)
         starts += [start + each for each in (0, *found)]
-    edges, seams = [*starts, len(values)], set(seams)
-    return [
-        step
-        for before, step, after in zip(edges, edges[1:], edges[2:], strict=False)
-        if step not in seams
-        or abs(np.median(values[step:after]) - np.median(values[before:step]))
-        > _SEAM * errors[step - 1 : step + 1].max()
-    ]
+    edges, steps = [*starts, len(values)], []
+    for before, step, after in zip(edges, edges[1:], edges[2:], strict=False):
+        size = abs(np.median(values[step:after]) - np.median(values[before:step]))
+        doubt = seams.get(step, 0) / span or errors[step]
+        if step not in seams or size > max(_SEAM_ERRORS * doubt, _SEAM_SCATTERS * scatter):
+            steps.append(step)
+    return steps
 
 
 def _partition(values: Values, errors: Values, penalty: float) -> list[int]:
