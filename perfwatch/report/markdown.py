@@ -1,5 +1,6 @@
 """Markdown reports, from the built-in Jinja templates or a user's own."""
 
+import re
 from pathlib import Path
 
 from jinja2 import PackageLoader, StrictUndefined, Template, TemplateSyntaxError
@@ -38,7 +39,8 @@ def load_template(path: Path) -> Template:
     if not text.strip():
         raise InputError(f"{path} is empty. Write a template, or leave out --template.")
     try:
-        return _ENVIRONMENT.from_string(text)
+        # Spaces after a tag would keep its line break, and a blank line ends a markdown table.
+        return _ENVIRONMENT.from_string(re.sub(r"(?<=[%#]\})[ \t]+(?=\r?\n)", "", text))
     except TemplateSyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
 

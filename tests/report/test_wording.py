@@ -71,3 +71,10 @@ def test_an_empty_template_is_an_error(tmp_path):
     (tmp_path / "own.j2").write_text("\n")
     with pytest.raises(InputError, match="is empty"):
         load_template(tmp_path / "own.j2")
+
+
+def test_spaces_after_a_tag_add_no_lines(tmp_path):
+    (tmp_path / "own.j2").write_text(
+        "{% for row in 'ab' %} \r\n| {{ row }} |\r\n{% endfor %}\t\r\n"
+    )
+    assert load_template(tmp_path / "own.j2").render() == "| a |\n| b |\n"
