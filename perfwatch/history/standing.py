@@ -98,12 +98,12 @@ def _standing(
 def _anchors(store: Store, entries: list[Entry]) -> dict[str, tuple[Entry, Anchor]]:
     # A kind that is unknown here is read too, so that a newer format is noticed.
     wanted = [entry for entry in entries if entry.kind not in ("night", "import")]
-    return {
-        name: (entry, record)
-        for entry, record in store.load(wanted)
-        if isinstance(record, Anchor)
-        for name in record.benchmarks
-    }
+    found = [(entry, record) for entry, record in store.load(wanted) if isinstance(record, Anchor)]
+    # Writers who did not see each other use the same number. Then a first night yields to an
+    # acceptance, and to an earlier first night.
+    found.sort(key=lambda each: each[1].date, reverse=True)
+    found.sort(key=lambda each: (each[0].number, each[1].reason is not None))
+    return {name: (entry, record) for entry, record in found for name in record.benchmarks}
 
 
 def _renamed(

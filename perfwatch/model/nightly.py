@@ -26,3 +26,5 @@ class NightResult(Result):
     bisections: tuple[Bisection, ...] = ()
     # Benchmarks that failed an earlier night and that this one could not settle.
     uncleared: tuple[str, ...] = ()
+    # What became of the record and the issue. Unlike a notice, none of this is a warning.
+    done: tuple[str, ...] = ()

@@ -57,12 +57,16 @@ def document(source: Source) -> object:
     """The JSON, with or without the assignment before it."""
     opening = _OPENING.match(source.text)
     try:
-        return json.JSONDecoder().raw_decode(source.text, opening.end() if opening else 0)[0]
+        content, end = json.JSONDecoder().raw_decode(source.text, opening.end() if opening else 0)
     except json.JSONDecodeError as error:
         fact = f"this is not JSON, or it is cut off ({error.msg.removesuffix(' at')})"
         raise source.error(fact, _REMEDY, error.lineno) from error
     except (RecursionError, ValueError) as error:
         raise source.error("the JSON is nested too deeply or has a huge number", _REMEDY) from error
+    if source.text[end:].replace(";", "").strip():
+        line = source.text.count("\n", 0, end) + 1
+        raise source.error("more follows the JSON", "Give one history in each file.", line)
+    return content
 
 
 def read(document: object, source: Source) -> Iterator[Entry]:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.text import Text
+
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.report.bisect import render_bisection, show_bisection
 from perfwatch.report.comment import render_within
+from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_markdown, render_template
 from perfwatch.report.plain_table import plain_table
 from perfwatch.report.terminal import show, show_result
@@ -45,6 +48,8 @@ def show_night(night: NightResult) -> None:
     for bisection in night.bisections:
         show("")
         show_bisection(bisection)
+    if night.done:
+        show("", Text(one_line(" ".join(night.done))))
 
 
 def _appendix(night: NightResult) -> str:

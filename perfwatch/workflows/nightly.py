@@ -116,19 +116,19 @@ def _recorded(
     record: records.Night,
     standings: Mapping[str, Standing],
 ) -> NightResult:
-    errors, notices = list(night.errors), list(night.notices)
     if night.interrupted:
-        notices.append("The night was interrupted, and nothing was recorded.")
-    else:
-        if night.passed and not any(each.measured for each in record.benchmarks):
-            errors.append("No benchmark gave a value tonight. Check the config, and --only.")
-        try:
-            store.append(*_new_anchors(record, standings), record)
-            notices.append(f"Recorded in {store.place}.")
-            place.publish(store)
-        except PerfwatchError as error:
-            errors.append(str(error))
-    return night.model_copy(update={"errors": tuple(errors), "notices": tuple(notices)})
+        return night.model_copy(update={"done": ("Nothing was recorded.",)})
+    errors, done = list(night.errors), []
+    if night.passed and not any(each.measured for each in record.benchmarks):
+        errors.append("No benchmark gave a value tonight. Check the config, and --only.")
+    try:
+        store.append(*_new_anchors(record, standings), record)
+        done.append(f"Recorded in {store.place}.")
+        place.publish(store)
+        done += ["Pushed to origin."] if place.push else []
+    except PerfwatchError as error:
+        errors.append(str(error))
+    return night.model_copy(update={"errors": tuple(errors), "done": tuple(done)})
 
 
 def _definition(benchmark: Benchmark) -> str:

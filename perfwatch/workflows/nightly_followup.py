@@ -55,10 +55,11 @@ def keep_issue(github: GitHub, night: NightResult, options: Options, place: Plac
     # A night of some benchmarks says nothing about the others.
     key = repr(("nightly", night.config, sorted(options.only), place.name))
     try:
-        notice = _update_issue(github, key, night)
+        done = _update_issue(github, key, night)
     except ForgeError as error:
         notice = f"The issue could not be updated. The job needs `issues: write`. {error}"
-    return night.model_copy(update={"notices": (*night.notices, notice)}) if notice else night
+        return night.model_copy(update={"notices": (*night.notices, notice)})
+    return night.model_copy(update={"done": (*night.done, done)}) if done else night
 
 
 def _update_issue(github: GitHub, key: str, night: NightResult) -> str | None:
@@ -69,7 +70,9 @@ def _update_issue(github: GitHub, key: str, night: NightResult) -> str | None:
     if night.uncleared:
         return "An open nightly issue stays open."
     commit = (night.candidate.commit or "")[:10]
-    closed = github.close_issue(key, f"Nightly {headline(night)}, at {commit}.")
+    comment = f"Nightly {headline(night)}. "
+    comment += f"{commit} fails against neither the anchor nor the last night."
+    closed = github.close_issue(key, comment)
     return "The nightly issue on GitHub is closed." if closed else None
 
 
