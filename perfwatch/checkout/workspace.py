@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from perfwatch.checkout.git import Git
@@ -162,6 +163,17 @@ class Workspace:
                 f"Run `git fetch` in {folder}."
             )
         return source
+
+
+def changed_in_submodules(old: Path, new: Path, changed: Sequence[str]) -> Iterator[str]:
+    """The paths that differ between two trees inside the submodules among `changed`."""
+    for path in changed:
+        gits = [Git(root / path) for root in (old, new) if os.path.isdir(root / path / ".git")]
+        listings = [set(git("ls-tree", "-r", "-z", "HEAD").split("\0")[:-1]) for git in gits]
+        entries = reduce(set.symmetric_difference, listings, set[str]())
+        inside = sorted({entry.split("\t", 1)[1] for entry in entries})
+        for inner in (*inside, *changed_in_submodules(old / path, new / path, inside)):
+            yield f"{path}/{inner}"
 
 
 def overlay(source: Path, target: Path, paths: Sequence[str]) -> None:

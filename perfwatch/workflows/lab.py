@@ -8,7 +8,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from perfwatch.checkout.workspace import Revision, Workspace, open_workspace, overlay
+from perfwatch.checkout.workspace import (
+    Revision,
+    Workspace,
+    changed_in_submodules,
+    open_workspace,
+    overlay,
+)
 from perfwatch.errors import CheckoutError
 from perfwatch.gate.drift import suite_drift
 from perfwatch.gate.loop import Step, run_loop
@@ -94,6 +100,8 @@ class Lab:
             "baseline": self.prepare(baseline, source, changed=changed),
             "candidate": self.prepare(candidate, source, int(same), changed),
         }
+        roots = sites["baseline"].root, sites["candidate"].root
+        changed = [*changed, *changed_in_submodules(*roots, changed)]
         self._refuse_unfetched_submodules(changed)
         refuse_shared_builds(sites, changed)
         self.progress.stage("Measuring")

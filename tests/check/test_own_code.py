@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.support.repos import Repo
+
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
 
@@ -64,6 +66,14 @@ class TestPython:
         repo.write({site / name: text for name, text in files.items()})
         after = {"__init__.py": "print(200)", "data/cost": "200"}
         repo.write({f"pkgs/core/{package}/{changed}": after[changed]})
+        assert_own_code(repo.check())
+
+    def test_an_installed_copy_of_a_submodule(self, repo, site):
+        library = Repo(repo.root / "vendor" / "library")
+        library.commit({"mill/__init__.py": "print(100)"})
+        repo.commit({"bench/run.py": "import mill"})
+        repo.write({site / "mill/__init__.py": "print(150)"})
+        library.write({"mill/__init__.py": "print(200)"})
         assert_own_code(repo.check())
 
     def test_a_dependency_that_only_shares_a_name_stays_in_use(self, repo, site):
