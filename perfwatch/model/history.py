@@ -13,7 +13,7 @@ class Point:
     commit: str
     # ISO 8601 in UTC, such as 2026-03-01T02:17:00+00:00.
     date: str
-    # In the trend's unit. A paired level is the trend's first value moved by every paired change
+    # In the trend's unit. A paired level is the anchor's level moved by the paired change
     # since, so that a faster or slower machine does not move it. An imported level is as measured.
     level: float
     # The interval of this night's change, put round the level. None is open or unknown.
@@ -91,7 +91,7 @@ class Acceptance:
 class Overview:
     """A whole history. Every text in it but the commits and dates comes from users."""
 
-    # Worst first.
+    # The paired ones before the imported, and each worst first.
     trends: tuple[Trend, ...] = ()
     # Flakiest first.
     flakiest: tuple[Flakiness, ...] = ()
