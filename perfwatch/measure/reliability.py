@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from scipy.special import bdtrc
+import scipy  # Loads `special`, which is slow to import, on first use.
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import Failure, SideName, Verdict
@@ -74,7 +74,7 @@ class Reliability:
             return
         # A candidate that fails less often than its baseline is not to blame.
         blamed = candidate or baseline
-        if bdtrc(blamed - 1, baseline + candidate, 0.5) <= _ONE_SIDED:
+        if scipy.special.bdtrc(blamed - 1, baseline + candidate, 0.5) <= _ONE_SIDED:
             state.ended = Verdict.FAILED
         elif baseline and candidate:
             state.unreliable = Verdict.FLAKY

@@ -110,9 +110,12 @@ class _TimedJob:
         chosen = self._way is not Way.SERIAL and self._setting == "auto"
         if not chosen or order.affordable < 2 * len(order.draws):
             return True
+        baseline_s = [run.cpu_s for run in self._history["baseline"]]
+        if not modes.shows_when_alone(change, baseline_s):
+            return True
         threshold = case.threshold.amount
         if case.threshold.unit is not None:
-            threshold /= median(run.cpu_s for run in self._history["baseline"])
+            threshold /= median(baseline_s)
         changes: list[float] = []
         for draw in order.draws:
             runs = self._lane.alternate(self._task, draw)

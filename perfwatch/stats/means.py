@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy  # Loads `special`, which is slow to import, on first use.
 
 from perfwatch.stats.shift import Values
 
@@ -50,11 +50,11 @@ class MeanShift:
 
     def p_above(self, limit: float) -> float:
         student, hall, freedom = self._statistics(limit)
-        return float(stdtr(freedom, -min(student, hall)))
+        return float(scipy.special.stdtr(freedom, -min(student, hall)))
 
     def p_below(self, limit: float) -> float:
         student, hall, freedom = self._statistics(limit)
-        return float(stdtr(freedom, max(student, hall)))
+        return float(scipy.special.stdtr(freedom, max(student, hall)))
 
     def bounds(self, tail: float) -> tuple[float, float]:
         return self._bound(tail, -1), self._bound(tail, +1)
@@ -65,7 +65,9 @@ class MeanShift:
             """Of t, from the t that rejects. Unlike p it is nearly linear, so quick to solve."""
             student, hall, freedom = self._statistics(limit)
             cautious = min(-direction * student, -direction * hall)
-            return -float(stdtrit(freedom, tail)) - max(-_CERTAIN, min(cautious, _CERTAIN))
+            return -float(scipy.special.stdtrit(freedom, tail)) - max(
+                -_CERTAIN, min(cautious, _CERTAIN)
+            )
 
         spread = max(float(np.abs(side).max()) for side in self._deviations)
         if spread == 0:

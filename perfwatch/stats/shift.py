@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
+import scipy  # Loads `special`, which is slow to import, on first use.
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
 from perfwatch.stats.signflip import signed_rank_tail
 
@@ -69,13 +69,13 @@ class StudentMean:
         return self._tail_beyond(limit - self.estimate)
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        margin = -float(stdtrit(self._freedom, tail)) * self._error
+        margin = -float(scipy.special.stdtrit(self._freedom, tail)) * self._error
         return self.estimate - margin, self.estimate + margin
 
     def _tail_beyond(self, distance: float) -> float:
         if self._error == 0:
             return 0.0 if distance > 0 else 1.0
-        return float(stdtr(self._freedom, -distance / self._error))
+        return float(scipy.special.stdtr(self._freedom, -distance / self._error))
 
 
 def sorted_median(values: Values) -> float:

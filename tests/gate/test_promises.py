@@ -141,6 +141,20 @@ class TestSilentPasses:
         ]
 
 
+@pytest.mark.parametrize("name", ["gzip-shared-core", "gzip-alternate", "tokenize-shared-core"])
+class TestOtherWorkloads:
+    """Recordings to which no rule was fitted."""
+
+    def test_false_alarms_at_half_the_threshold(self, name):
+        seen = verdicts(100, lambda world: [world.recorded(name, 1.025)], budget=35)
+        assert seen["regressed"] <= allowed(100, 0.01)
+
+    @pytest.mark.parametrize(("factor", "rate"), [(1.05, 0.15), (1.10, 0.01)])
+    def test_silent_passes(self, name, factor, rate):
+        seen = verdicts(100, lambda world: [world.recorded(name, factor)], budget=35)
+        assert seen["unchanged"] <= allowed(100, rate)
+
+
 class TestCost:
     def pairs(self, factor):
         results = []

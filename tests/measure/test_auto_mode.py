@@ -1,53 +1,14 @@
 """How `auto` chooses, on scripted runs: real ones depend on how busy the machine is."""
 
-from pathlib import Path
-
 import pytest
 
 from perfwatch.config.load import command_config
 from perfwatch.gate.loop import run_loop
 from perfwatch.measure import timed
 from perfwatch.measure.jobs import plan_benchmarks
-from perfwatch.measure.process import Run
 from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
-
-
-def run(cpu=0.1, *, wall=None, own=None, waited=0.0, memory=9e6, faults=1000, written=0):
-    wall = wall or cpu + (waited or 0)
-    return Run(wall, cpu, own or cpu, waited, memory, faults, written, Path())
-
-
-class ScriptedLane:
-    """A runner and its lanes. `candidate` gets the pair's number and whether the core is shared."""
-
-    most_at_once = 2
-
-    def __init__(self, candidate, baseline):
-        self.candidate, self.baseline, self.pairs, self.now = candidate, baseline, 0, 0.0
-        self.lane, self.at_once, self.widths = self, 1, []
-
-    def abreast(self, attempt, draws, at_once, failed):
-        self.at_once = at_once
-        outcomes = [(draw, attempt(self, draw, 0)) for draw in draws]
-        self.at_once = 1
-        return outcomes
-
-    def pair(self, shared):
-        self.pairs += 1
-        self.widths.append(self.at_once)
-        runs = {"baseline": self.baseline, "candidate": self.candidate(self.pairs, shared)}
-        self.now += sum(each.wall_s for each in runs.values()) / self.at_once
-        return runs
-
-    def alternate(self, task, draw):
-        return self.pair(False)
-
-    def apart(self, task, draw, core):
-        return self.pair(False)
-
-    def share_core(self, task, draw, core, turn_s):
-        return self.pair(True)
+from tests.support.scripted import ScriptedRunner, run
 
 
 @pytest.fixture(autouse=True)
@@ -55,43 +16,52 @@ def _linux(monkeypatch):
     monkeypatch.setattr(timed, "can_share_core", lambda: True)
 
 
-def check(candidate, baseline=None, budget=600, min_pairs=0):
-    lane = ScriptedLane(candidate, baseline or run())
+def check(candidate, baseline=None, budget=600):
+    """`candidate` gets the pair's number and whether the core is shared."""
+
+    def pair(draw, shared):
+        return {"baseline": baseline or run(), "candidate": candidate(len(runner.widths), shared)}
+
+    runner = ScriptedRunner(pair)
+    return judge(runner, budget), runner
+
+
+def judge(runner, budget=600):
     (plan,) = plan_benchmarks(command_config(["x"]), (), None)
-    subject = Subject("x", timed.TimedSource(plan, lane), min_pairs=min_pairs)
-    (case,) = run_loop([subject], Policy(budget_s=budget), lambda: lane.now).benchmarks[0].cases
-    return case, lane
+    subject = Subject("x", timed.TimedSource(plan, runner))
+    (case,) = run_loop([subject], Policy(budget_s=budget), lambda: runner.now).benchmarks[0].cases
+    return case
 
 
 def test_a_cpu_bound_command_shares_every_core_after_one_pilot():
-    case, lane = check(lambda *_: run())
-    assert (case.mode, case.verdict, lane.widths) == ("shared-core", "unchanged", [1] + [2] * 6)
+    case, runner = check(lambda *_: run())
+    assert (case.mode, case.verdict, runner.widths) == ("shared-core", "unchanged", [1] + [2] * 6)
 
 
 @pytest.mark.parametrize("candidate", [run(written=5), run(written=None)])
 def test_a_command_that_may_write_files_never_runs_beside_its_twin(candidate):
-    case, lane = check(lambda *_: candidate)
-    assert (case.mode, set(lane.widths)) == ("shared-core", {1})
+    case, runner = check(lambda *_: candidate)
+    assert (case.mode, set(runner.widths)) == ("shared-core", {1})
 
 
 def test_a_large_command_never_runs_beside_its_twin():
-    _, lane = check(lambda *_: run(memory=1e9), baseline=run(memory=1e9))
-    assert set(lane.widths) == {1}
+    _, runner = check(lambda *_: run(memory=1e9), baseline=run(memory=1e9))
+    assert set(runner.widths) == {1}
 
 
 def test_byte_code_from_the_first_run_costs_one_pair_on_one_core():
-    _, lane = check(lambda pair, _: run(written=999 if pair == 1 else 0))
-    assert lane.widths == [1, 1] + [2] * 5
+    _, runner = check(lambda pair, _: run(written=999 if pair == 1 else 0))
+    assert runner.widths == [1, 1] + [2] * 5
 
 
 def test_pairs_beside_a_run_that_wrote_a_file_are_taken_again():
-    case, lane = check(lambda pair, _: run(0.05, written=5) if pair == 4 else run())
-    assert (set(case.candidate), lane.widths[-6:]) == ({0.1}, [1] * 6)
+    case, runner = check(lambda pair, _: run(0.05, written=5) if pair == 4 else run())
+    assert (set(case.candidate), runner.widths[-6:]) == ({0.1}, [1] * 6)
 
 
 def test_different_working_sets_run_in_turn_on_every_core():
-    case, lane = check(lambda *_: run(memory=12e6))
-    assert (case.mode, case.clock, lane.widths) == ("alternate", "cpu", [1, 1] + [2] * 6)
+    case, runner = check(lambda *_: run(memory=12e6))
+    assert (case.mode, case.clock, runner.widths) == ("alternate", "cpu", [1, 1] + [2] * 6)
 
 
 def test_a_working_set_that_the_first_run_hid_ends_the_sharing():
@@ -148,6 +118,16 @@ def test_a_slowdown_that_also_shows_apart_stands():
     assert (case.mode, case.verdict) == ("shared-core", "regressed")
 
 
+def test_no_pairs_are_spent_on_a_cross_check_that_noise_would_drown():
+    def pair(draw, shared):
+        speed = 0.1 if len(runner.widths) % 2 else 0.14
+        return {"baseline": run(speed), "candidate": run(1.1 * speed)}
+
+    runner = ScriptedRunner(pair)
+    case = judge(runner)
+    assert (case.verdict, len(runner.widths)) == ("regressed", 1 + len(case.baseline))
+
+
 def test_a_slow_benchmark_keeps_its_pilots_as_evidence():
-    case, lane = check(lambda *_: run(90), baseline=run(60), budget=610)
-    assert (case.verdict, len(case.baseline), lane.pairs) == ("regressed", 4, 4)
+    case, runner = check(lambda *_: run(90), baseline=run(60), budget=610)
+    assert (case.verdict, len(case.baseline), len(runner.widths)) == ("regressed", 4, 4)

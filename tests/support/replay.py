@@ -15,11 +15,12 @@ FIVE_PERCENT = Threshold(amount=0.05)
 
 @cache
 def recording(mode):
-    """Pairs of run times, in time order."""
-    if mode == "shared-core":
-        return np.loadtxt(NOISE / "python-shared-core.csv", delimiter=",", skiprows=1).tolist()
-    runs = np.loadtxt(NOISE / "python-one-at-a-time.csv", delimiter=",", skiprows=1)
-    return runs[:, 0].reshape(-1, 2).tolist()
+    """Pairs of run times in time order: the Python loop's in a mode, or those of a named file."""
+    if mode == "alternate":
+        runs = np.loadtxt(NOISE / "python-one-at-a-time.csv", delimiter=",", skiprows=1)
+        return runs[:, 0].reshape(-1, 2).tolist()
+    name = "python-shared-core" if mode == "shared-core" else mode
+    return np.loadtxt(NOISE / f"{name}.csv", delimiter=",", skiprows=1).tolist()
 
 
 class World:
@@ -56,9 +57,9 @@ class World:
     def subject(self, samplers, name="bench", *, source=None, **settings):
         return Subject(name, Replay(self, name, samplers, **(source or {})), **settings)
 
-    def check(self, subjects, budget=1e9, alpha=0.01):
+    def check(self, subjects, budget=1e9, alpha=0.01, clock=None):
         policy = Policy(alpha=alpha, budget_s=budget, seed=self.seed, benchmark_count=len(subjects))
-        return run_loop(subjects, policy, lambda: self.now)
+        return run_loop(subjects, policy, clock or (lambda: self.now))
 
     def judge(self, samplers, budget=1e9, **settings):
         """The result of a check with one benchmark."""

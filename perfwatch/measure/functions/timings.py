@@ -58,6 +58,8 @@ class Timings:
         chosen = self._state.mode == SHARED_CORE and self._setting == "auto"
         if self._pace is None or not chosen or order.affordable < 2 * len(order.draws):
             return True
+        if not modes.shows_when_alone(change, self._baseline_s):
+            return True
         threshold = case.threshold.amount
         if case.threshold.unit is not None:
             threshold /= median(self._baseline_s)
