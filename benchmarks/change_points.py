@@ -1,12 +1,12 @@
 """Change points beside Apache Otava's, on the same nights.
 
-python benchmarks/change_points.py [--series 80] [--nights 150] [--seed 1]
+python benchmarks/change_points.py [--series 80] [--nights 150] [--seed 3]
 
 Each night runs the real sampling loop on recorded noise. Steps of 2 to 10% are planted in the
 code, the machine changes by 10 to 30% now and then, and a night that fails is accepted as the new
 anchor. Otava is installed into a scratch environment, and runs with its defaults on two inputs:
 each night's median as it was measured, which is what it is usually given, and perfwatch's levels.
-The detector's constants were chosen on seed 0.
+The detector's constants were chosen on seeds 0 to 2.
 """
 
 import argparse
@@ -129,7 +129,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=80)
     parser.add_argument("--nights", type=int, default=150)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--otava", type=Path, help="a Python that already has Otava")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

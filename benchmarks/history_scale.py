@@ -38,7 +38,7 @@ RECORDED = np.loadtxt(NOISE, delimiter=",", skiprows=1)
 LAUNCH = """
 import os, sys
 _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:]), 0)
-print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -60,9 +60,16 @@ def comparison(benchmark: int, night: int, earlier: int) -> records.Comparison:
     cases = [
         {
             "name": f"{NAMES[benchmark]}[size={10**index}]",
-            "metric": "time", "unit": "s", "better": "lower", "verdict": "unchanged",
-            "mode": "shared-core", "clock": "CPU time", "order": "bc" * (PAIRS // 2),
-            "estimate": statistics.median(each), "low": each[1], "high": each[-2],
+            "metric": "time",
+            "unit": "s",
+            "better": "lower",
+            "verdict": "unchanged",
+            "mode": "shared-core",
+            "clock": "CPU time",
+            "order": "bc" * (PAIRS // 2),
+            "estimate": statistics.median(each),
+            "low": each[1],
+            "high": each[-2],
             "confidence": 0.98,
             "baseline": pairs[index, :, 0].tolist(),
             "candidate": pairs[index, :, 1].tolist(),
@@ -106,7 +113,9 @@ def draw(root: Path, nights: int) -> tuple[float, float]:
     said = subprocess.run(launched, cwd=root, stdout=subprocess.PIPE, text=True, check=True).stdout
     seconds = time.perf_counter() - started
     assert f"{len(NAMES) * CASES_EACH} trends over {nights:,} nights" in said
-    return seconds, float(said.split()[-1])
+    cpu_s, peak = map(float, said.split()[-2:])
+    print(f"{nights:5,} nights: the dashboard took {cpu_s:.1f} s of CPU time")
+    return seconds, peak
 
 
 def main() -> int:

@@ -15,6 +15,8 @@ from perfwatch.readers.source import Source
 from perfwatch.units import plural
 
 _ASV_COMPANIONS = ("benchmarks.json", "machine.json")
+# In 1973. Any date in seconds is a smaller number.
+_EARLIEST_MS = 1e11
 
 
 @dataclass
@@ -101,6 +103,8 @@ def _run(
         for s in series
     )
     try:
+        if milliseconds < _EARLIEST_MS:
+            raise ValueError("it is in seconds, or missing")
         date = datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat()
         run = Run(suite=suite, commit=commit.lower(), date=date, machine=machine, values=values)
     except (TypeError, ValueError, OverflowError, OSError) as error:

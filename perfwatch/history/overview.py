@@ -17,6 +17,9 @@ SMALLEST_STEP = 0.01
 MOST_FLAKY = 10
 # The points on either side that give a step its size. Further ones would add creep to it.
 _NEAR = 20
+# Exact intervals from few pairs are wide. On recorded noise, nights scatter by about this part of
+# the error that they imply.
+_TRUE_PART = 0.75
 _UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 _RANKS: dict[str, int] = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
@@ -151,7 +154,7 @@ def _worsening(then: Point, now: Point, better: Better) -> float | None:
 def _change_points(
     points: Sequence[Point], better: Better, errors: Sequence[float], seams: Mapping[int, float]
 ) -> Iterator[ChangePoint]:
-    levels, spread = np.array([point.level for point in points]), np.array(errors, dtype=float)
+    levels, spread = np.array([point.level for point in points]), _TRUE_PART * np.array(errors)
     if levels.min() > 0:
         relative = {at: error / levels[at] for at, error in seams.items()}
         steps = find_steps(np.log(levels), spread / levels, relative)

@@ -21,6 +21,8 @@ class Standing:
     is_new: bool = False
     # Its last night failed, and nobody has accepted that.
     failing: bool = False
+    # The cases that the anchor is known to run: what follows the benchmark's name, and the metric.
+    anchored_cases: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ def find_standings(
     for name in definitions:
         old = known_as.get(name)
         anchored, failed = anchors.get(old or name), failing.get(old or name)
-        standing = _standing(head, anchored, latest.get(old) if old else None, lost)
+        last = latest.get(old) if old else None
+        standing = _standing(head, anchored, last, lost)
+        if last:
+            standing = replace(standing, anchored_cases=_ran(last.benchmark, standing.anchor))
         if failed and not (anchored and anchored[1].reason and failed < anchored[0]):
             standing = replace(standing, failing=True)
         if old and old != name:
@@ -93,6 +98,17 @@ def _standing(
     entry, anchor = anchored
     forgiven = anchor.reason is not None and last.entry < entry
     return Standing(anchor.commit, None if forgiven and last.commit == head else previous, forgiven)
+
+
+def _ran(benchmark: Benchmark, anchor: str) -> frozenset[tuple[str, str]]:
+    """An anchor that has not been measured yet must run what the commits before it ran."""
+    at_anchor = [each for each in benchmark.comparisons if each.commit == anchor]
+    return frozenset(
+        (case.name.removeprefix(benchmark.name), case.metric)
+        for comparison in at_anchor or benchmark.comparisons
+        for case in comparison.cases
+        if case.baseline or case.verdict == "failed"
+    )
 
 
 def _anchors(store: Store, entries: list[Entry]) -> dict[str, tuple[Entry, Anchor]]:

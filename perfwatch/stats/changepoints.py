@@ -6,7 +6,6 @@ Fearnhead and Eckley, 2012): weighted squared error, plus a penalty for each ste
 
 import math
 from collections.abc import Mapping
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,8 @@ _NEIGHBOURS = 5
 # A step must save this many times log(points) of squared error, and no less than at `_SHORT`.
 _PENALTY = 2.0
 _SHORT = 100
-# A step at a seam must be this many of its errors, and this many times the scatter.
-_SEAM_ERRORS, _SEAM_SCATTERS = 4.0, 2.5
+# A step must be this many times the error of the seams that could have made it.
+_SEAM = 3.0
 
 
 def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> list[int]:
@@ -44,25 +43,19 @@ def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> li
     # Exact values have no scatter. Sums of squares stay accurate above this floor.
     errors = np.maximum(errors / span, max(scatter, 1e-5))
     penalty = _PENALTY * math.log(max(len(values), _SHORT))
-    starts: list[int] = []
-    for start, end in pairwise(sorted({0, *seams, len(values)})):
-        found = _partition(values[start:end], errors[start:end], penalty)
-        starts += [start + each for each in (0, *found)]
-    edges, steps = [*starts, len(values)], []
-    for before, step, after in zip(edges, edges[1:], edges[2:], strict=False):
-        size = abs(np.median(values[step:after]) - np.median(values[before:step]))
-        doubt = seams.get(step, 0) / span or errors[step]
-        if step not in seams or size > max(_SEAM_ERRORS * doubt, _SEAM_SCATTERS * scatter):
+    usual = median_filter(values, _NEIGHBOURS, mode="nearest")
+    calm = np.clip(values, usual - _SPIKE * errors, usual + _SPIKE * errors)
+    edges = [0, *cheapest_split(calm, errors**-2.0, penalty), len(values)]
+    shared = np.zeros(len(values))
+    for position, error in seams.items():
+        shared[position] = error / span or errors[position]
+    steps = []
+    for start, step, end in zip(edges, edges[1:], edges[2:], strict=False):
+        size = abs(np.median(values[step:end]) - np.median(values[start:step]))
+        between_middles = shared[(start + step - 1) // 2 + 1 : (step + end) // 2 + 1]
+        if size > _SEAM * np.linalg.norm(between_middles):
             steps.append(step)
     return steps
-
-
-def _partition(values: Values, errors: Values, penalty: float) -> list[int]:
-    if len(values) < 2:
-        return []
-    usual = median_filter(values, _NEIGHBOURS, mode="nearest")
-    values = np.clip(values, usual - _SPIKE * errors, usual + _SPIKE * errors)
-    return cheapest_split(values, errors**-2.0, penalty)
 
 
 def cheapest_split(values: Values, weights: Values, penalty: float) -> list[int]:

@@ -5,7 +5,6 @@ import json
 import shlex
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib.metadata import version
 
 from perfwatch.checkout.workspace import Revision
@@ -18,8 +17,10 @@ from perfwatch.history.store import Store
 from perfwatch.measure.machine import describe_machine
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import BenchmarkResult, Verdict
+from perfwatch.report.wording import all_new
 from perfwatch.workflows.history_place import Place
 from perfwatch.workflows.lab import Lab, Progress, open_lab
+from perfwatch.workflows.nightly_cases import reinterpret
 from perfwatch.workflows.nightly_followup import with_blame
 from perfwatch.workflows.nightly_notices import circumstances
 from perfwatch.workflows.nightly_rounds import (
@@ -33,6 +34,7 @@ from perfwatch.workflows.nightly_rounds import (
 from perfwatch.workflows.origin import authenticated, fetched
 from perfwatch.workflows.project import Project
 
+_ALL_NEW = all_new([BenchmarkResult(name="", verdict=Verdict.NEW)])
 _UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 
 
@@ -54,7 +56,7 @@ def run_nightly(
         held, planned = standings.benchmarks, plan_rounds(standings.benchmarks)
         for each in planned:
             fetched(trusted, each.baseline)
-        rounds = [_mark_new(each, held) for each in measure_rounds(lab, head, planned)]
+        rounds = [reinterpret(each, held) for each in measure_rounds(lab, head, planned)]
         summary = summarise(rounds, held, _accept_command(project, place))
         night = merge(summary, _blank(lab, head, standings, rounds))
         night = _advised(night, project, place, held, store.notices)
@@ -141,30 +143,16 @@ def _accept_command(project: Project, place: Place) -> list[str]:
     return ["perfwatch", "nightly", *config, *place.arguments(), "--accept", "REASON"]
 
 
-def _mark_new(each: Round, standings: Mapping[str, Standing]) -> Round:
-    """A first night measures a commit against itself. That shows only that a benchmark runs."""
-    if each.result is None:
-        return each
-    benchmarks = tuple(
-        _as_new(one) if standings[one.name].is_new and one.verdict is not Verdict.FAILED else one
-        for one in each.result.benchmarks
-    )
-    result = each.result.model_copy(update={"benchmarks": benchmarks})
-    return replace(each, result=result)
-
-
-def _as_new(benchmark: BenchmarkResult) -> BenchmarkResult:
-    cases = tuple(case.model_copy(update={"verdict": Verdict.NEW}) for case in benchmark.cases)
-    return benchmark.model_copy(update={"verdict": Verdict.NEW, "cases": cases})
-
-
 def _blank(lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]) -> NightResult:
     """What the night's result holds apart from its comparisons."""
     project, last = lab.project, standings.last_commit
     renamed = {each.renamed_from for each in standings.benchmarks.values()}
     gone = [name for name in project.against(last)[1] if name not in renamed] if last else []
     results = [each.result for each in rounds if each.result]
-    own = dict.fromkeys(notice for result in results for notice in result.notices)
+    # That one comparison found only new cases says nothing about the night.
+    own = dict.fromkeys(
+        notice for each in results for notice in each.notices if notice not in _ALL_NEW
+    )
     return NightResult(
         baseline=head.side.model_copy(update={"commit": rounds[0].baseline, "label": "anchor"}),
         candidate=head.side,

@@ -72,7 +72,12 @@ def measure_rounds(lab: Lab, head: Revision, rounds: Sequence[Round]) -> Iterato
         except (BuildError, CheckoutError) as error:
             yield replace(each, problem=str(error))
             continue
-        plans = [plan for plan in lab.project.plans if plan.name in each.names]
+        # An old commit need not run the cases that were added since. `reinterpret` guards the rest.
+        plans = [
+            replace(plan, may_be_new=plan.benchmark.is_suite or bool(plan.benchmark.params))
+            for plan in lab.project.plans
+            if plan.name in each.names
+        ]
         policy = whole.model_copy(update={"alpha": alpha, "budget_s": share or None})
         result = lab.compare(baseline, head, plans=plans, policy=policy)
         left -= sum(benchmark.seconds for benchmark in result.benchmarks)

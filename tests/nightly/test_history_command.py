@@ -98,10 +98,11 @@ def test_data_js_reads_as_people_save_it(history, saved):
         (data_js(entry(0, "1,5")), "entries.Shop.0.benches.0.value"),
         (data_js(entry(0, 1) | {"commit": {"id": "main"}}), "has the commit 'main'"),
         (data_js(entry(0, 1) | {"date": 1e30}), "date in milliseconds"),
+        (data_js(entry(0, 1) | {"date": 1_700_000_000}), "date in milliseconds"),
         (data_js(), "holds no results"),
         ("alert(1)", "not JSON"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_import_names_its_fault_and_adds_nothing(history, tmp_path, text, fact):
     refused = history("--import", ASV, imported=text)

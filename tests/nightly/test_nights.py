@@ -132,6 +132,22 @@ def test_an_anchor_that_stopped_working_is_no_pass(repo, stage):
     assert night(repo, {"size": "1200"}).status == 1
 
 
+def test_the_anchor_may_lack_a_new_case_but_not_one_that_it_ran(repo):
+    def suite(files, command="cat {file}"):
+        settings = f"params: {{file: [{files}]}}, format: number, deterministic: true"
+        return {"perfwatch.yml": f"benchmarks:\n  size: {{command: '{command}', {settings}}}"}
+
+    night(repo, suite("a") | {"a": "100"})
+
+    added = night(repo, suite("a, b") | {"b": "100"})
+    assert (added.status, "The anchor lacks 1 case (size[file=b])" in added.stdout) == (0, True)
+    assert night(repo, {"b": "150"}).verdicts == {"size": "regressed"}
+    repo.commit(suite("a, b", "cat moved/{file}") | {"moved/a": "100", "moved/b": "150"})
+    night(repo)
+    again = night(repo, {"other": "text"})
+    assert (again.status, "size[file=a] does not run there" in again.stdout) == (2, True)
+
+
 def test_rewritten_history_is_compared_while_the_anchor_exists(repo):
     night(repo, SIZE)
     repo.write({"size": "1200"})
