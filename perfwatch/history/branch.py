@@ -4,6 +4,7 @@ import random
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ class BranchStore(Store):
         self._repository, self._git, self._branch = repository, repository.git, branch
         self._local, self._remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
         self._blobs: dict[str, _Blob] = {}
+        # A commit's files never change, and a night asks for them several times.
+        self._list = lru_cache(maxsize=2)(self._list_files)
         if branch.startswith("-") or self._git.attempt("check-ref-format", self._local) is None:
             raise ConfigError(f"{branch!r} cannot name a branch. Try {DEFAULT_BRANCH}.")
 
@@ -94,7 +97,7 @@ class BranchStore(Store):
     def _tips(self) -> list[str]:
         return list(filter(None, map(self._repository.find, (self._remote, self._local))))
 
-    def _list(self, commit: str) -> dict[str, _Blob]:
+    def _list_files(self, commit: str) -> dict[str, _Blob]:
         blobs = {}
         for line in self._git("ls-tree", "-r", "-l", "-z", commit, FOLDER).split("\0")[:-1]:
             about, path = line.split("\t", 1)

@@ -54,7 +54,7 @@ def run_nightly(
         definitions = {plan.name: _definition(plan.benchmark) for plan in project.plans}
         standings = find_standings(store, head.content, definitions, project.config.benchmarks)
         held, planned = standings.benchmarks, plan_rounds(standings.benchmarks)
-        for each in planned:
+        for each in planned if place.token else ():
             fetched(trusted, each.baseline)
         rounds = [reinterpret(each, held) for each in measure_rounds(lab, head, planned)]
         summary = summarise(rounds, held, _accept_command(project, place))

@@ -20,7 +20,7 @@ def circumstances(
         if standing.renamed_from:
             yield f"{name} runs what {standing.renamed_from} ran, and keeps its anchor."
     for each in rounds:
-        if each.result:
+        if each.result and not each.is_with_itself:
             yield from _rewritten(lab, head, each)
             yield from _edited(lab, head, each) if each.is_anchor else ()
 
