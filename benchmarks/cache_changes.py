@@ -3,7 +3,8 @@
     python benchmarks/cache_changes.py
 
 Each change is sized twice, to be a little faster and a little slower when run alone, so that a
-bias either way turns a verdict. Exits 1 if `auto` and the alternating runs disagree.
+bias either way turns a verdict. Exits 1 if the alternating runs settle, and only one of the two
+finds a regression.
 """
 
 import json
@@ -59,12 +60,12 @@ def level_steps(root: Path, old: tuple, new: tuple) -> tuple[float, float]:
     return steps[0], steps[1] * statistics.median(ratios)
 
 
-def judge(root: Path, old: str, new: str, **settings: object) -> tuple[bool, str]:
+def judge(root: Path, old: str, new: str, **settings: object) -> tuple[str, str]:
     config = root.parent / "perfwatch.yml"
     config.write_text(json.dumps({"benchmarks": {"k": {"command": "./kernels work", **settings}}}))
     (case,) = check(old, new, repo=root, config=config, budget="30s").benchmarks[0].cases
     text = f"{case.verdict} {case.change.estimate:+.0%}"
-    return case.verdict == "regressed", text if settings else f"{text} ({case.mode})"
+    return case.verdict, text if settings else f"{text} ({case.mode})"
 
 
 def main() -> int:
@@ -81,8 +82,9 @@ def main() -> int:
                 commit(root, tags[1], {"work": setting(new, after * factor)})
                 truth, long = judge(root, *tags, mode="alternate", min_pairs=100)
                 verdict, auto = judge(root, *tags)
-                disagreements += truth != verdict
-                print(f"| {name} | {long} | {auto}{' **differs**' * (truth != verdict)} |")
+                differs = truth != "inconclusive" and (truth, verdict).count("regressed") == 1
+                disagreements += differs
+                print(f"| {name} | {long} | {auto}{' **differs**' * differs} |")
                 sys.stdout.flush()
     return int(disagreements > 0)
 

@@ -18,7 +18,7 @@ class InstructionJob:
         self._reliability = Reliability(name, self.state, may_be_new=may_be_new)
         self._warm = False
 
-    def take(self, draws: Sequence[Draw]) -> Batch:
+    def take(self, draws: Sequence[Draw], affordable: float) -> Batch:
         (draw,) = draws
         if not self._warm:
             # A first run may compile byte code. Its failure will show in the run that counts.

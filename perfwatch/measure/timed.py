@@ -1,9 +1,10 @@
 """Pairs of a command's run time, peak memory and instructions."""
 
 from collections.abc import Iterator, Sequence
-from statistics import median
+from itertools import count
 
-from perfwatch.measure import modes
+from perfwatch.measure import crosscheck, modes
+from perfwatch.measure.crosscheck import Times
 from perfwatch.measure.instructions import InstructionJob
 from perfwatch.measure.jobs import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.machine import can_share_core
@@ -47,10 +48,10 @@ class TimedSource:
                 if isinstance(job, _TimedJob) and job.starts_again(order.affordable):
                     yield Batch(order.job, discard_earlier=True)
                     break
-                yield job.take(draws)
+                yield job.take(draws, order.affordable)
 
     def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return self._jobs[order.job].confirm(order, case, change)
+        return True
 
 
 class _TimedJob:
@@ -65,6 +66,10 @@ class _TimedJob:
         self._history: dict[SideName, list[Run]] = {side: [] for side in SIDES}
         self._pairs = 0
         self._run_s = 0.0
+        # CPU times: of the last pair alone, and of those taken in the present way.
+        self._pilot: Times = (1, 1)
+        self._company: list[Times] = []
+        self._checked = False
         self._fits_abreast = self._needs_room = False
         timed = "time" in plan.benchmark.metrics
         self._piloting = self._setting == "auto" and timed
@@ -86,7 +91,7 @@ class _TimedJob:
             self._history = {side: [] for side in SIDES}
         return warm_up or self._way is not way
 
-    def take(self, draws: Sequence[Draw]) -> Batch:
+    def take(self, draws: Sequence[Draw], affordable: float) -> Batch:
         way, at_once = self._way, self.state.at_once
         pairs: list[Pair] = []
         for draw, first in self._runner.abreast(self._attempt, draws, at_once, failed_sides):
@@ -102,32 +107,31 @@ class _TimedJob:
             if self._way is not way or self.state.at_once < at_once:
                 return Batch(self._name, discard_earlier=True)
             pairs.append(pair)
+        if self._way is way and self._company and self._setting == "auto":
+            self._cross_check(draws, affordable)
         changed = self._way is not way
         return Batch(self._name, [] if changed else pairs, discard_earlier=changed)
 
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        """Processes that run at once can hurt each other's caches, so look at them alone too."""
-        chosen = self._way is not Way.SERIAL and self._setting == "auto"
-        if not chosen or order.affordable < 2 * len(order.draws):
-            return True
-        baseline_s = [run.cpu_s for run in self._history["baseline"]]
-        if not modes.shows_when_alone(change, baseline_s):
-            return True
-        threshold = case.threshold.amount
-        if case.threshold.unit is not None:
-            threshold /= median(baseline_s)
-        changes: list[float] = []
-        for draw in order.draws:
-            runs = self._lane.alternate(self._task, draw)
+    def _cross_check(self, draws: Sequence[Draw], affordable: float) -> None:
+        if self._way is Way.SHARED and crosscheck.scatters(self._company):
+            self._arrange(Way.APART, "their times did not move together on a shared core")
+        elif not self._checked and len(self._company) >= crosscheck.AFTER_PAIRS:
+            self._checked = True
+            alone = self._alone(draws[-1]) if affordable >= 2 * _PAIRS_TO_START_AGAIN else ()
+            if crosscheck.differs_alone(self._company, alone, self._threshold):
+                way = Way.APART if self._way is Way.SHARED else Way.SERIAL
+                self._arrange(way, "the change read differently when each side ran alone")
+
+    def _alone(self, draw: Draw) -> Iterator[Times]:
+        """The last pilot, and then new pairs."""
+        yield self._pilot
+        for at in count():
+            runs = self._lane.alternate(self._task, Draw(draw.seed, at % 2 == 0))
             if failed_sides(runs):
-                self._arrange(Way.SERIAL, "a run failed while a regression was being confirmed")
-                return False
-            changes.append(runs["candidate"].cpu_s / runs["baseline"].cpu_s - 1)
-            if changes[-1] >= change:
-                return True
-        if modes.contradicts(changes, change, threshold):
-            self._arrange(Way.SERIAL, "a slowdown did not show when each side ran alone")
-        return self._way is not Way.SERIAL
+                self._arrange(Way.SERIAL, "a run failed during a cross-check")
+                self._settle(draw, runs)
+                return
+            yield _cpu_times(runs)
 
     def _attempt(self, lane: Lane, draw: Draw, core: int) -> Runs:
         if self._way is Way.SHARED:
@@ -152,7 +156,11 @@ class _TimedJob:
         self._pairs += 1
         for side, run in runs.items():
             self._history[side].append(run)
-        self._run_s = min(run.cpu_s for run in runs.values())
+        self._run_s = min(times := _cpu_times(runs))
+        if self._way is Way.SERIAL:
+            self._pilot = times
+        else:
+            self._company.append(times)
         self._fits_abreast = all(map(modes.fits_abreast, runs.values()))
         # The first pair may only have written byte code.
         self._needs_room |= not self._fits_abreast and self._pairs > 1
@@ -185,6 +193,7 @@ class _TimedJob:
 
     def _arrange(self, way: Way, reason: str | None = None) -> None:
         self._way, self._piloting = way, False
+        self._company, self._checked = [], False
         self.state.mode, self.state.clock = way.value
         self.state.notes[:] = [f"the sides ran in turn because {reason}"] if reason else []
         self._set_at_once()
@@ -208,3 +217,7 @@ class _TimedJob:
                 f"no process reads as smaller than {format_amount(floor, 'B')}, the size of the "
                 "one that starts it, so growth below that is not seen"
             )
+
+
+def _cpu_times(runs: Runs) -> Times:
+    return runs["baseline"].cpu_s, runs["candidate"].cpu_s

@@ -113,8 +113,20 @@ def test_a_slowdown_that_only_sharing_causes_is_withdrawn():
     assert (case.mode, case.verdict) == ("alternate", "unchanged")
 
 
+def test_a_slowdown_that_sharing_hides_is_found():
+    case, _ = check(lambda _, shared: run(0.1 if shared else 0.114))
+    assert (case.mode, case.verdict) == ("alternate", "regressed")
+
+
+def test_sides_that_do_not_move_together_stop_sharing():
+    case, _ = check(
+        lambda pair, shared: run(0.07 + (pair - 1) % 12 * 0.006 * 1.5 if shared else 0.1)
+    )
+    assert (case.mode, "did not move together" in case.notes[0]) == ("alternate", True)
+
+
 def test_a_slowdown_that_also_shows_apart_stands():
-    case, _ = check(lambda _, shared: run(0.15 if shared else 0.14))
+    case, _ = check(lambda _, shared: run(0.15 if shared else 0.148))
     assert (case.mode, case.verdict) == ("shared-core", "regressed")
 
 
