@@ -68,7 +68,7 @@ benchmarks:
         ("[a, b]", "[a]", "edits the params of parse"),
         ("[time, memory]", "[time]", "edits the metrics of parse"),
         ("tools.load", "this", "edits the command of module"),
-        ("[regressed, flaky]", "[flaky]", "regressed no longer fails"),
+        ("[regressed, flaky]", "[regressed]", "flaky no longer fails"),
         ("threshold: 5%", "budget: 1s", "cuts the budget"),
         ("threshold: 5%", "alpha: 1e-9", "lowers alpha"),
         ("threshold: 5%", "env: {FAST: '1'}", "it edits env"),
