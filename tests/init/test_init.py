@@ -76,6 +76,17 @@ def test_what_only_looks_like_a_suite_writes_nothing(repo):
     assert "Left out Cargo.toml: no [[bench]]" in outcome.stderr
 
 
+def test_an_asv_suite_is_found_without_its_config(repo):
+    files = {
+        "perf/benchmarks/__init__.py": "",
+        "perf/benchmarks/core/sums.py": ASV,
+        "tools/benchmarks/__init__.py": "",
+        "tools/benchmarks/run.py": "def time_it(function):\n    pass\n",
+        "lib/__init__.py": ASV,
+    }
+    assert places(configured(repo, files)) == {"asv": "perf/benchmarks"}
+
+
 def test_outside_a_repository_it_says_so(tmp_path):
     outcome = perfwatch("init", cwd=tmp_path)
     assert (outcome.status, os.listdir(tmp_path)) == (2, [])

@@ -11,6 +11,7 @@ from perfwatch.workflows.init.survey import ROOT, Suite, Survey, argument
 _FIXTURE = re.compile(r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\bbenchmark\b", re.MULTILINE)
 _FIXTURE_USED = re.compile(r"\bbenchmark(?:\(|\.pedantic|\.weave)|@benchmark\b")
 _FUNCTION = re.compile(r"^def bench_\w+\(\s*(?:\)|\w+\s*(?::[^=,)]+)?=)", re.MULTILINE)
+_ASV_FUNCTION = re.compile(r"^[ \t]*def (?:time|peakmem)_\w+\(\s*(?:\)|self\b)", re.MULTILINE)
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _BENCHMARK_DIR = re.compile(r'"benchmark_dir"\s*:\s*"([^"]*)"')
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -24,7 +25,7 @@ _METADATA = ".perfwatch-install"
 
 
 def find_suites(survey: Survey) -> Iterator[Suite]:
-    folders = list(dict.fromkeys(_asv_folders(survey)))
+    folders = list(dict.fromkeys(_asv_folders(survey))) or _asv_packages(survey)
     for folder in folders:
         yield Suite("asv", f"an asv suite in {folder}", {"python": str(folder)}, is_python=True)
     tests = [
@@ -53,6 +54,16 @@ def _asv_folders(survey: Survey) -> Iterator[PurePosixPath]:
                 f"Left out {config}: its benchmark_dir, {str(folder)!r}, is not a folder of "
                 "Python files inside the repository."
             )
+
+
+def _asv_packages(survey: Survey) -> list[PurePosixPath]:
+    """Suites without a config, which is often left out of a release or kept only as a sample."""
+    packages = {path.parent for path in survey.named("benchmarks/__init__.py")}
+    files = list(survey.holding("*.py", _ASV_FUNCTION)) if packages else []
+    # Of benchmarks/benchmarks, asv's usual layout, the inner folder is the suite.
+    nearest = (next((up for up in path.parents if up in packages), None) for path in files)
+    found = {folder for folder in nearest if folder}
+    return sorted(folder for folder in found if found.isdisjoint(folder.parents))
 
 
 def _pytest_suite(survey: Survey, tests: Sequence[PurePosixPath]) -> Suite:
