@@ -70,6 +70,19 @@ def test_setup_is_not_timed_and_runs_before_each_call_that_uses_it_up(repo):
     assert median(outcome.case["baseline"]) < 0.025
 
 
+@needs_pinning
+def test_a_setup_that_waits_leaves_the_calls_their_cpu_clock(repo):
+    suite = """
+        import time
+        class Sum:
+            number = 1
+            def setup(self): time.sleep(0.01)
+            def time_sum(self): sum(range(100))
+    """
+    outcome = check(repo, suite, "--threshold", "5s")
+    assert (outcome.case["mode"], outcome.case["clock"]) == ("shared-core", "cpu")
+
+
 def test_peak_memory_is_a_case(repo):
     outcome = check(repo, "import lib\ndef peakmem_text(): b'x' * (lib.N * 4_000_000)\n")
     assert (outcome.status, outcome.case["metric"], outcome.case["unit"]) == (1, "memory", "B")

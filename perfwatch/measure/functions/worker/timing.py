@@ -59,7 +59,7 @@ class Meter:
         self.wall_s = self.cpu_s = self._own_s = self._others_s = 0.0
 
     def sample(self, number: int) -> Meter:
-        waits, own, others = _waits(), thread_time(), _others_cpu()
+        own, others = thread_time(), _others_cpu()
         if self._fresh:
             for _ in range(number):
                 self._function.renew()
@@ -68,7 +68,6 @@ class Meter:
             self._time(number)
         self._others_s += _others_cpu() - others
         self._own_s += thread_time() - own
-        self.waits += _waits() - waits
         self.calls += number
         return self
 
@@ -77,11 +76,13 @@ class Meter:
         return (self.wall_s if self.waits else self.cpu_s) / self.calls
 
     def report(self) -> dict[str, object]:
+        # The clocks are read microseconds apart, which after one short call would seem a thread.
+        own_s = max(self._own_s, _CALIBRATION_S)
         return {
             "value": self.wall_s / self.calls,
             "cpu_s": self.cpu_s / self.calls,
             "waited": self.waits > 0,
-            "elsewhere": 1.0 if _has_children() else self._others_s / max(self._own_s, 1e-9),
+            "elsewhere": 1.0 if _has_children() else self._others_s / own_s,
         }
 
     def _time(self, number: int) -> None:
@@ -89,10 +90,12 @@ class Meter:
         # As in timeit and asv: a collection that falls on one side only would read as a change.
         collecting = gc.isenabled()
         gc.disable()
-        cpu, start = thread_time(), perf_counter()
+        # Counted here, so that a setup which reads a file does not cost the calls their CPU clock.
+        waits, cpu, start = _waits(), thread_time(), perf_counter()
         for _ in loop:
             call(*arguments)
         wall, cpu = perf_counter() - start, thread_time() - cpu
+        self.waits += _waits() - waits
         if collecting:
             gc.enable()
         self.wall_s += wall
