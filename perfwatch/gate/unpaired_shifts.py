@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, stdtr, stdtrit
 
 from perfwatch.stats.mannwhitney import continuous_null
-from perfwatch.stats.means import MeanShift
+from perfwatch.stats.means import MeanTest
 from perfwatch.stats.shift import Values, sorted_median
 
 MOST_RANKED_RUNS = 500
@@ -85,11 +85,10 @@ class WelchShift:
         return self.estimate - margin, self.estimate + margin
 
 
-class UnpairedMeanShift(MeanShift):
+class UnpairedMeanShift(MeanTest):
     """`MeanShift` for independent sides, each with its own number of runs."""
 
     def __init__(self, cases: Sequence[tuple[Values, Values]], *, logarithmic: bool) -> None:
-        self._logarithmic = logarithmic
         sides = list(zip(*cases, strict=True))
         self._means = [np.array([runs.mean() for runs in side]) for side in sides]
         # Relative to each mean, so that objective values such as 1e-80 do not underflow.
@@ -97,7 +96,7 @@ class UnpairedMeanShift(MeanShift):
             [runs / runs.mean() - 1 if logarithmic else runs - runs.mean() for runs in side]
             for side in sides
         ]
-        self._deviations = [np.concatenate(side) for side in centred]
+        super().__init__([np.concatenate(side) for side in centred], logarithmic=logarithmic)
         # Two rows, one for each side, with a column for each case.
         self._runs = np.array([[len(runs) for runs in side] for side in centred], dtype=float)
         squares, cubes = (
@@ -107,10 +106,9 @@ class UnpairedMeanShift(MeanShift):
         self._variances = squares / (self._runs * (self._runs - 1))
         self._third_moments = cubes / self._runs**3
 
-    @cached_property
-    def estimate(self) -> float:
+    def find_estimate(self) -> float:
         first, second = self._means
-        if not self._logarithmic:
+        if not self.logarithmic:
             return float(np.mean(second - first))
         shifts = np.log(second) - np.log(first)
         if shifts.min() == shifts.max():
@@ -124,10 +122,10 @@ class UnpairedMeanShift(MeanShift):
         pooled = (levelled * self._runs).sum(axis=0) / self._runs.sum(axis=0)
         return np.asarray(_SIGNS * levelled / pooled)
 
-    def _statistics(self, limit: float) -> tuple[float, float, float]:
+    def statistics(self, limit: float) -> tuple[float, float, float]:
         first, second = self._means
-        weights = self._weights(limit) if self._logarithmic else _SIGNS
-        centre = float(np.sum(weights if self._logarithmic else second - first - limit))
+        weights = self._weights(limit) if self.logarithmic else _SIGNS
+        centre = float(np.sum(weights if self.logarithmic else second - first - limit))
         own = weights**2 * self._variances
         # A few runs of a skewed count look too steady, so the pooled spread is a lower bound.
         freedom = self._runs - 1

@@ -5,7 +5,8 @@ of skewness by transformation", JRSS B 54, 1992): Student's alone is too bold on
 """
 
 import math
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -18,42 +19,32 @@ _WIDEST_LOG_RATIO = 50.0
 _CERTAIN = 1e6
 
 
-class MeanShift:
-    """log(mean of second / mean of first) if `logarithmic`, else the difference of the means.
+class MeanTest(ABC):
+    """P-values and bounds for a shift of means, from its t statistics."""
 
-    Each case weighs the same. A ratio needs both of a case's means to be positive.
-    """
-
-    def __init__(self, cases: Sequence[tuple[Values, Values]], *, logarithmic: bool) -> None:
-        self._logarithmic = logarithmic
-        self._sizes = np.array([len(first) for first, _ in cases])
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        values = [np.concatenate(side) for side in zip(*cases, strict=True)]
-        self._means = [np.add.reduceat(side, self._starts) / self._sizes for side in values]
-        self._deviations = [
-            side - means.repeat(self._sizes)
-            for side, means in zip(values, self._means, strict=True)
-        ]
+    def __init__(self, deviations: Sequence[Values], *, logarithmic: bool) -> None:
+        self.logarithmic = logarithmic
+        # The farthest that a value lies from its mean.
+        self.spread = max(float(np.abs(side).max()) for side in deviations)
 
     @cached_property
     def estimate(self) -> float:
-        first, second = self._means
-        if not self._logarithmic:
-            return float(np.mean(second - first))
-        shifts = np.log(second / first)
-        # The point at which the tested mean, in `_statistics`, is zero.
-        return _root(
-            lambda limit: float(np.tanh((shifts - limit) / 2).sum()),
-            float(shifts.min()),
-            float(shifts.max()),
-        )
+        return self.find_estimate()
+
+    @abstractmethod
+    def find_estimate(self) -> float:
+        """The shift at which t is zero."""
+
+    @abstractmethod
+    def statistics(self, limit: float) -> tuple[float, float, float]:
+        """Student's t, Hall's t and the degrees of freedom for a shift of `limit`."""
 
     def p_above(self, limit: float) -> float:
-        student, hall, freedom = self._statistics(limit)
+        student, hall, freedom = self.statistics(limit)
         return float(scipy.special.stdtr(freedom, -min(student, hall)))
 
     def p_below(self, limit: float) -> float:
-        student, hall, freedom = self._statistics(limit)
+        student, hall, freedom = self.statistics(limit)
         return float(scipy.special.stdtr(freedom, max(student, hall)))
 
     def bounds(self, tail: float) -> tuple[float, float]:
@@ -63,46 +54,91 @@ class MeanShift:
         @cache
         def shortfall(limit: float) -> float:
             """Of t, from the t that rejects. Unlike p it is nearly linear, so quick to solve."""
-            student, hall, freedom = self._statistics(limit)
+            student, hall, freedom = self.statistics(limit)
             cautious = min(-direction * student, -direction * hall)
             return -float(scipy.special.stdtrit(freedom, tail)) - max(
                 -_CERTAIN, min(cautious, _CERTAIN)
             )
 
-        spread = max(float(np.abs(side).max()) for side in self._deviations)
+        spread = self.spread
         if spread == 0:
             return self.estimate
-        step, widest = (0.1, _WIDEST_LOG_RATIO) if self._logarithmic else (spread, spread * 1e6)
+        step, widest = (0.1, _WIDEST_LOG_RATIO) if self.logarithmic else (spread, spread * 1e6)
         while shortfall(self.estimate + direction * step) > 0:
             step *= 2
             if step > widest:
                 return direction * math.inf
         return _root(shortfall, self.estimate, self.estimate + direction * step)
 
-    def _statistics(self, limit: float) -> tuple[float, float, float]:
-        """Student's t, Hall's t and Welch's degrees of freedom for a shift of `limit`."""
+
+class MeanShift(MeanTest):
+    """log(mean of second / mean of first) if `logarithmic`, else the difference of the means.
+
+    Each case weighs the same. A ratio needs both of a case's means to be positive. Cases with the
+    same entry in `sources` got their n-th pairs from the same processes, which count as one pair.
+    """
+
+    def __init__(
+        self,
+        cases: Sequence[tuple[Values, Values]],
+        *,
+        logarithmic: bool,
+        sources: Sequence[Hashable] | None = None,
+    ) -> None:
+        self._sizes = np.array([len(first) for first, _ in cases])
+        starts = np.cumsum(self._sizes) - self._sizes
+        values = [np.concatenate(side) for side in zip(*cases, strict=True)]
+        self._means = [np.add.reduceat(side, starts) / self._sizes for side in values]
+        self._deviations = [
+            side - means.repeat(self._sizes)
+            for side, means in zip(values, self._means, strict=True)
+        ]
+        super().__init__(self._deviations, logarithmic=logarithmic)
+        numbers: dict[Hashable, int] = {}
+        source = [numbers.setdefault(each, len(numbers)) for each in sources or range(len(cases))]
+        # The independent pairs: how many each source has, and to which one each value belongs.
+        self._pairs = np.zeros(len(numbers), dtype=np.intp)
+        np.maximum.at(self._pairs, source, self._sizes)
+        self._starts = np.cumsum(self._pairs) - self._pairs
+        offsets = (self._starts[source] - starts).repeat(self._sizes)
+        self._pair_of = np.arange(offsets.size) + offsets
+
+    def find_estimate(self) -> float:
         first, second = self._means
-        if self._logarithmic:
+        if not self.logarithmic:
+            return float(np.mean(second - first))
+        shifts = np.log(second / first)
+        return _root(
+            lambda limit: float(np.tanh((shifts - limit) / 2).sum()),
+            float(shifts.min()),
+            float(shifts.max()),
+        )
+
+    def statistics(self, limit: float) -> tuple[float, float, float]:
+        first, second = self._means
+        divisors = self._sizes
+        if self.logarithmic:
             factor = math.exp(-limit)
             # Scaled by both means: the baseline's alone makes the mean of small samples too high.
             scales = first + second * factor
             centre = float(np.sum((second * factor - first) / scales))
             residuals = self._deviations[1] * factor - self._deviations[0]
-            residuals /= scales.repeat(self._sizes)
+            divisors = divisors * scales
         else:
             centre = float(np.sum(second - first - limit))
             residuals = self._deviations[1] - self._deviations[0]
-        squares = residuals * residuals
-        variances = np.add.reduceat(squares, self._starts) / (self._sizes * (self._sizes - 1))
+        # What each independent pair adds to the centre.
+        parts = np.bincount(self._pair_of, residuals / divisors.repeat(self._sizes))
+        squares = parts * parts
+        variances = np.add.reduceat(squares, self._starts) * self._pairs / (self._pairs - 1)
         variance = float(variances.sum())
         if variance == 0:
             certain = math.copysign(math.inf, centre) if centre else 0.0
             return certain, certain, 1.0
-        cubes = np.add.reduceat(squares * residuals, self._starts) / self._sizes**3.0
-        skew = float(cubes.sum()) / variance**1.5
+        skew = float(np.sum(squares * parts)) / variance**1.5
         student = centre / math.sqrt(variance)
         hall = student + skew * student**2 / 3 + skew**2 * student**3 / 27 + skew / 6
-        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / (self._sizes - 1)))
+        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / (self._pairs - 1)))
 
 
 def _root(function: Callable[[float], float], start: float, end: float) -> float:
