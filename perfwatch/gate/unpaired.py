@@ -13,6 +13,7 @@ from perfwatch.gate.unpaired_shifts import RankSumShift, WelchShift, smallest_pv
 from perfwatch.model.result import Better, Change, Threshold, Verdict
 from perfwatch.stats.shift import Shift, Values
 
+EXACT = "exact"
 UNTESTED = "untested"
 UNTESTED_BAR = Threshold(amount=0.25)
 # So that rounding does not put a change of exactly 25% beyond 25%.
@@ -114,7 +115,7 @@ def judge_untested(samples: Samples) -> Judgement:
     change = scale.change(estimate)
     if samples.exact:
         verdict = _beyond(scale, estimate, 1) or Verdict.UNCHANGED
-        return Judgement(verdict, change, "exact")
+        return Judgement(verdict, change, EXACT)
     if samples.identical:
         return Judgement(Verdict.UNCHANGED, change, UNTESTED)
     bar = replace(samples, threshold=UNTESTED_BAR).scale(old)

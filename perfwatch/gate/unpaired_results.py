@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 
-from perfwatch.gate.unpaired import Judgement, Samples, judge
+from perfwatch.gate.unpaired import EXACT, UNTESTED, Judgement, Samples, judge
 from perfwatch.gate.unpaired_problems import judge_problems
 from perfwatch.model.result import (
     SIDES,
@@ -217,6 +217,10 @@ def _case(match: Match, judgement: Judgement) -> CaseResult:
         # A guessed direction may fail the check, but never earns the word improved.
         verdict = Verdict.CHANGED if verdict is Verdict.IMPROVED else verdict
         notes.append("the file gives no direction, so lower was taken as better; see --better")
+    counts = [(len(side.values), len(side.run_values)) for side in match.sides]
+    if judgement.method not in (None, UNTESTED, EXACT) and any(len({*each}) > 1 for each in counts):
+        runs = " and ".join(str(runs) for _, runs in counts)
+        notes.append(f"Runs counts every value; the test rests on {runs} independent runs")
     if match.never_hit:
         notes.append("no run reached the target; choose an easier one with --target")
     return CaseResult(

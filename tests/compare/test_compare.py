@@ -255,7 +255,24 @@ def test_the_command_writes_the_reports_and_returns_the_status(saved, tmp_path, 
         "commit": None,
         "label": new,
         "dirty": False,
+        "snapshot": None,
     }
     assert run(["compare", old, new, "--threshold", "60%"]) == 0
     assert run(["compare", old, str(tmp_path / "gone")]) == 2
     assert "gone" in capsys.readouterr().err
+
+
+def test_a_note_tells_independent_runs_from_values(saved):
+    def calls(count, repeats):
+        lines = ([f"A 9 {100 + call + at} ns/op" for at in range(repeats)] for call in range(count))
+        return "".join(go(*each) for each in lines)
+
+    (case,) = cases(compare(*saved(calls(5, 3), calls(6, 3)))).values()
+    assert case.notes == ("Runs counts every value; the test rests on 5 and 6 independent runs",)
+    (case,) = cases(compare(*saved(calls(5, 1), calls(6, 1)))).values()
+    assert case.notes == ()
+
+
+def test_runs_past_the_size_of_the_exact_null_are_judged(saved):
+    old, new = (np.linspace(low, low + 10, n).tolist() for low, n in ((100, 1500), (120, 1501)))
+    assert verdicts(compare(*saved(table("a", [old]), table("a", [new])))) == ["regressed"]
