@@ -83,6 +83,24 @@ def test_a_setup_that_waits_leaves_the_calls_their_cpu_clock(repo):
     assert (outcome.case["mode"], outcome.case["clock"]) == ("shared-core", "cpu")
 
 
+def test_a_wrapped_function_is_measured_or_refused_but_never_passed_over(repo):
+    suite = """
+        import functools
+        bench_partial = functools.partial(sum, range(100))
+        time_helper = functools.partial(divmod, 1)
+        async def work(): pass
+        def bench_unawaited(): return work()
+        def passed_on(function): return functools.wraps(function)(lambda: function())
+        @passed_on
+        def peakmem_lazy(): yield
+    """
+    assert verdicts(check(repo, suite, "--threshold", "5s")) == {
+        "s/bench_partial": "unchanged",
+        "s/bench_unawaited": "failed",
+        "s/peakmem_lazy": "failed",
+    }
+
+
 def test_peak_memory_is_a_case(repo):
     outcome = check(repo, "import lib\ndef peakmem_text(): b'x' * (lib.N * 4_000_000)\n")
     assert (outcome.status, outcome.case["metric"], outcome.case["unit"]) == (1, "memory", "B")

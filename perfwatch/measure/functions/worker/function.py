@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import FunctionType, MethodType
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,6 @@ _IGNORED = (
     *("number", "repeat", "rounds", "processes", "min_run_count", "sample_time", "goal_time"),
     *("timer", "version", "pretty_name"),
 )
-# Code flags of a generator, a coroutine and an asynchronous generator.
-_LAZY = 0x20 | 0x80 | 0x200
 _LONGEST_LABEL = 60
 
 
@@ -31,7 +29,9 @@ class Unusable(Exception):
 
 def prefix_of(attribute: str, function: object) -> str | None:
     if not isinstance(function, (FunctionType, MethodType)):
-        return None
+        # A partial, or what a decorator made. asv passes over these, so its suites may hold some.
+        is_wrapper = callable(function) and not isinstance(function, type)
+        return "bench" if attribute.startswith("bench_") and is_wrapper else None
     name = getattr(function, "benchmark_name", attribute).rpartition(".")[2]
     head, _, rest = name.partition("_")
     if head in _PREFIXES and rest:
@@ -104,12 +104,20 @@ class Function:
             values.append(axis[known.index(labels[at])])
         if tuple(values) in self.setting("skip_params", ()):
             raise Skipped
-        if self.call.__code__.co_flags & _LAZY:
+        self.arguments = tuple(values) if cache is None else (cache, *values)
+
+    def checked_call(self, *arguments: object) -> object:
+        """By what it returns, since a decorator can hide what kind of function it is."""
+        returned = self.call(*arguments)
+        # One that passes on another function's generator may mean to time just that.
+        names = (self._attribute, getattr(self.call, "__name__", ""))
+        own_generator = isinstance(returned, GeneratorType) and returned.__name__ in names
+        if own_generator or isinstance(returned, (CoroutineType, AsyncGeneratorType)):
             raise Unusable(
                 "is a generator or `async def`, so calling it runs none of its code. "
                 "Run it to its end from a plain function."
             )
-        self.arguments = tuple(values) if cache is None else (cache, *values)
+        return returned
 
     def make_cache(self) -> object:
         for setup in self.setups:

@@ -74,7 +74,7 @@ def _run(request: dict[str, Any], modules: Modules, turns: Turns) -> dict[str, A
             return calibrate(function)
         if request["action"] == "time":
             return measure(function, request["pace"], turns)
-        returned = function.call(*function.arguments)
+        returned = function.checked_call(*function.arguments)
         return {"value": _peak_memory() if function.prefix == "peakmem" else _number(returned)}
     finally:
         function.tear_down()

@@ -53,8 +53,9 @@ class Turns:
 class Meter:
     """Totals over samples. With `fresh`, teardown and setup run before each call, untimed."""
 
-    def __init__(self, function: Function, fresh: bool) -> None:
+    def __init__(self, function: Function, fresh: bool, *, checked: bool = False) -> None:
         self._function, self._fresh = function, fresh
+        self._call = function.checked_call if checked else function.call
         self.calls = self.waits = 0
         self.wall_s = self.cpu_s = self._own_s = self._others_s = 0.0
 
@@ -86,7 +87,7 @@ class Meter:
         }
 
     def _time(self, number: int) -> None:
-        call, arguments, loop = self._function.call, self._function.arguments, repeat(None, number)
+        call, arguments, loop = self._call, self._function.arguments, repeat(None, number)
         # As in timeit and asv: a collection that falls on one side only would read as a change.
         collecting = gc.isenabled()
         gc.disable()
@@ -105,7 +106,7 @@ class Meter:
 
 def calibrate(function: Function) -> dict[str, object]:
     """What a call costs on this side, and whether each needs a setup of its own."""
-    meter = Meter(function, False).sample(1)
+    meter = Meter(function, False, checked=True).sample(1)
     fresh, renew_s, warm_up = bool(function.setups), 0.0, meter.wall_s < _LONG_CALL_S
     if warm_up and fresh:
         start = perf_counter()
