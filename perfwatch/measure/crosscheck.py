@@ -12,7 +12,7 @@ Times = tuple[float, float]
 
 # Before the first look, so that no verdict rests on pairs that were not checked.
 AFTER_PAIRS = 4
-PAIRS_ALONE = 6
+PAIRS_ALONE = 8
 
 _DEVIATIONS_PER_MAD = 1.4826
 _FAR = 1.25

@@ -165,7 +165,11 @@ class _Guarded:
             return
         self._replays[order.job] += 1
         self._own_code.code_opened_in_checkout()
-        batches = list(self._source.take([replace(order, draws=order.draws[:1])]))
+        again = [replace(order, draws=order.draws[:1])]
+        batches = list(self._source.take(again))
+        if not any(batch.pairs for batch in batches):
+            # The source may only have dropped its warm-up, without running anything.
+            batches += self._source.take(again)
         if leaked := suspects & self._own_code.code_opened_in_checkout():
             refuse(order.job, state, f"read {min(leaked)}, in your checkout.")
         # The seed was used before, so the values are no new evidence.
