@@ -45,4 +45,7 @@ def command(old: Path, new: Path, outputs: options.Outputs, **settings: Any) -> 
     """
     from perfwatch.workflows.compare import compare
 
+    for path in outputs.paths:
+        if path.resolve() in (old.resolve(), new.resolve()):
+            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
     return options.emit(compare(old, new, **settings), outputs)

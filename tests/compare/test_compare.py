@@ -276,3 +276,9 @@ def test_a_note_tells_independent_runs_from_values(saved):
 def test_runs_past_the_size_of_the_exact_null_are_judged(saved):
     old, new = (np.linspace(low, low + 10, n).tolist() for low, n in ((100, 1500), (120, 1501)))
     assert verdicts(compare(*saved(table("a", [old]), table("a", [new])))) == ["regressed"]
+
+
+def test_a_report_never_replaces_an_input(saved):
+    old, new = saved(custom(a=1), custom(a=2))
+    assert run(["compare", str(old), str(new), "--json", str(new)]) == 2
+    assert json.loads(new.read_text()) == custom(a=2)
