@@ -17,7 +17,7 @@ def as_numbers(values: ArrayLike, name: str) -> Floats:
     """Return a flat array without NaN. Infinity stays: it ranks above every finite value."""
     try:
         numbers = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise StatisticsError(f"{name} must be a list of numbers: {error}.") from error
     if numbers.ndim != 1:
         raise StatisticsError(

@@ -218,3 +218,8 @@ def test_the_manuals_examples_print_what_it_says():
     outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert outcome.attempted
     assert not outcome.failed
+
+
+def test_a_whole_number_beyond_floats_is_refused_by_name():
+    with pytest.raises(StatisticsError, match=r"pairs\[0\].*too large"):
+        rank_sum_join([([10**400], [1])])
