@@ -111,6 +111,7 @@ def _add_benchmark(cases: dict[_Key, Levels], benchmark: Benchmark, stamp: Stamp
     for key, links in found.items():
         if key not in cases:
             cases[key] = Levels(links[0].case.better)
+        cases[key].better = links[0].case.better
         usable = [each for each in links if _has_change(each.case)]
         cases[key].recent.append((key in unsettled, usable[0].case if usable else None))
         if usable:

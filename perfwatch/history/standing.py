@@ -4,8 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from perfwatch.history.records import Anchor, Benchmark, Night
+from perfwatch.history.records import Anchor, Benchmark, Comparison, Night
 from perfwatch.history.store import Entry, Store
+
+# Jobs that share a store each write their own records, so an old name need not be in the last.
+_SEARCHED_FOR_OLD_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -13,12 +16,18 @@ class Standing:
     anchor: str
     # The last recorded commit other than tonight's.
     previous: str | None = None
+    # `previous` is an earlier one, since the benchmark has failed against it and not recovered.
+    kept_back: bool = False
     # An anchor was accepted since, so `previous` only keeps the trend in one piece.
     forgiven: bool = False
     # No anchor record names the benchmark yet.
     unrecorded: bool = False
     renamed_from: str | None = None
     is_new: bool = False
+    # It was last measured at tonight's commit.
+    repeated: bool = False
+    # The config file of its last night.
+    config: str | None = None
     # Its last night failed, and nobody has accepted that.
     failing: bool = False
     # The cases that the anchor is known to run: what follows the benchmark's name, and the metric.
@@ -30,6 +39,8 @@ class Standings:
     benchmarks: Mapping[str, Standing] = field(default_factory=dict)
     # Of the last night, whatever it measured.
     last_commit: str | None = None
+    # An anchor record is damaged, and no later night says what it held.
+    anchor_lost: bool = False
 
 
 class _Last(NamedTuple):
@@ -37,7 +48,32 @@ class _Last(NamedTuple):
 
     entry: Entry
     commit: str
+    config: str | None
     benchmark: Benchmark
+
+
+@dataclass
+class _Recent:
+    """What the latest nights say, by the names that they used."""
+
+    # Today's name to the recorded one.
+    known_as: dict[str, str]
+    newest: tuple[Entry, str] | None = None
+    latest: dict[str, _Last] = field(default_factory=dict)
+    failing: dict[str, Entry | None] = field(default_factory=dict)
+    # The latest night that measured a benchmark at its anchor.
+    at_anchor: dict[str, Benchmark] = field(default_factory=dict)
+    renamed_away: set[str | None] = field(default_factory=set)
+
+    def add(self, entry: Entry, night: Night) -> None:
+        self.newest = self.newest or (entry, night.commit)
+        for each in night.benchmarks:
+            self.renamed_away.add(each.renamed_from)
+            self.failing.setdefault(each.name, entry if each.failing else None)
+            if each.measured:
+                self.latest.setdefault(each.name, _Last(entry, night.commit, night.config, each))
+                if _against(each, each.anchor):
+                    self.at_anchor.setdefault(each.name, each)
 
 
 def find_standings(
@@ -45,40 +81,39 @@ def find_standings(
 ) -> Standings:
     """`definitions` has tonight's benchmarks, and `configured` every name in the config."""
     entries = store.entries()
-    anchors = _anchors(store, entries)
-    lost = max((entry for entry in store.damaged if entry.kind == "anchor"), default=None)
+    anchors, lost = _anchors(store, entries)
+    recent = _Recent({name: name for name in definitions if name in anchors or lost})
+    unknown = {name: each for name, each in definitions.items() if name not in anchors}
+    may_be_renamed = bool(unknown and anchors.keys() - set(configured))
     nights = [entry for entry in reversed(entries) if entry.kind == "night"]
-    known_as = {name: name for name in definitions if name in anchors or lost}
-    latest: dict[str, _Last] = {}
-    last_commit = None
-    failing: dict[str, Entry | None] = {}
-    for entry, night in store.load(nights):
+    for count, (entry, night) in enumerate(store.load(nights), 1):
         if not isinstance(night, Night):
             continue
-        if last_commit is None:
-            last_commit = night.commit
-            unknown = {name: each for name, each in definitions.items() if name not in anchors}
-            known_as |= _renamed(night, unknown, configured)
-        for benchmark in night.benchmarks:
-            failing.setdefault(benchmark.name, entry if benchmark.failing else None)
-            if benchmark.measured:
-                latest.setdefault(benchmark.name, _Last(entry, night.commit, benchmark))
-        if all(name in latest for name in known_as.values()):
+        recent.add(entry, night)
+        if count <= _SEARCHED_FOR_OLD_NAME:
+            found = _renamed(night, unknown, {*configured, *recent.renamed_away})
+            recent.known_as |= found
+            unknown = {name: each for name, each in unknown.items() if name not in found}
+        searching = may_be_renamed and unknown and count < _SEARCHED_FOR_OLD_NAME
+        if not searching and all(name in recent.at_anchor for name in recent.known_as.values()):
             break
     standings = {}
     for name in definitions:
-        old = known_as.get(name)
-        anchored, failed = anchors.get(old or name), failing.get(old or name)
-        last = latest.get(old) if old else None
+        old = recent.known_as.get(name, name)
+        anchored, failed, last = anchors.get(old), recent.failing.get(old), recent.latest.get(old)
         standing = _standing(head, anchored, last, lost)
         if last:
-            standing = replace(standing, anchored_cases=_ran(last.benchmark, standing.anchor))
+            ran = _ran(recent.at_anchor.get(old), last.benchmark, standing.anchor)
+            standing = replace(
+                standing, anchored_cases=ran, repeated=last.commit == head, config=last.config
+            )
         if failed and not (anchored and anchored[1].reason and failed < anchored[0]):
             standing = replace(standing, failing=True)
-        if old and old != name:
+        if old != name:
             standing = replace(standing, unrecorded=True, renamed_from=old)
         standings[name] = standing
-    return Standings(standings, last_commit)
+    newest, last_commit = recent.newest or (None, None)
+    return Standings(standings, last_commit, lost is not None and (newest is None or newest < lost))
 
 
 def _standing(
@@ -91,39 +126,69 @@ def _standing(
             if anchored
             else Standing(head, unrecorded=True, is_new=True)
         )
-    previous = last.benchmark.previous if last.commit == head else last.commit
+    if anchored and anchored[1].reason is not None and last.entry < anchored[0]:
+        return Standing(
+            anchored[1].commit, None if last.commit == head else last.commit, forgiven=True
+        )
+    kept_back = last.commit != head and _only_previous_shows(last.benchmark)
+    previous = last.benchmark.previous if kept_back or last.commit == head else last.commit
     if anchored is None or (lost and anchored[0] < lost < last.entry):
         # Each night repeats its anchors.
-        return Standing(last.benchmark.anchor, previous, unrecorded=True)
-    entry, anchor = anchored
-    forgiven = anchor.reason is not None and last.entry < entry
-    return Standing(anchor.commit, None if forgiven and last.commit == head else previous, forgiven)
+        return Standing(last.benchmark.anchor, previous, kept_back, unrecorded=True)
+    return Standing(anchored[1].commit, previous, kept_back)
 
 
-def _ran(benchmark: Benchmark, anchor: str) -> frozenset[tuple[str, str]]:
+def _only_previous_shows(benchmark: Benchmark) -> bool:
+    """Whether a failure would pass for a recovery if its own commit became the baseline."""
+    if not (benchmark.failing and benchmark.previous):
+        return False
+    at_anchor = _regressions(_against(benchmark, benchmark.anchor))
+    return not (at_anchor and at_anchor >= _regressions(_against(benchmark, benchmark.previous)))
+
+
+def _against(benchmark: Benchmark, commit: str) -> Comparison | None:
+    return next((each for each in benchmark.comparisons if each.commit == commit), None)
+
+
+def _regressions(comparison: Comparison | None) -> set[tuple[str, str]]:
+    """The cases, and an empty name for the benchmark as a whole."""
+    if comparison is None:
+        return set()
+    cases = {(case.name, case.metric) for case in comparison.cases if case.verdict == "regressed"}
+    return cases | {("", "")} if cases or comparison.verdict == "regressed" else cases
+
+
+def _ran(at_anchor: Benchmark | None, last: Benchmark, anchor: str) -> frozenset[tuple[str, str]]:
     """An anchor that has not been measured yet must run what the commits before it ran."""
-    at_anchor = [each for each in benchmark.comparisons if each.commit == anchor]
+    measured = at_anchor and _against(at_anchor, anchor)
     return frozenset(
-        (case.name.removeprefix(benchmark.name), case.metric)
-        for comparison in at_anchor or benchmark.comparisons
+        (case.name.removeprefix(last.name), case.metric)
+        for comparison in ([measured] if measured else last.comparisons)
         for case in comparison.cases
         if case.baseline or case.verdict == "failed"
     )
 
 
-def _anchors(store: Store, entries: list[Entry]) -> dict[str, tuple[Entry, Anchor]]:
+def _anchors(
+    store: Store, entries: list[Entry]
+) -> tuple[dict[str, tuple[Entry, Anchor]], Entry | None]:
+    """The record in force for each benchmark, and the latest anchor record that is damaged."""
     # A kind that is unknown here is read too, so that a newer format is noticed.
     wanted = [entry for entry in entries if entry.kind not in ("night", "import")]
     found = [(entry, record) for entry, record in store.load(wanted) if isinstance(record, Anchor)]
-    # Writers who did not see each other use the same number. Then a first night yields to an
-    # acceptance, and to an earlier first night.
-    found.sort(key=lambda each: each[1].date, reverse=True)
-    found.sort(key=lambda each: (each[0].number, each[1].reason is not None))
-    return {name: (entry, record) for entry, record in found for name in record.benchmarks}
+    lost = max((entry for entry in store.damaged if entry.kind == "anchor"), default=None)
+    # A writer who could not see the store takes any night for the first, whatever number it gives
+    # it. So only an acceptance moves an anchor, or a night that makes up for a damaged record.
+    first = [each for each in found if each[1].reason is None]
+    first.sort(key=lambda each: (each[1].date, each[0].number), reverse=True)
+    accepted = [each for each in found if each[1].reason is not None]
+    accepted.sort(key=lambda each: (each[0].number, each[1].date))
+    found = sorted([*first, *accepted], key=lambda each: lost is not None and lost < each[0])
+    return {name: (entry, record) for entry, record in found for name in record.benchmarks}, lost
 
 
 def _renamed(
-    night: Night, unknown: Mapping[str, str], configured: Collection[str]
+    night: Night, unknown: Mapping[str, str], taken: Collection[str | None]
 ) -> dict[str, str]:
-    gone = {each.definition: each.name for each in night.benchmarks if each.name not in configured}
+    gone = {each.definition: each.name for each in night.benchmarks if each.name not in taken}
     return {name: gone[each] for name, each in unknown.items() if each in gone}

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from perfwatch.checkout.workspace import Revision
 from perfwatch.config.schema import Benchmark
-from perfwatch.errors import ConfigError, PerfwatchError
+from perfwatch.errors import ConfigError, InputError, PerfwatchError
 from perfwatch.history import records
 from perfwatch.history.keep import keep_comparison
 from perfwatch.history.standing import Standing, Standings, find_standings
@@ -51,8 +51,9 @@ def run_nightly(
     trusted = authenticated(project.repository, place.token)
     with open_lab(project, progress) as lab:
         head = lab.workspace.commit("HEAD")
-        definitions = {plan.name: _definition(plan.benchmark) for plan in project.plans}
-        standings = find_standings(store, head.content, definitions, project.config.benchmarks)
+        definitions = _definitions(project)
+        standings = _own_standings(project, store, head.content)
+        _refuse_lost_anchor(standings, store, _accept_command(project, place))
         held, planned = standings.benchmarks, plan_rounds(standings.benchmarks)
         for each in planned if place.token else ():
             fetched(trusted, each.baseline)
@@ -85,12 +86,38 @@ def accept_level(project: Project, place: Place, reason: str) -> str:
             )
     store = place.open(project.repository)
     head, names = project.repository.resolve("HEAD"), [plan.name for plan in project.plans]
-    # Reading first refuses a history of a newer format.
-    find_standings(store, head, dict.fromkeys(names, ""), names)
+    # Reading first refuses a history of a newer format, or of another config.
+    _own_standings(project, store, head)
     store.append(_anchor(head, names, reason.strip()))
     place.publish(store)
     done = f"{head[:10]} is now the anchor of {listed(names)}. Recorded in {store.place}."
     return "\n".join([*store.notices, done])
+
+
+def _own_standings(project: Project, store: Store, head: str) -> Standings:
+    """Anchors go by name, so two configs that shared one would forgive each other's losses."""
+    standings = find_standings(store, head, _definitions(project), project.config.benchmarks)
+    for name, standing in standings.benchmarks.items():
+        other, own = standing.config, project.config_path
+        # A config that has moved keeps its history.
+        if other and own and other != own and (project.repository.root / other).is_file():
+            raise ConfigError(
+                f"The history of {standing.renamed_from or name} in {store.place} belongs to "
+                f"{other}. Give {own} its own --branch (in the action, history-branch) or --folder."
+            )
+    return standings
+
+
+def _refuse_lost_anchor(standings: Standings, store: Store, accept: Sequence[str]) -> None:
+    new = [name for name, each in standings.benchmarks.items() if each.is_new]
+    if new and standings.anchor_lost:
+        only = [] if len(new) == len(standings.benchmarks) else new
+        words = [*accept, *(word for name in only for word in ("--only", name))]
+        problem = (
+            f"The anchor of {listed(new)} may be in a damaged record, and a new one would forgive "
+            f"any loss since. Restore the record, or start again: {shlex.join(words)}"
+        )
+        raise InputError("\n".join([problem, *store.notices]))
 
 
 def _advised(
@@ -131,6 +158,10 @@ def _recorded(
     except PerfwatchError as error:
         errors.append(str(error))
     return night.model_copy(update={"errors": tuple(errors), "done": tuple(done)})
+
+
+def _definitions(project: Project) -> dict[str, str]:
+    return {plan.name: _definition(plan.benchmark) for plan in project.plans}
 
 
 def _definition(benchmark: Benchmark) -> str:

@@ -14,11 +14,13 @@ def circumstances(
 ) -> Iterator[str]:
     if new := [name for name, each in standings.benchmarks.items() if each.is_new]:
         yield f"This is the first night of {listed(new)}, with {head.content[:10]} as the anchor."
-    elif standings.last_commit == head.content:
+    elif all(each.repeated for each in standings.benchmarks.values()):
         yield "There is no new commit since the last night, so the same one was measured again."
     for name, standing in standings.benchmarks.items():
         if standing.renamed_from:
             yield f"{name} runs what {standing.renamed_from} ran, and keeps its anchor."
+    if kept := [name for name, each in standings.benchmarks.items() if each.kept_back]:
+        yield f"{listed(kept)} failed an earlier night, and is held to the commit before that one."
     for each in rounds:
         if each.result and not each.is_with_itself:
             yield from _rewritten(lab, head, each)

@@ -79,6 +79,8 @@ def test_losing_a_gain_fails_against_the_last_night_and_is_bisected(repo, tmp_pa
     again = night(repo)
     assert again.status == 1
     assert "no new commit" in again.stdout
+    later = night(repo, {"other": "still no recovery"})
+    assert (later.status, "is held to the commit before" in later.stdout) == (1, True)
 
 
 def test_accepting_one_benchmark_leaves_the_others_anchored(repo):

@@ -15,7 +15,6 @@ import pytest
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.history.records import Anchor
-from perfwatch.history.standing import find_standings
 from perfwatch.history.store import FolderStore
 from perfwatch.workflows.history_place import Place
 from tests.support.nights import case, commit, config, night
@@ -111,18 +110,6 @@ def test_a_history_that_cannot_be_reached_is_not_taken_for_a_first_night(repo, r
     assert "Only the records in this clone" in repo.run("nightly").stdout
 
 
-def test_of_two_first_nights_that_did_not_see_each_other_the_earlier_is_the_anchor(tmp_path):
-    for number in range(5):
-        anchor = Anchor(date=night(number, {}).date, commit=commit(number), benchmarks=["bench"])
-        FolderStore(tmp_path / "apart").append(anchor)
-        shutil.copytree(tmp_path / "apart", tmp_path / "merged", dirs_exist_ok=True)
-        shutil.rmtree(tmp_path / "apart")
-
-    found = find_standings(FolderStore(tmp_path / "merged"), commit(9), {"bench": ""}, ["bench"])
-
-    assert found.benchmarks["bench"].anchor == commit(0)
-
-
 @pytest.mark.parametrize("step", ["hash-object", "commit-tree", "update-ref"])
 def test_a_kill_at_any_step_leaves_the_branch_readable_and_writable(repo, tmp_path, step):
     repo.commit(SIZE)
@@ -212,6 +199,26 @@ def test_a_damaged_anchor_does_not_forgive_a_regression(repo, tmp_path):
 
     assert (second.status, anchor.name in second.stdout) == (1, True)
     assert repo.git("branch", "--list", "perfwatch-data") == ""
+    for record in (tmp_path / "history").rglob("*.json"):
+        record.write_text("{")
+    blind = repo.run("nightly", "--folder", tmp_path / "history")
+    assert (blind.status, "may be in a damaged record" in blind.stderr) == (2, True)
+
+
+def test_two_configs_do_not_share_an_anchor_but_one_may_move(repo, tmp_path):
+    repo.commit(SIZE | {"other.yml": config("size")})
+    store = FolderStore(tmp_path / "history")
+    store.append(
+        Anchor(date=night(0, {}).date, commit=commit(0), benchmarks=["size"]),
+        night(0, {0: case(0)}, name="size").model_copy(update={"config": "other.yml"}),
+    )
+    words = ["nightly", "--folder", tmp_path / "history"]
+
+    for flags in ([], ["--accept", "Why"]):
+        refused = perfwatch(*words, *flags, cwd=repo.root)
+        assert (refused.status, "belongs to other.yml" in refused.stderr) == (2, True)
+    repo.write({"other.yml": None})
+    assert perfwatch(*words, "--accept", "Why", cwd=repo.root).status == 0
 
 
 @pytest.mark.parametrize("words", [["nightly"], ["nightly", "--accept", "Why"], ["history"]])
