@@ -34,3 +34,16 @@ perfwatch note:
     GIT_STRATEGY: none
   script:
     - /tmp/perfwatch/bin/perfwatch publish perfwatch-report/*.json
+
+# For a pipeline schedule. It pushes its records to the branch perfwatch-data with the job's token,
+# so allow Git push requests under Settings > CI/CD > Job token permissions.
+perfwatch nightly:
+  extends: .perfwatch
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    # Install what your benchmarks need here.
+    - /tmp/perfwatch/bin/perfwatch ci --output perfwatch-report
+  artifacts:
+    when: always
+    paths: [perfwatch-report]

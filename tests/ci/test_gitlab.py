@@ -52,6 +52,22 @@ def test_the_sample_jobs_measure_and_leave_a_note(hub, forge, run, pipeline, mer
     assert forge.methods == ["GET", "GET", "POST"]
 
 
+def test_the_sample_night_pushes_its_record_and_asks_no_api(hub, forge, run, pipeline):
+    sample = yaml.safe_load((ROOT / "configs/gitlab/gitlab-ci.yml").read_text())
+    words = shlex.split(sample["perfwatch nightly"]["script"][-1])
+    variables = {"CI_PIPELINE_SOURCE": "schedule", "CI_MERGE_REQUEST_IID": ""}
+
+    nights = [
+        run(pipeline(hub.job("", {}, hub.push({"size": size}, "main")), **variables), *words[1:])
+        for size in ("100", "150")
+    ]
+
+    assert [each.status for each in nights] == [0, 1], nights[-1].text
+    assert "the first bad commit is" in nights[-1].stdout
+    assert hub.origin.git("ls-tree", "-r", "perfwatch-data").count("-night-") == 2
+    assert forge.requests == []
+
+
 def test_the_note_is_updated_in_place_by_newer_pipelines_only(publish, forge, pipeline):
     for _ in range(130):
         forge.add_comment(marker("perfwatch.yml"), login="someone")
