@@ -74,10 +74,11 @@ class Evidence:
         return int(np.count_nonzero(offsets > far)), int(np.count_nonzero(offsets < -far))
 
 
-def mean_shift(cases: Sequence[Evidence]) -> MeanShift:
+def mean_shift(cases: Sequence[Evidence], jobs: Sequence[str] | None = None) -> MeanShift:
+    """Cases of one job share their processes, and so their luck."""
     scale = cases[0].scale
     sides = [scale.orient(case.baseline, case.candidate) for case in cases]
-    return MeanShift(sides, logarithmic=scale.logarithmic)
+    return MeanShift(sides, logarithmic=scale.logarithmic, sources=jobs)
 
 
 def look_scores(differences: Values, looks: Sequence[int]) -> NDArray[np.int64]:

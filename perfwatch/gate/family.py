@@ -125,7 +125,8 @@ class Family:
         if self.joined is None or not evidence:
             return None
         if self.kind is Kind.COUNT:
-            return mean_reference(evidence).summarise(mean_shift(evidence))
+            jobs = [track.job for track in self._members()]
+            return mean_reference(evidence).summarise(mean_shift(evidence, jobs))
         return mean_reference(evidence).change(self.joined.estimate)
 
     def _can_look(self, track: Track) -> bool:
@@ -153,7 +154,7 @@ class Family:
         evidence = [track.evidence for track in members]
         scale = mean_reference(evidence)
         if self.kind is Kind.COUNT:
-            shift = mean_shift(evidence)
+            shift = mean_shift(evidence, [track.job for track in members])
             self.joined = judge_shift(MEAN_METHOD, shift, scale, levels.joiner, RULED_OUT_BY_MEANS)
         else:
             ranks = joined.JoinedRanks(members)

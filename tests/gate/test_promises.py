@@ -56,6 +56,16 @@ class TestFalseAlarms:
 
         assert false_alarms(100, suite, budget=2.2) <= allowed(100, 0.01)
 
+    def test_counts_that_share_a_process_and_its_luck(self):
+        def suite(world):
+            def harness(draw):
+                luck = world.random.lognormal(0, 0.3, 2) * [1000, 1025]
+                return (luck * world.random.lognormal(0, 0.05, (20, 2))).tolist()
+
+            return [world.subject([harness], source={**COUNTS, "cases_per_job": 20})]
+
+        assert false_alarms(40, suite, budget=1.3) <= allowed(40, 0.01)
+
     @pytest.mark.parametrize(("cases", "variation"), [(1, 0.3), (1, 1.5), (20, 0.3), (50, 1.0)])
     def test_counts_at_half_the_threshold(self, cases, variation):
         def suite(world):
