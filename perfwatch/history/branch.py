@@ -49,7 +49,7 @@ class BranchStore(Store):
                 f"The branch {self._branch} is checked out, and a record would change it under "
                 "that working tree. Switch to another branch there, or name another with --branch."
             )
-        for tip in self._tips():
+        for tip in self._tips().values():
             if not any(map(is_record, self._list(tip))):
                 raise CheckoutError(
                     f"The branch {self._branch} exists and holds no records, so it is in use for "
@@ -94,8 +94,12 @@ class BranchStore(Store):
             f"the next --push sends them. On GitHub the job needs `contents: write`.\n{complaint}"
         )
 
-    def _tips(self) -> list[str]:
-        return list(filter(None, map(self._repository.find, (self._remote, self._local))))
+    def _tips(self) -> dict[str, str]:
+        """The commits of those of the two refs that exist, origin's first."""
+        refs = (self._remote, self._local)
+        listed = self._git("for-each-ref", "--format=%(refname) %(objectname)", *refs)
+        found = dict(line.split(" ") for line in listed.split("\n") if line)
+        return {ref: found[ref] for ref in refs if ref in found}
 
     def _list_files(self, commit: str) -> dict[str, _Blob]:
         blobs = {}
@@ -106,7 +110,7 @@ class BranchStore(Store):
         return blobs
 
     def _paths(self) -> list[str]:
-        tips = self._newest(self._tips())
+        tips = self._newest(list(self._tips().values()))
         self._blobs = {path: blob for tip in tips for path, blob in self._list(tip).items()}
         return list(self._blobs)
 
@@ -152,9 +156,9 @@ class BranchStore(Store):
             git = self._git.using(GIT_INDEX_FILE=Path(folder, "index")).as_perfwatch()
             for attempt in range(_ATTEMPTS):
                 _pause(attempt)
-                old = self._repository.find(self._local)
-                tips = filter(None, (self._repository.find(self._remote), old))
-                new = self._commit(git, self._newest(list(tips)), added)
+                tips = self._tips()
+                old = tips.get(self._local)
+                new = self._commit(git, self._newest(list(tips.values())), added)
                 # The one step that changes the store. It fails if another writer came first.
                 status, _, complaint = git.execute("update-ref", self._local, new, old or "")
                 if not status:

@@ -30,6 +30,9 @@ def is_night(job: Job, asked: bool | None, options: Options, *, compares: bool) 
             "A night takes neither `base`, `results` nor `shard`. To split one, give each job "
             "its own `only`."
         )
+    if options.command:
+        # `perfwatch nightly --accept` could never name such a benchmark.
+        raise ConfigError("A night takes no `command`. Put the benchmark in a config file.")
     return True
 
 

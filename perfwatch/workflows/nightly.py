@@ -208,6 +208,9 @@ def _record(
         for benchmark in each.result.benchmarks if each.result else ():
             comparisons[benchmark.name].append(keep_comparison(each.baseline, benchmark))
     failing = {each.name for each in result.offending}.union(result.uncleared)
+    if result.errors:
+        # Probably worse but unproven must not become the next night's baseline either.
+        failing |= {each.name for each in result.benchmarks if each.verdict is Verdict.INCONCLUSIVE}
     return records.Night(
         date=records.now(),
         perfwatch_version=result.perfwatch_version,

@@ -79,6 +79,7 @@ def test_a_refused_issue_changes_no_verdict(repo, hub, forge, run):
     [
         ("pull_request", ["--nightly", "true"], "does not suit 'pull_request'"),
         ("schedule", ["--shard", "1/2"], "its own `only`"),
+        ("schedule", ["--command", "true"], "in a config file"),
         ("schedule", ["--nightly", "false"], "Give one as `base`"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from perfwatch.model.result import Verdict
 from perfwatch.workflows.lab import Lab
 from tests.support.nights import config
 from tests.support.repos import perfwatch
@@ -173,6 +174,23 @@ def test_a_night_that_measured_nothing_fails_and_anchors_nothing(repo):
 
     assert (after.status, compared(after)) == (1, {"anchor": "regressed"})
     assert repo.run("history").result["flakiest"][0]["unsettled"] == 2
+
+
+def test_a_loss_that_the_budget_left_unproven_is_no_baseline(repo, monkeypatch):
+    def unproven(*arguments, compare=Lab.compare, **named):
+        result = compare(*arguments, **named)
+        blank = {"verdict": Verdict.INCONCLUSIVE}
+        (size,) = result.benchmarks
+        size = size.model_copy(update=blank | {"cases": (size.cases[0].model_copy(update=blank),)})
+        return result.model_copy(update={"benchmarks": (size,), "errors": ("Out of budget.",)})
+
+    night(repo, SIZE)
+    night(repo, {"size": "500"})
+    with monkeypatch.context() as patch:
+        patch.setattr(Lab, "compare", unproven)
+        assert night(repo, {"size": "800"}).status == 2
+
+    assert compared(night(repo, {"other": "text"}))["last night"] == "regressed"
 
 
 def test_an_interrupted_night_records_nothing(repo, monkeypatch):
