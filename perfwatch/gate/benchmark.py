@@ -14,7 +14,6 @@ from perfwatch.units import format_amount
 
 Clock = Callable[[], float]
 
-_CONFIRMING_PAIRS = 6
 _SHAPE_NOT_TESTED = "the shape of the distribution was not tested, which takes 100 pairs"
 
 
@@ -31,7 +30,6 @@ class BenchmarkRun:
             for name, state in subject.source.jobs.items()
         }
         self._families: dict[object, Family] = {}
-        self._confirmed: set[Job] = set()
         self._has_looked = False
         for job in self._jobs.values():
             self._adopt_cases(job)
@@ -51,7 +49,7 @@ class BenchmarkRun:
         cost = sum(job.cost or 0 for job in jobs)
         affordable = share / cost if cost else math.inf
         if all(job.pairs >= job.target for job in jobs):
-            self._look(jobs, affordable)
+            self._look(jobs)
             return
         counts = allocate(jobs, share / 4, remaining) if remaining > 0 else []
         if not counts:
@@ -70,6 +68,8 @@ class BenchmarkRun:
         for batch in self.subject.source.take(orders):
             job, now = self._jobs[batch.job], self._clock()
             self._adopt_cases(job)
+            if batch.discard_earlier and job.looked_at:
+                self._rejoin(job)
             job.receive(batch, now - before)
             self.seconds += now - before
             self.pairs += len(batch.pairs)
@@ -98,45 +98,23 @@ class BenchmarkRun:
         sizes = [len(family.tracks) for family in self._families.values()]
         return Levels.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
-    def _look(self, jobs: list[Job], affordable: float) -> None:
+    def _look(self, jobs: list[Job]) -> None:
         self._has_looked, levels = True, self._levels
         for job in jobs:
             job.looked_at = job.target
         for family in self._families.values():
             waiting = (self._jobs[track.job] for track in family.tracks if track.is_open)
             family.look(levels, last=not any(job.has_more_looks for job in waiting))
-        self._confirm_regressions(affordable)
         if not any(job.is_open for job in self._jobs.values()):
             self._finish()
 
-    def _confirm_regressions(self, affordable: float) -> None:
-        started = self._clock()
+    def _rejoin(self, job: Job) -> None:
+        """What was joined from the job's withdrawn pairs no longer holds."""
         for family in self._families.values():
-            regressed = [track for track in family.tracks if track.verdict is Verdict.REGRESSED]
-            if not regressed and family.joined_verdict is Verdict.REGRESSED:
-                judged = [track for track in family.tracks if track.finding]
-                regressed = [max(judged, key=lambda track: track.evidence.typical)]
-            for track in regressed:
-                if not self._confirm(track, affordable):
-                    self._reopen(self._jobs[track.job])
-        self.seconds += self._clock() - started
-
-    def _confirm(self, track: Track, affordable: float) -> bool:
-        job = self._jobs[track.job]
-        too_late = job.state.ended or not job.has_more_looks
-        if job in self._confirmed or track.case.metric != "time" or too_late:
-            return True
-        self._confirmed.add(job)
-        order = job.order(_CONFIRMING_PAIRS, affordable, balanced=False)
-        change = track.evidence.scale.change(track.evidence.typical).estimate
-        return self.subject.source.confirm(order, track.case, change or 0.0)
-
-    def _reopen(self, job: Job) -> None:
-        job.discard()
-        for family in self._families.values():
-            family.clear()
-            for track in family.tracks:
-                track.excused = False
+            if any(track.job == job.name for track in family.tracks):
+                family.clear()
+                for track in family.tracks:
+                    track.excused = False
 
     def _finish(self) -> None:
         levels = self._levels

@@ -7,7 +7,7 @@ from perfwatch.measure.modes import ALTERNATE
 from perfwatch.measure.reliability import Reliability, failed_sides
 from perfwatch.measure.runner import Lane, Runs, Task, in_order
 from perfwatch.model.result import SideName
-from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair, Reading
+from perfwatch.model.sampling import Batch, Case, Draw, JobState, Pair, Reading
 
 
 class InstructionJob:
@@ -34,9 +34,6 @@ class InstructionJob:
             self._reliability.succeeded()
         reading = Reading(counts["baseline"], counts["candidate"])
         return Batch(self._name, [Pair(draw, {self._case: reading})])
-
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return True
 
     def _attempt(self, draw: Draw) -> tuple[Runs, dict[SideName, int]]:
         runs: Runs = {}

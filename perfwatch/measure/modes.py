@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from itertools import pairwise
-from statistics import median
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import SideName, Threshold
@@ -12,7 +10,6 @@ SHARED_CORE = "shared-core"
 ALTERNATE = "alternate"
 
 _MOST_UNSEEN = 0.025
-_DEVIATIONS_PER_MAD = 1.4826
 _SAME_SIZE = 0.05
 _SAME_PAGE_FAULTS = 48
 _SAME_MEMORY = 512 * 1024
@@ -71,15 +68,3 @@ def different_working_sets(history: History) -> str | None:
         if max(sizes) - min(sizes) > max(slack, _SAME_SIZE * min(sizes)):
             return "the sides use different amounts of memory"
     return None
-
-
-def shows_when_alone(change: float, run_times: Sequence[float]) -> bool:
-    """Whether a few alternating pairs could deny this change, given how one side's runs swing."""
-    swings = [abs(later - earlier) for earlier, later in pairwise(run_times)]
-    return change * median(run_times) > _DEVIATIONS_PER_MAD * median(swings or [0])
-
-
-def contradicts(alternating: Sequence[float], shared: float, threshold: float) -> bool:
-    """Whether changes seen in alternating pairs deny a regression seen on a shared core."""
-    typical = sorted(alternating)[len(alternating) // 2]
-    return max(alternating) < shared and typical < threshold

@@ -12,7 +12,7 @@ from perfwatch.measure.process import Run, output_tail, read_end
 from perfwatch.measure.reliability import Reliability, failed_sides
 from perfwatch.measure.runner import Lane, Runner, in_order
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
-from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair, Reading
+from perfwatch.model.sampling import Batch, Draw, JobState, Order, Pair, Reading
 from perfwatch.units import base_unit
 
 PARALLEL = "parallel"
@@ -65,9 +65,6 @@ class NumberSource:
         for chunk in chunks:
             if self.jobs[chunk.job].ended is None:
                 yield self._settle(chunk, self._in_turn(chunk), crowded=False)
-
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return True
 
     def _take_at_once(self, chunks: list[_Chunk]) -> Iterator[Batch]:
         failed: list[tuple[_Chunk, _Attempt]] = []

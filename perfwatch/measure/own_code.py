@@ -16,7 +16,7 @@ from perfwatch.measure.process import Command, find_program
 from perfwatch.measure.runner import Runner
 from perfwatch.measure.site import holds_tools
 from perfwatch.model.result import SIDES, Failure, Verdict
-from perfwatch.model.sampling import Batch, Case, JobState, Order, PairSource
+from perfwatch.model.sampling import Batch, JobState, Order, PairSource
 
 _COMPILED = re.compile(r"\.(so(\.\d+)*|dylib|jar|class|node|wasm|dll)$")
 # They run code that the command itself holds, or that is found in other ways.
@@ -154,9 +154,6 @@ class _Guarded:
             if suspects := opened_since():
                 for order in orders:
                     yield from self._replay(order, suspects)
-
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return self._source.confirm(order, case, change)
 
     def _replay(self, order: Order, suspects: set[Path]) -> Iterator[Batch]:
         """An editor may open a file at any time. The job is to blame if it does so again alone."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from perfwatch.measure import crosscheck, modes
-from perfwatch.measure.crosscheck import Times
+from perfwatch.measure import modes
+from perfwatch.measure.crosscheck import CrossCheck, Times
 from perfwatch.measure.instructions import InstructionJob
 from perfwatch.measure.jobs import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.machine import can_share_core
@@ -50,9 +50,6 @@ class TimedSource:
                     break
                 yield job.take(draws, order.affordable)
 
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return True
-
 
 class _TimedJob:
     def __init__(self, plan: Plan, name: str, cases: list[Case], runner: Runner) -> None:
@@ -65,11 +62,9 @@ class _TimedJob:
         self._reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
         self._history: dict[SideName, list[Run]] = {side: [] for side in SIDES}
         self._pairs = 0
-        self._run_s = 0.0
-        # CPU times: of the last pair alone, and of those taken in the present way.
-        self._pilot: Times = (1, 1)
-        self._company: list[Times] = []
-        self._checked = False
+        # CPU times of the latest pair, and of the latest that ran alone.
+        self._latest = self._pilot = (0.0, 0.0)
+        self._cross_check: CrossCheck | None = None
         self._fits_abreast = self._needs_room = False
         timed = "time" in plan.benchmark.metrics
         self._piloting = self._setting == "auto" and timed
@@ -107,24 +102,13 @@ class _TimedJob:
             if self._way is not way or self.state.at_once < at_once:
                 return Batch(self._name, discard_earlier=True)
             pairs.append(pair)
-        if self._way is way and self._company and self._setting == "auto":
-            self._cross_check(draws, affordable)
+        check = self._cross_check if self._way is way else None
+        if check and (reason := check.objection(self._alone(draws[-1]), affordable)):
+            self._arrange(Way.APART if way is Way.SHARED else Way.SERIAL, reason)
         changed = self._way is not way
         return Batch(self._name, [] if changed else pairs, discard_earlier=changed)
 
-    def _cross_check(self, draws: Sequence[Draw], affordable: float) -> None:
-        if self._way is Way.SHARED and crosscheck.scatters(self._company):
-            self._arrange(Way.APART, "their times did not move together on a shared core")
-        elif not self._checked and len(self._company) >= crosscheck.AFTER_PAIRS:
-            self._checked = True
-            alone = self._alone(draws[-1]) if affordable >= 2 * _PAIRS_TO_START_AGAIN else ()
-            if crosscheck.differs_alone(self._company, alone, self._threshold):
-                way = Way.APART if self._way is Way.SHARED else Way.SERIAL
-                self._arrange(way, "the change read differently when each side ran alone")
-
     def _alone(self, draw: Draw) -> Iterator[Times]:
-        """The last pilot, and then new pairs."""
-        yield self._pilot
         for at in count():
             runs = self._lane.alternate(self._task, Draw(draw.seed, at % 2 == 0))
             if failed_sides(runs):
@@ -135,7 +119,7 @@ class _TimedJob:
 
     def _attempt(self, lane: Lane, draw: Draw, core: int) -> Runs:
         if self._way is Way.SHARED:
-            return lane.share_core(self._task, draw, core, modes.turn_for(self._run_s))
+            return lane.share_core(self._task, draw, core, modes.turn_for(min(self._latest)))
         if self._way is Way.APART:
             return lane.apart(self._task, draw, core)
         return lane.alternate(self._task, draw)
@@ -156,11 +140,11 @@ class _TimedJob:
         self._pairs += 1
         for side, run in runs.items():
             self._history[side].append(run)
-        self._run_s = min(times := _cpu_times(runs))
+        self._latest = _cpu_times(runs)
         if self._way is Way.SERIAL:
-            self._pilot = times
-        else:
-            self._company.append(times)
+            self._pilot = self._latest
+        elif self._cross_check:
+            self._cross_check.pairs.append(self._latest)
         self._fits_abreast = all(map(modes.fits_abreast, runs.values()))
         # The first pair may only have written byte code.
         self._needs_room |= not self._fits_abreast and self._pairs > 1
@@ -193,7 +177,9 @@ class _TimedJob:
 
     def _arrange(self, way: Way, reason: str | None = None) -> None:
         self._way, self._piloting = way, False
-        self._company, self._checked = [], False
+        self._cross_check = None
+        if self._setting == "auto" and way is not Way.SERIAL:
+            self._cross_check = CrossCheck(self._pilot, self._threshold, shared=way is Way.SHARED)
         self.state.mode, self.state.clock = way.value
         self.state.notes[:] = [f"the sides ran in turn because {reason}"] if reason else []
         self._set_at_once()

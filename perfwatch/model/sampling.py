@@ -102,13 +102,6 @@ class PairSource(Protocol):
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
 
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        """Cross-check a regression of `change` (candidate - baseline, as a fraction of it).
-
-        False withdraws the job's values: the source has changed to a mode that it trusts.
-        """
-        ...
-
 
 @dataclass(frozen=True)
 class Subject:

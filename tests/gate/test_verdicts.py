@@ -7,7 +7,7 @@ import pytest
 
 from perfwatch.gate.drift import suite_drift
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Kind
+from perfwatch.model.sampling import Batch, Kind
 from tests.support.replay import World
 
 COUNTS, EXACT = {"kind": Kind.COUNT}, {"kind": Kind.EXACT}
@@ -193,15 +193,18 @@ def test_an_interrupt_keeps_what_was_measured(world):
     assert outcome.benchmarks[1].cases[0].baseline
 
 
-def test_a_regression_that_the_source_withdraws_is_measured_again(world):
+def test_pairs_that_the_source_withdraws_are_taken_again(world):
     factor = [1.5]
     subject = world.subject([lambda draw: (1, factor[0])])
+    take = subject.source.take
 
-    def deny(order, case, change):
+    def withdrawing(orders):
+        if world.now < 1 or factor[0] == 1:
+            return take(orders)
         factor[0] = 1
-        return False
+        return iter([Batch(orders[0].job, discard_earlier=True)])
 
-    subject.source.confirm = deny
+    subject.source.take = withdrawing
     (case,) = world.check([subject]).benchmarks[0].cases
     assert (case.verdict, set(case.candidate)) == ("unchanged", {1})
 

@@ -104,6 +104,3 @@ class Replay:
                 pairs.append(Pair(draw, readings))
             self.world.now += self.cost * len(pairs)
             yield Batch(order.job, pairs)
-
-    def confirm(self, order, case, change):
-        return True

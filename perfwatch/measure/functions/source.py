@@ -11,7 +11,7 @@ from perfwatch.measure.jobs import Plan
 from perfwatch.measure.modes import ALTERNATE
 from perfwatch.measure.runner import Runner, in_rounds
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
-from perfwatch.model.sampling import Batch, Case, JobState, Order
+from perfwatch.model.sampling import Batch, JobState, Order
 
 _MOST_NAMED = 5
 
@@ -40,13 +40,10 @@ class FunctionSource:
         for order in orders:
             job = self._jobs[order.job]
             for draws in in_rounds(order.draws, job.state):
-                batch = self._samplers[order.job].take(draws)
+                batch = self._samplers[order.job].take(draws, order.affordable)
                 if job.state.ended:
                     self._review_skips()
                 yield batch
-
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return self._samplers[order.job].confirm(order, case, change)
 
     def _match(self, catalogues: Mapping[SideName, Catalogue]) -> Iterator[FunctionJob]:
         for name, entry in (

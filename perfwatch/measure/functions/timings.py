@@ -1,10 +1,11 @@
 """Pairs of the time that a function's call takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from statistics import median
+from itertools import count
 
 from perfwatch.measure import modes
+from perfwatch.measure.crosscheck import CrossCheck, Times
 from perfwatch.measure.functions.job import FunctionJob
 from perfwatch.measure.functions.pace import Pace, choose_pace, works_elsewhere
 from perfwatch.measure.functions.workers import Replies, Request, runs_of
@@ -13,7 +14,7 @@ from perfwatch.measure.modes import ALTERNATE, SHARED_CORE
 from perfwatch.measure.reliability import failed_sides
 from perfwatch.measure.runner import Lane
 from perfwatch.model.result import SIDES
-from perfwatch.model.sampling import Batch, Case, Draw, Kind, Order, Pair, Reading
+from perfwatch.model.sampling import Batch, Draw, Kind, Pair, Reading
 
 _SETUP_ONCE = (
     "setup ran once in each process, since it is slow and repeated calls took as long as the "
@@ -29,10 +30,10 @@ class Timings:
         # One worker ends before the other starts.
         self._apart = self._setting == ALTERNATE
         self._sees_waits = self._has_setup = False
-        self._baseline_s: list[float] = []
+        self._cross_check: CrossCheck | None = None
         self._turn_s = 0.0
 
-    def take(self, draws: Sequence[Draw]) -> Batch:
+    def take(self, draws: Sequence[Draw], affordable: float) -> Batch:
         job, state = self._job, self._state
         if self._pace is None:
             self._pace = self._calibrate(draws[0])
@@ -51,31 +52,23 @@ class Timings:
             pairs += new
             if state.ended:
                 break
-        return Batch(job.name, pairs)
+        if self._cross_check and state.mode == SHARED_CORE and not state.ended:
+            self._cross_check.pairs += [pair.readings[state.cases[0]][:2] for pair in pairs]
+            if reason := self._cross_check.objection(self._alone(draws[-1]), affordable):
+                self._separate(reason)
+        changed = self._arrangement != before
+        return Batch(job.name, [] if changed else pairs, discard_earlier=changed)
 
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        """Two workers on one core can hurt each other's caches, so look at them apart too."""
-        chosen = self._state.mode == SHARED_CORE and self._setting == "auto"
-        if self._pace is None or not chosen or order.affordable < 2 * len(order.draws):
-            return True
-        if not modes.shows_when_alone(change, self._baseline_s):
-            return True
-        threshold = case.threshold.amount
-        if case.threshold.unit is not None:
-            threshold /= median(self._baseline_s)
-        changes: list[float] = []
-        for draw in order.draws:
-            replies = self._job.apart(draw, _request(self._pace, None))
+    def _alone(self, draw: Draw) -> Iterator[Times]:
+        assert self._pace is not None
+        request = _request(self._pace, None)
+        for at in count():
+            replies = self._job.apart(Draw(draw.seed, at % 2 == 0), request)
             if _failed(replies):
-                self._separate("a run failed while a regression was being confirmed")
-                return False
-            baseline, candidate, *_ = self._read(replies)
-            changes.append(candidate / baseline - 1)
-            if changes[-1] >= change:
-                return True
-        if modes.contradicts(changes, change, threshold):
-            self._separate("a slowdown on a shared core did not show when the sides ran apart")
-        return not self._apart
+                self._separate("a run failed during a cross-check")
+                self._job.settle(draw, request, replies)
+                return
+            yield self._read(replies)[:2]
 
     @property
     def _arrangement(self) -> object:
@@ -105,6 +98,9 @@ class Timings:
         if self._has_setup and not pace.fresh:
             self._state.notes.append(_SETUP_ONCE)
         self._turn_s = modes.turn_for(min(report["value"] for report in reports))
+        if self._setting == "auto":
+            pilot = replies["baseline"].report["value"], replies["candidate"].report["value"]
+            self._cross_check = CrossCheck(pilot, self._state.cases[0].threshold, shared=True)
         by_cpu = self._state.mode == SHARED_CORE and self._sees_waits
         if by_cpu and all(map(modes.fits_abreast, runs.values())):
             self._state.at_once = job.runner.most_at_once
@@ -172,7 +168,6 @@ class Timings:
         if not by_cpu:
             self._state.clock = "wall"
         baseline, candidate = (report["cpu_s" if by_cpu else "value"] for report in reports)
-        self._baseline_s.append(baseline)
         return Reading(baseline, candidate)
 
 

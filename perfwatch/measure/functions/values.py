@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perfwatch.measure.functions.job import FunctionJob
 from perfwatch.model.result import SIDES, Verdict
-from perfwatch.model.sampling import Batch, Case, Draw, Kind, Order, Pair, Reading
+from perfwatch.model.sampling import Batch, Draw, Kind, Pair, Reading
 
 # Pairs in which neither side's number may vary, for it to be taken as exact.
 _PAIRS_TO_CALL_EXACT = 6
@@ -18,7 +18,7 @@ class Values:
         self._held: list[tuple[Draw, Reading]] = []
         self._distinct: set[Reading] = set()
 
-    def take(self, draws: Sequence[Draw]) -> Batch:
+    def take(self, draws: Sequence[Draw], affordable: float) -> Batch:
         job, state, (draw,) = self._job, self._job.state, draws
         replies = job.settle(draw, _REQUEST, job.apart(draw, _REQUEST))
         if replies is None:
@@ -41,9 +41,6 @@ class Values:
             job.end(Verdict.FLAKY)
         held, self._held = self._held, []
         return Batch(job.name, [Pair(each, {case: reading}) for each, reading in held])
-
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return True
 
     def _kind(self) -> Kind | None:
         metric, unit, _ = self._job.function.measured

@@ -30,9 +30,6 @@ class HarnessSource:
         for order in orders:
             yield from self._jobs[order.job].take(order)
 
-    def confirm(self, order: Order, case: Case, change: float) -> bool:
-        return True
-
 
 class _HarnessJob:
     def __init__(self, plan: Plan, name: str, runner: Runner) -> None:
