@@ -18,9 +18,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _outside_ci(monkeypatch):
-    """No test may see the CI job, the tokens or the git settings of whoever runs it."""
+    """No test may see the CI job, the tokens, the git settings or the workers of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GITLAB_", "CI_", "GH_", "GIT_", "PERFWATCH_")):
+        if name.startswith(
+            ("GITHUB_", "GITLAB_", "CI_", "GH_", "GIT_", "PERFWATCH_", "PYTEST_XDIST_")
+        ):
             monkeypatch.delenv(name)
     for name, value in GIT_ENV.items():
         monkeypatch.setenv(name, value)
