@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _outside_ci(monkeypatch):
-    """No test may see the CI job, the tokens, the git settings or the workers of whoever runs it."""
+    """No test may see the CI job, the tokens, the git settings or the workers of its runner."""
     for name in list(os.environ):
         if name.startswith(
             ("GITHUB_", "GITLAB_", "CI_", "GH_", "GIT_", "PERFWATCH_", "PYTEST_XDIST_")
