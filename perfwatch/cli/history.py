@@ -58,6 +58,9 @@ def command(
     from perfwatch.report.history_export import dump_csv, dump_overview
     from perfwatch.workflows.history import import_results, read_overview
 
+    for path in filter(None, (csv_path, json_path, html_path)):
+        if path.resolve() in map(Path.resolve, imports):
+            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
     Outputs(json_path=json_path, html_path=html_path).verify()
     Outputs(json_path=csv_path).verify()
     store = place.open(writing=bool(imports))

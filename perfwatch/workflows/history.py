@@ -52,9 +52,8 @@ def import_results(store: Store, paths: Sequence[Path]) -> str:
         if runs:
             stamp = {"date": records.now(), "perfwatch_version": version("perfwatch")}
             new.append(records.Import.model_validate({**stamp, "tool": each.tool, "runs": runs}))
-        there = f", and {len(each.runs) - len(runs):,} were there already" * (
-            len(runs) < len(each.runs)
-        )
+        old = len(each.runs) - len(runs)
+        there = f", and {old:,} {'was' if old == 1 else 'were'} there already" if old else ""
         said += [*each.notices, f"{path}: imported {plural(len(runs), 'run')} as unpaired{there}."]
     if new:
         store.append(*new)

@@ -167,3 +167,9 @@ def test_the_address_of_a_commit_follows_from_the_remote(url, pages):
 def test_an_empty_place_and_an_empty_selection_are_errors(history):
     assert "There is no history in store" in history().stderr
     assert "selects nothing" in history("--only", "typo", imported=data_js(entry(0, 1))).stderr
+
+
+def test_an_export_never_replaces_the_file_that_is_imported(history, tmp_path):
+    text = data_js(entry(0, 1))
+    assert history("--csv", "data.js", imported=text).status == 2
+    assert (tmp_path / "data.js").read_text() == text
