@@ -33,7 +33,11 @@ class _FromInputs(click.Command):
         for parameter in self.params:
             if parameter.multiple:
                 parameter.type = _Lines()
-        rest = super().parse_args(ctx, args)
+        try:
+            rest = super().parse_args(ctx, args)
+        except click.UsageError as error:
+            _tell_runner(error.format_message())
+            raise
         # A benchmark may run perfwatch itself.
         for name in [name for name in os.environ if name.startswith(_PREFIX)]:
             del os.environ[name]
@@ -62,19 +66,25 @@ class _FromInputs(click.Command):
 @click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
 def command(**inputs: Any) -> int:
     """Do a CI job's whole work: choose the baseline, measure, and publish."""
-    from perfwatch.forges import runner
     from perfwatch.forges.detect import detect_forge
-    from perfwatch.report.annotations import annotation
-    from perfwatch.report.escape import block
 
     token = _take_token() if inputs["token_stdin"] else None
     try:
         return _run(detect_forge(token, inputs["author"]), inputs)
     except PerfwatchError as error:
-        runner.set_outputs({"verdict": "error", "passed": "false"})
-        runner.add_summary(f"### ❌ perfwatch could not check\n\n{block(str(error))}")
-        runner.send_commands([annotation("error", str(error))])
+        _tell_runner(str(error))
         raise
+
+
+def _tell_runner(error: str) -> None:
+    """Later steps read the outputs, even where there is no result."""
+    from perfwatch.forges import runner
+    from perfwatch.report.annotations import annotation
+    from perfwatch.report.escape import block
+
+    runner.set_outputs({"verdict": "error", "passed": "false"})
+    runner.add_summary(f"### ❌ perfwatch could not check\n\n{block(error)}")
+    runner.send_commands([annotation("error", error)])
 
 
 def _take_token() -> str | None:

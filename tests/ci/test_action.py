@@ -85,3 +85,12 @@ def test_an_input_is_never_shell_code(hub):
     assert (step.status, step.outputs["verdict"]) == (2, "error")
     assert "touch made" in job.summary
     assert not (job.checkout.root / "made").exists()
+
+
+def test_an_input_of_the_wrong_type_still_gives_outputs_and_a_summary(hub, run):
+    job = hub.job("pull_request", {})
+    job.env["PERFWATCH_INPUT_ALPHA"] = "5%"
+
+    assert run(job, "ci").status == 2
+    assert job.outputs == {"verdict": "error", "passed": "false"}
+    assert "'--alpha': '5%'" in job.summary
