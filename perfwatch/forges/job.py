@@ -30,8 +30,8 @@ class Job:
     head: str = ""
     # The tip before a push, or what a pull request or a queue's entry is to be merged into.
     base: str = ""
-    # The push rewrote history, so `base` is no ancestor.
-    forced: bool = False
+    # The push rewrote history, so `base` is no ancestor. None if the CI system does not say.
+    forced: bool | None = None
     default_branch: str = ""
     run: int = 0
     attempt: int = 0

@@ -1,16 +1,21 @@
 """The commit to compare a CI job's checkout with, fetched into a shallow clone as needed."""
 
+import re
+
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import CheckoutError
 from perfwatch.forges.job import Event, Job
 from perfwatch.workflows.origin import deep_merge_base, fetched
+
+# How far back a name like HEAD~3 can reach in a shallow clone.
+_ANCESTOR_DEPTH = 100
 
 
 def choose_baseline(repository: Repository, job: Job, named: str | None = None) -> str:
     """The full hash of a commit that is now in the clone."""
     head = repository.resolve("HEAD")
     if named:
-        base = repository.find(named) or _remote_tip(repository, named) or named
+        base = repository.find(named) or _from_origin(repository, named) or named
     elif job.event is Event.PULL_REQUEST:
         base = _before_pull_request(repository, job, head)
     elif job.event is Event.MERGE_QUEUE and job.base:
@@ -28,6 +33,16 @@ def choose_baseline(repository: Repository, job: Job, named: str | None = None) 
             "Check the checkout's `ref`, and `base`."
         )
     return base
+
+
+def _from_origin(repository: Repository, name: str) -> str | None:
+    """What a full clone would make of main, origin/main, v1 or HEAD~2."""
+    start = re.split("[~^]", name)[0]
+    tip = repository.find(start) or _remote_tip(repository, start.removeprefix("origin/"))
+    if tip is None or start == name:
+        return tip
+    repository.fetch(tip, _ANCESTOR_DEPTH)
+    return repository.find(tip + name.removeprefix(start))
 
 
 def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
@@ -52,7 +67,10 @@ def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
 
 def _before_push(repository: Repository, job: Job, head: str) -> str:
     before = fetched(repository, job.base)
-    if before and not job.forced:
+    forced = job.forced
+    if before and forced is None:
+        forced = deep_merge_base(repository, before, head) != before
+    if before and not forced:
         return before
     # A new branch, or rewritten history: go back to where it parts from what was there.
     default = job.default_branch and _remote_tip(repository, f"refs/heads/{job.default_branch}")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from perfwatch.checkout.repository import Repository
+from perfwatch.forges.job import Event, Job
+from perfwatch.workflows.action_baseline import choose_baseline
 from tests.support.forge import TOKEN
 
 
@@ -83,6 +86,15 @@ def test_a_manual_run_on_main_takes_the_parent_or_the_named_base(hub, baseline):
     head = hub.push({"two": "text"}, "main")
     assert baseline(hub.job("workflow_dispatch", {}, head)) == parent
     assert baseline(hub.job("workflow_dispatch", {}, head), "--base", "v1") == tagged
+
+
+@pytest.mark.parametrize("name", ["origin/main", "HEAD~2"])
+def test_a_base_is_named_as_in_a_full_clone(hub, name):
+    main = hub.origin.git("rev-parse", "main")
+    hub.push({"one": "text"})
+    clone = hub.job("push", {}, hub.push({"two": "text"})).checkout
+    clone.git("remote", "set-url", "origin", hub.origin.root.as_uri())
+    assert choose_baseline(Repository(clone.root), Job(Event.PUSH), name) == main
 
 
 def test_a_commit_is_never_compared_with_itself(hub, run):

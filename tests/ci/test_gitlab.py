@@ -5,7 +5,10 @@ import shlex
 import pytest
 import yaml
 
+from perfwatch.checkout.repository import Repository
+from perfwatch.forges.detect import detect_forge
 from perfwatch.forges.sticky import marker
+from perfwatch.workflows.action_baseline import choose_baseline
 from tests.support.forge import TOKEN, Fault
 from tests.support.forge_results import FAILING, PASSING, result
 from tests.support.forge_runner import ROOT
@@ -94,3 +97,18 @@ def test_without_an_access_token_the_log_says_which_is_needed(publish, forge, pi
     outcome = publish(PASSING, job=pipeline(GITLAB_TOKEN="", CI_JOB_TOKEN=TOKEN))
     assert (outcome.status, forge.requests) == (0, [])
     assert "GITLAB_TOKEN is not set" in outcome.stderr
+
+
+@pytest.mark.parametrize("rebased", [False, True])
+def test_a_rebased_branch_is_not_blamed_for_what_main_did(hub, pipeline, monkeypatch, rebased):
+    before = hub.push({"one": "text"})
+    main = hub.push({"size": "150\n"}, "main")
+    head = hub.push({"two": "text"}, "rebased" if rebased else "topic")
+    variables = {"CI_PIPELINE_SOURCE": "push", "CI_MERGE_REQUEST_IID": ""}
+    job = pipeline(hub.job("", {}, head), CI_COMMIT_BEFORE_SHA=before, **variables)
+    for name, value in (job.env | {"CI_DEFAULT_BRANCH": "main"}).items():
+        monkeypatch.setenv(name, value)
+
+    chosen = choose_baseline(Repository(job.checkout.root), detect_forge().job)
+
+    assert chosen == (main if rebased else before)
