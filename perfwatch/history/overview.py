@@ -1,6 +1,6 @@
 """All the records in, trends with their change points out. Records pass through one at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -54,12 +54,23 @@ def build_overview(
         for (suite, key, better), points in history.imported.items()
         if wanted(suite, key.name)
     ]
-    trends.sort(key=lambda each: (not each.paired, -(each.worsening or 0), each.name))
+    failed = {name: date for name, date in history.failed.items() if wanted(name, name)}
+    trends.sort(key=lambda each: _worst_first(each, failed))
     flaky = [each for each in (_flakiness(*one) for one in paired) if each.unsettled or each.noise]
     flaky.sort(key=lambda each: (-each.unsettled / each.nights, -each.noise))
-    return Overview(
-        tuple(trends), tuple(flaky[:MOST_FLAKY]), tuple(history.acceptances), history.nights
+    notices = tuple(
+        f"{name} failed on its latest night, {date[:10]}. A case that fails gets no point, so its "
+        "level and verdict here are older."
+        for name, date in failed.items()
     )
+    flakiest, acceptances = tuple(flaky[:MOST_FLAKY]), tuple(history.acceptances)
+    return Overview(tuple(trends), flakiest, acceptances, history.nights, notices=notices)
+
+
+def _worst_first(trend: Trend, failed: Container[str]) -> tuple[bool, bool, float, str]:
+    """A crash, or a rise from zero, has no percentage to be sorted by."""
+    bad = trend.benchmark in failed or trend.points[-1].verdict == Verdict.REGRESSED
+    return not trend.paired, not (trend.paired and bad), -(trend.worsening or 0), trend.name
 
 
 class _History:
@@ -68,6 +79,8 @@ class _History:
         self.imported: dict[tuple[str, _Key, Better], dict[tuple[str, str], Point]] = {}
         self.anchors: dict[str, str] = {}
         self.acceptances: list[Acceptance] = []
+        # The benchmarks whose latest night failed, with its date.
+        self.failed: dict[str, str] = {}
         self.nights = 0
 
     def add_anchor(self, anchor: Anchor) -> None:
@@ -90,6 +103,10 @@ class _History:
         stamp = Stamp(night.commit, night.date, _describe(night.machine))
         for benchmark in night.benchmarks:
             self.anchors[benchmark.name] = benchmark.anchor
+            self.failed.pop(benchmark.renamed_from or "", None)
+            self.failed.pop(benchmark.name, None)
+            if {each.verdict for each in benchmark.comparisons} == {Verdict.FAILED}:
+                self.failed[benchmark.name] = night.date
             if (old := benchmark.renamed_from) in self.paired and benchmark.name not in self.paired:
                 self.paired[benchmark.name] = {
                     key._replace(name=benchmark.name + key.name.removeprefix(old)): levels

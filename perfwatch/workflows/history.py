@@ -35,7 +35,8 @@ def read_overview(store: Store, only: Sequence[str] = ()) -> Overview:
     for pattern in only:
         if not any(selects([pattern], each.benchmark, each.name) for each in overview.trends):
             raise ConfigError(f"--only {pattern!r} selects nothing. `perfwatch history` lists all.")
-    return replace(overview, commit_url=_commit_url(), notices=tuple(store.notices))
+    notices = (*store.notices, *overview.notices)
+    return replace(overview, commit_url=_commit_url(), notices=notices)
 
 
 def import_results(store: Store, paths: Sequence[Path]) -> str:

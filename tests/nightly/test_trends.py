@@ -97,3 +97,22 @@ def test_the_flakiest_are_the_unsettled_and_then_the_noisy():
 
     assert (flaky.name, flaky.unsettled, flaky.nights) == ("flaky", 30, 30)
     assert (noisy.name, noisy.noise, noisy.pairs) == ("noisy", pytest.approx(0.1), 3)
+
+
+def test_a_crash_and_a_rise_from_zero_come_first_and_the_crash_is_named():
+    from_zero = {"is_ratio": False, "estimate": 3, "baseline": [0], "candidate": [3]}
+    latest = {
+        "calm": case(0.01, name="calm"),
+        "crash": case(0, name="crash", verdict="failed", candidate=[]),
+        "zero": case(0, name="zero", verdict="regressed", **from_zero),
+    }
+    nights = [night(0, {0: case(0, name != "zero", name=name)}, name=name) for name in latest]
+    nights += [night(1, {0: each}, name=name) for name, each in latest.items()]
+
+    overview = build_overview(nights)
+
+    assert [each.name for each in overview.trends] == ["crash", "zero", "calm"]
+    (notice,) = overview.notices
+    assert notice.startswith("crash failed on its latest night, 2026-01-02.")
+    recovered = night(2, {0: case(0, name="crash")}, name="crash")
+    assert build_overview([*nights, recovered]).notices == ()
