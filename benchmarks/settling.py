@@ -10,6 +10,7 @@ import json
 import random
 import statistics
 import sys
+from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
@@ -94,7 +95,7 @@ def replay() -> None:
             )
 
 
-def live(trials: int = 10) -> None:
+def live(trials: int = 20) -> None:
     command = [sys.executable, "-S", "loop.py"]
     with repository() as root:
 
@@ -115,12 +116,18 @@ def live(trials: int = 10) -> None:
         print(
             f"\nLive, a pair of {run_s * 1e3:.0f} ms runs costs {abreast / alone:.2f} of one alone."
         )
-        results = [measure(f"fine{n}", steps, threshold="1%") for n in range(trials)]
+        results, runs_s = [], []
+        for number in range(trials):
+            # The machine's speed drifts, so each trial is sized by the one before.
+            steps = round(steps * 0.07 / run_s)
+            results.append(measure(f"fine{number}", steps, threshold="1%"))
+            runs_s.append(run_s := statistics.median(results[-1][0]["cases"][0]["baseline"]))
     times = sorted(seconds for _, seconds in results)
+    outcomes = Counter(f"{each['verdict']} ({each['cases'][0]['mode']})" for each, _ in results)
     print(
-        f"At threshold 1%, from start to exit: median {statistics.median(times):.1f} s, "
-        f"{times[0]:.1f} to {times[-1]:.1f} s, {sum(each < 10 for each in times)} of {trials} "
-        f"under 10 s; verdicts: {', '.join(sorted({each['verdict'] for each, _ in results}))}."
+        f"At threshold 1%, runs of {statistics.median(runs_s) * 1e3:.0f} ms, from start to exit: "
+        f"median {statistics.median(times):.1f} s, {times[0]:.1f} to {times[-1]:.1f} s, "
+        f"{sum(each < 10 for each in times)} of {trials} under 10 s; {dict(outcomes)}."
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from statistics import fmean
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import SideName, Threshold
@@ -10,6 +11,8 @@ SHARED_CORE = "shared-core"
 ALTERNATE = "alternate"
 
 _MOST_UNSEEN = 0.025
+# At most five thresholds of one run, which is half of what counts as an occasional slow run.
+_BLIP = 10
 _SAME_SIZE = 0.05
 _SAME_PAGE_FAULTS = 48
 _SAME_MEMORY = 512 * 1024
@@ -55,9 +58,16 @@ def unseen_time(history: History, threshold: Threshold) -> str | None:
         allowance = min(_MOST_UNSEEN * cpu, half)
         if cpu - sum(run.own_cpu_s or 0 for run in runs) > allowance:
             return f"the {side} works in several threads or processes"
-        if sum(run.waited_s or 0 for run in runs) > allowance:
+        if _waits([run.waited_s or 0 for run in runs], allowance / len(runs)):
             return f"the {side} waits for something, such as a sleep, a lock or the disk"
     return None
+
+
+def _waits(waits: Sequence[float], allowed: float) -> bool:
+    """One short wait is let pass: a run that sleeps at all is charged what the hypervisor took."""
+    if len(waits) > 1 and max(waits) < _BLIP * allowed:
+        waits = sorted(waits)[:-1]
+    return fmean(waits) > allowed
 
 
 def different_working_sets(history: History) -> str | None:

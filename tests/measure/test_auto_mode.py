@@ -103,6 +103,15 @@ def test_an_occasional_sleep_after_the_pilots_is_seen():
     assert (case.mode, case.verdict) == ("alternate", "regressed")
 
 
+@pytest.mark.parametrize(
+    ("waits", "mode"),
+    [({4: 0.02}, "shared-core"), ({3: 0.02, 4: 0.02}, "alternate"), ({4: 0.03}, "alternate")],
+)
+def test_only_one_short_wait_is_let_pass(waits, mode):
+    case, _ = check(lambda pair, _: run(waited=waits.get(pair, 0)))
+    assert case.mode == mode
+
+
 def test_a_cold_first_run_is_left_out():
     case, _ = check(lambda pair, _: run(1.0, waited=0.5) if pair == 1 else run())
     assert (case.mode, set(case.candidate)) == ("shared-core", {0.1})
