@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from statistics import fmean
+from statistics import fmean, median
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import SideName, Threshold
@@ -11,8 +11,7 @@ SHARED_CORE = "shared-core"
 ALTERNATE = "alternate"
 
 _MOST_UNSEEN = 0.025
-# At most five thresholds of one run, which is half of what counts as an occasional slow run.
-_BLIP = 10
+_AT_TIMES, _BLIP = 5, 10
 _SAME_SIZE = 0.05
 _SAME_PAGE_FAULTS = 48
 _SAME_MEMORY = 512 * 1024
@@ -46,28 +45,25 @@ def fits_abreast(run: Run) -> bool:
 
 
 def unseen_time(history: History, threshold: Threshold) -> str | None:
-    """What CPU time would miss, if that could be half a threshold or more.
-
-    Totals are compared, not medians, so that an occasional sleep counts too.
-    """
+    """What CPU time would miss, if that could be half a threshold or more."""
     for side, runs in history.items():
         if any(run.waited_s is None for run in runs):
             return "this system cannot show whether the command waits"
-        cpu = sum(run.cpu_s for run in runs)
-        half = threshold.amount / 2 * (cpu if threshold.unit is None else len(runs))
-        allowance = min(_MOST_UNSEEN * cpu, half)
-        if cpu - sum(run.own_cpu_s or 0 for run in runs) > allowance:
+        cpu = fmean(run.cpu_s for run in runs)
+        half = threshold.amount / 2 * (cpu if threshold.unit is None else 1)
+        most = _MOST_UNSEEN * cpu
+        if cpu - fmean(run.own_cpu_s or 0 for run in runs) > min(most, half):
             return f"the {side} works in several threads or processes"
-        if _waits([run.waited_s or 0 for run in runs], allowance / len(runs)):
+        waits = sorted(run.waited_s or 0 for run in runs)
+        if median(waits) > min(most, half) or _waits_at_times(waits, min(most, _AT_TIMES * half)):
             return f"the {side} waits for something, such as a sleep, a lock or the disk"
     return None
 
 
-def _waits(waits: Sequence[float], allowed: float) -> bool:
-    """One short wait is let pass: a run that sleeps at all is charged what the hypervisor took."""
-    if len(waits) > 1 and max(waits) < _BLIP * allowed:
-        waits = sorted(waits)[:-1]
-    return fmean(waits) > allowed
+def _waits_at_times(waits: Sequence[float], allowed: float) -> bool:
+    """Lenient, since a run that sleeps for a moment is charged what the hypervisor took from it."""
+    is_blip = len(waits) > 1 and waits[-1] < _BLIP * allowed
+    return fmean(waits[:-1] if is_blip else waits) > allowed
 
 
 def different_working_sets(history: History) -> str | None:

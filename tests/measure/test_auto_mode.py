@@ -3,6 +3,7 @@
 import pytest
 
 from perfwatch.config.load import command_config
+from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate.loop import run_loop
 from perfwatch.measure import timed
 from perfwatch.measure.jobs import plan_benchmarks
@@ -16,18 +17,18 @@ def _linux(monkeypatch):
     monkeypatch.setattr(timed, "can_share_core", lambda: True)
 
 
-def check(candidate, baseline=None, budget=600):
+def check(candidate, baseline=None, budget=600, threshold="5%"):
     """`candidate` gets the pair's number and whether the core is shared."""
 
     def pair(draw, shared):
         return {"baseline": baseline or run(), "candidate": candidate(len(runner.widths), shared)}
 
     runner = ScriptedRunner(pair)
-    return judge(runner, budget), runner
+    return judge(runner, budget, threshold), runner
 
 
-def judge(runner, budget=600):
-    (plan,) = plan_benchmarks(command_config(["x"]), (), None)
+def judge(runner, budget=600, threshold="5%"):
+    (plan,) = plan_benchmarks(command_config(["x"]), (), Thresholds.parse(threshold))
     subject = Subject("x", timed.TimedSource(plan, runner))
     (case,) = run_loop([subject], Policy(budget_s=budget), lambda: runner.now).benchmarks[0].cases
     return case
@@ -109,6 +110,15 @@ def test_an_occasional_sleep_after_the_pilots_is_seen():
 )
 def test_only_one_short_wait_is_let_pass(waits, mode):
     case, _ = check(lambda pair, _: run(waited=waits.get(pair, 0)))
+    assert case.mode == mode
+
+
+@pytest.mark.parametrize(
+    ("every", "wait", "mode"),
+    [(1, 0.0006, "alternate"), (3, 0.005, "shared-core"), (3, 0.03, "alternate")],
+)
+def test_a_fine_threshold_sees_a_small_steady_wait_and_not_the_hypervisor(every, wait, mode):
+    case, _ = check(lambda pair, _: run(waited=0 if pair % every else wait), threshold="1%")
     assert case.mode == mode
 
 
