@@ -3,8 +3,9 @@
     python benchmarks/cache_changes.py
 
 Each change is sized twice, to be a little faster and a little slower when run alone, so that a
-bias either way turns a verdict. Exits 1 if the alternating runs settle, and only one of the two
-finds a regression.
+bias either way turns a verdict. The alternating runs are taken before and after `auto`, since some
+of these ratios drift with the machine. Exits 1 if they agree on a regression, or on none, and
+`auto` does not.
 """
 
 import json
@@ -20,6 +21,7 @@ from perfwatch import check
 
 RUN_S = 0.05
 FACTORS = (0.88, 1.16)
+LONG = {"mode": "alternate", "min_pairs": 100}
 L2_KIB = int(Path("/sys/devices/system/cpu/cpu0/cache/index2/size").read_text().strip("K\n"))
 MOST, LARGE = 3 * L2_KIB // 4, 8 * L2_KIB
 # For each side: the kernel, and the KiB that it works on and that it touches.
@@ -70,7 +72,7 @@ def judge(root: Path, old: str, new: str, **settings: object) -> tuple[str, str]
 
 def main() -> int:
     disagreements = 0
-    print("| Change | 100 or more alternating pairs | `auto` |\n|---|---|---|")
+    print("| Change | Alternating, before | `auto` | Alternating, after |\n|---|---|---|---|")
     with repository() as root:
         source = Path(__file__).with_name("cache_kernels.c")
         subprocess.run(["cc", "-O2", "-o", root / "kernels", source], check=True)
@@ -80,11 +82,16 @@ def main() -> int:
             for factor in FACTORS:
                 tags = f"old{number}", f"new{number}-{factor}"
                 commit(root, tags[1], {"work": setting(new, after * factor)})
-                truth, long = judge(root, *tags, mode="alternate", min_pairs=100)
+                first, before_text = judge(root, *tags, **LONG)
                 verdict, auto = judge(root, *tags)
-                differs = truth != "inconclusive" and (truth, verdict).count("regressed") == 1
+                last, after_text = judge(root, *tags, **LONG)
+                regressed = [each == "regressed" for each in (first, last, verdict)]
+                settled = {first, last}.isdisjoint({"inconclusive", "flaky"})
+                differs = settled and regressed[0] == regressed[1] != regressed[2]
                 disagreements += differs
-                print(f"| {name} | {long} | {auto}{' **differs**' * differs} |")
+                print(
+                    f"| {name} | {before_text} | {auto}{' **differs**' * differs} | {after_text} |"
+                )
                 sys.stdout.flush()
     return int(disagreements > 0)
 
