@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from statistics import fmean, median
+from statistics import fmean, median_low
 
 from perfwatch.measure.process import Run
 from perfwatch.model.result import SideName, Threshold
@@ -55,12 +55,12 @@ def unseen_time(history: History, threshold: Threshold) -> str | None:
         if cpu - fmean(run.own_cpu_s or 0 for run in runs) > min(most, half):
             return f"the {side} works in several threads or processes"
         waits = sorted(run.waited_s or 0 for run in runs)
-        if median(waits) > min(most, half) or _waits_at_times(waits, min(most, _AT_TIMES * half)):
+        if median_low(waits) > min(most, half) or _at_times(waits, min(most, _AT_TIMES * half)):
             return f"the {side} waits for something, such as a sleep, a lock or the disk"
     return None
 
 
-def _waits_at_times(waits: Sequence[float], allowed: float) -> bool:
+def _at_times(waits: Sequence[float], allowed: float) -> bool:
     """Lenient, since a run that sleeps for a moment is charged what the hypervisor took from it."""
     is_blip = len(waits) > 1 and waits[-1] < _BLIP * allowed
     return fmean(waits[:-1] if is_blip else waits) > allowed
