@@ -7,6 +7,7 @@ with 10% of its work added is caught. Exits 1 if a target is missed.
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,17 @@ def steps_for(seconds: float) -> int:
     for _ in range(4):
         steps = max(1, round(steps * seconds / call_seconds(steps)))
     return steps
+
+
+def steps_for_a_tenth(steps: int) -> int:
+    """A call has a fixed cost too, so 10% of its time is more than 10% of its steps."""
+    # Ratios of neighbouring timings, since the machine drifts. The larger loop stays short
+    # because CPython allocates every integer above 256.
+    more = steps // 3
+    growth = statistics.median(
+        call_seconds(steps + more) / call_seconds(steps) - 1 for _ in range(21)
+    )
+    return round(0.1 * more / growth)
 
 
 def check(functions: int, before: int, after: int) -> tuple[dict, float]:
@@ -56,10 +68,7 @@ def main() -> int:
     pairs = sum(len(case["baseline"]) for case in five["cases"])
     print(f"five functions of 1 ms: {five['verdict']} in {seconds:.1f} s and {pairs} pairs")
     steps = steps_for(1e-6)
-    # A call has a fixed cost too, so 10% of its time is more than 10% of its steps.
-    added = round(
-        0.1 * 100 * call_seconds(steps) / (call_seconds(steps + 100) - call_seconds(steps))
-    )
+    added = steps_for_a_tenth(steps)
     short, short_seconds = check(1, steps, steps + added)
     (case,) = short["cases"]
     print(
