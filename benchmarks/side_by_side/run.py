@@ -50,18 +50,20 @@ def schedule() -> Iterator[tuple[str, dict, list[float]]]:
             yield f"{number:04}-{index:02}.json", place, changes
 
 
-def matching_effort(place: dict, rows: list[dict]) -> int:
+def matching_effort(place: dict, rows: list[dict], folder: Path) -> int:
     """The effort that takes a peer perfwatch's mean time on this machine and workload."""
     tool = TOOLS[place["tool"]]
     like = [row for row in rows if all(row[key] == place[key] for key in ("machine", "workload"))]
     seconds = fmean(row["wall"] for row in like if row["tool"] == "perfwatch")
-    slowness = [
-        row["wall"] / (tool.fixed + tool.step * row["effort"])
+    timed = [
+        row
         for row in like
         if row["tool"] == place["tool"] and row["same_time"] and "error" not in row
     ]
-    effort = (seconds / fmean(slowness or [1]) - tool.fixed) / tool.step
-    return max(tool.least_effort, math.ceil(effort))
+    # The tool's cost was sized on one machine, so an unscored check scales it to this one.
+    timed = timed or trials(tool, Bench(folder, tool.least_effort), [0])
+    slowness = fmean(row["wall"] / (tool.fixed + tool.step * row["effort"]) for row in timed)
+    return max(tool.least_effort, math.ceil((seconds / slowness - tool.fixed) / tool.step))
 
 
 def conditions() -> str:
@@ -102,10 +104,11 @@ def measure(work: Path, minutes: float, replays: int) -> None:
         if (work / "trials" / name).exists():
             continue
         earlier = stored(work, "trials/*.json")
-        effort = matching_effort(place, earlier) if place["same_time"] else None
-        bench = Bench(work / place["workload"], effort)
+        folder = work / place["workload"]
         place["conditions"] = conditions()
         with bursts(random.getrandbits(32)) if place["machine"] == "disturbed" else nullcontext():
+            effort = matching_effort(place, earlier, folder) if place["same_time"] else None
+            bench = Bench(folder, effort)
             rows = [place | row for row in trials(TOOLS[place["tool"]], bench, changes)]
         store(work / "trials" / name, rows)
         for row in rows:
