@@ -118,7 +118,7 @@ def test_an_optimisers_data_file_cut_off_is_refused(tmp_path, logs, kept):
         (b"hello\n", "no format that perfwatch knows"),
         (b'{"name": "package"}', "no format that perfwatch knows"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x81\x8d\x00", "not text|no format"),
-        (gzip.compress(b"BenchmarkA 1 1 ns/op\n" * 50)[:-9], "gzip data is cut off"),
+        (gzip.compress(b"BenchmarkA 1 1 ns/op\n" * 50, mtime=0)[:-9], "gzip data is cut off"),
         (b'{"a":' * 100_000, "nested too deeply"),
         (b'{"results": [{"command": "a", "times": [-1]}]}', r"results\.0\.times\.0"),
         (b'[{"name": "a", "unit": "s", "value": 1e999}]', "a has the impossible value"),
