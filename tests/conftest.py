@@ -1,9 +1,15 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.repos import GIT_ENV, Repo
+
+# Each process that imports NumPy would start a spinning thread a core, beside the other worker.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A version manager's `python3` is a shell script that takes longer to start than most benchmarks.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 settings.register_profile(
     "seeded",
