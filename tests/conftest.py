@@ -8,7 +8,8 @@ from tests.support.repos import GIT_ENV, Repo
 
 # Each process that imports NumPy would start a spinning thread a core, beside the other worker.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# A version manager's `python3` is a shell script that takes longer to start than most benchmarks.
+# Tests call this environment's `perfwatch` and `pytest` by name. Its `python3` also starts faster
+# than a version manager's shell script.
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 settings.register_profile(

@@ -1,10 +1,7 @@
 """The files that users copy."""
 
-import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -56,11 +53,10 @@ def test_the_pre_push_hook_stops_a_regression(repo, tmp_path):
     repo.git("remote", "add", "origin", tmp_path / "remote")
     (repo.root / ".git/hooks").mkdir(exist_ok=True)
     shutil.copy(ROOT / "configs/hooks/pre-push", repo.root / ".git/hooks")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
     def push(ref):
         words = ["git", "push", "origin", ref]
-        return subprocess.run(words, cwd=repo.root, env=env, capture_output=True, text=True)
+        return subprocess.run(words, cwd=repo.root, capture_output=True, text=True)
 
     assert "was not checked" in push("main").stderr
     repo.commit({"size": "150\n"})

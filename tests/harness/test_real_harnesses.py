@@ -82,7 +82,6 @@ has_google = pytest.mark.skipif(
 
 @pytest.fixture(autouse=True)
 def _quick_starts(monkeypatch):
-    suites.use_this_python(monkeypatch)
     monkeypatch.setenv("GOMAXPROCS", "1")
     monkeypatch.setenv("GOFLAGS", "-vet=off -ldflags=-s")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

@@ -1,9 +1,6 @@
 """Small projects with real benchmark suites. In each, `work` takes STEPS and `idle` is constant."""
 
-import os
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,10 +8,6 @@ import pytest
 def needs(*programs):
     missing = [name for name in programs if not shutil.which(name)]
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
-
-
-def use_this_python(monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 def go(steps):
