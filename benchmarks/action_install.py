@@ -35,7 +35,7 @@ def install(script: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         installing = seconds_for(["bash", "-eo", "pipefail", "-c", script], folder)
         python = next(Path(folder).glob("**/venv/bin/python"))
-        first_use = [str(python), "-I", "-c", "import perfwatch.workflows.action"]
+        first_use = [str(python), "-I", "-c", "import perfwatch.workflows.ci.action"]
         return installing, installing + seconds_for(first_use, folder)
 
 

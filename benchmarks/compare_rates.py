@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from perfwatch.gate.unpaired import Judgement, Samples, judge
-from perfwatch.gate.unpaired_problems import Joined, judge_problems
+from perfwatch.gate.unpaired.cases import Judgement, Samples, judge
+from perfwatch.gate.unpaired.problems import Joined, judge_problems
 from perfwatch.model.result import Threshold, Verdict
 
 ALPHA = 0.01

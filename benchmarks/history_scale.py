@@ -24,7 +24,7 @@ from scratch import commit, repository
 from perfwatch.checkout.repository import Repository
 from perfwatch.history import records
 from perfwatch.history.standing import find_standings
-from perfwatch.workflows.history_place import Place
+from perfwatch.workflows.history.place import Place
 
 NIGHTS = (100, 1000)
 NAMES = [f"bench{index}" for index in range(50)]

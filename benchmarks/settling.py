@@ -21,8 +21,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from perfwatch.config.load import command_config
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate import schedule
-from perfwatch.measure.jobs import plan_benchmarks
-from perfwatch.measure.timed import TimedSource
+from perfwatch.measure.plan import plan_benchmarks
+from perfwatch.measure.sources.timed import TimedSource
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Subject
 from tests.support.replay import World

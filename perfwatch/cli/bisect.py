@@ -23,9 +23,9 @@ def command(
     """
     from perfwatch.cli.progress import show_progress
     from perfwatch.report.bisect import dump_bisection, render_bisection, show_bisection
-    from perfwatch.workflows.bisect import run_bisect
-    from perfwatch.workflows.lab import open_lab
-    from perfwatch.workflows.project import Options, open_project
+    from perfwatch.workflows.bisect.run import run_bisect
+    from perfwatch.workflows.shared.lab import open_lab
+    from perfwatch.workflows.shared.project import Options, open_project
 
     outputs = flags.Outputs(json_path, markdown_path)
     outputs.verify()

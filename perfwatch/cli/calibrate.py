@@ -30,7 +30,7 @@ def command(
     from perfwatch.cli.progress import show_progress
     from perfwatch.report.calibration import dump_calibration, render_calibration, show_calibration
     from perfwatch.workflows.calibrate import run_calibration
-    from perfwatch.workflows.project import Options, open_project
+    from perfwatch.workflows.shared.project import Options, open_project
 
     outputs = flags.Outputs(json_path, markdown_path)
     outputs.verify()

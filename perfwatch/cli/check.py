@@ -19,7 +19,7 @@ def command(base: str | None, candidate: str | None, outputs: Outputs, **options
     """
     from perfwatch.cli.progress import show_progress
     from perfwatch.workflows.check import run_check
-    from perfwatch.workflows.project import Options, open_project
+    from perfwatch.workflows.shared.project import Options, open_project
 
     project = open_project(".", Options(**options))
     with show_progress() as progress:

@@ -15,7 +15,7 @@ from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
     from perfwatch.forges.job import Forge
-    from perfwatch.workflows.project import Options
+    from perfwatch.workflows.shared.project import Options
 
 _PREFIX = "PERFWATCH_INPUT"
 
@@ -78,13 +78,13 @@ def command(**inputs: Any) -> int:
 
 def _tell_runner(error: str) -> None:
     """Later steps read the outputs, even where there is no result."""
-    from perfwatch.forges import runner
+    from perfwatch.forges import workflow_commands
     from perfwatch.report.annotations import annotation
     from perfwatch.report.escape import block
 
-    runner.set_outputs({"verdict": "error", "passed": "false"})
-    runner.add_summary(f"### ❌ perfwatch could not check\n\n{block(error)}")
-    runner.send_commands([annotation("error", error)])
+    workflow_commands.set_outputs({"verdict": "error", "passed": "false"})
+    workflow_commands.add_summary(f"### ❌ perfwatch could not check\n\n{block(error)}")
+    workflow_commands.send_commands([annotation("error", error)])
 
 
 def _take_token() -> str | None:
@@ -97,10 +97,10 @@ def _take_token() -> str | None:
 
 def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     from perfwatch.cli.progress import show_progress
-    from perfwatch.forges import runner
-    from perfwatch.workflows import action
-    from perfwatch.workflows.action_nightly import is_night
-    from perfwatch.workflows.publish import apply_label, publish
+    from perfwatch.forges import workflow_commands
+    from perfwatch.workflows.ci import action
+    from perfwatch.workflows.ci.night import is_night
+    from perfwatch.workflows.ci.publish import apply_label, publish
 
     if not inputs["results"]:
         action.refuse_privileged(forge.job)
@@ -116,7 +116,7 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     compares = bool(inputs["base"] or inputs["results"])
     if is_night(forge.job, inputs["nightly"], options, compares=compares):
         return _run_night(forge, options, outputs, inputs)
-    with runner.commands_ignored():
+    with workflow_commands.commands_ignored():
         if inputs["results"]:
             result = action.gather_job(forge, options, inputs["results"])
         else:
@@ -136,17 +136,17 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
 def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dict[str, Any]) -> int:
     from perfwatch.cli.nightly import emit_night
     from perfwatch.cli.progress import show_progress
-    from perfwatch.forges import runner
+    from perfwatch.forges import workflow_commands
     from perfwatch.report.annotations import annotations
     from perfwatch.report.nightly import render_night_within
-    from perfwatch.workflows.action import set_outputs
-    from perfwatch.workflows.action_nightly import nightly_job
-    from perfwatch.workflows.history_place import Place
-    from perfwatch.workflows.nightly_followup import keep_issue
+    from perfwatch.workflows.ci.action import set_outputs
+    from perfwatch.workflows.ci.night import nightly_job
+    from perfwatch.workflows.history.place import Place
+    from perfwatch.workflows.nightly.followup import keep_issue
 
     place = Place(branch=inputs["history_branch"], push=True)
     github = forge.issues() if inputs["issue"] else None
-    with runner.commands_ignored():
+    with workflow_commands.commands_ignored():
         with show_progress() as progress:
             night = nightly_job(forge, options, place, inputs["bisect"], progress)
         night = keep_issue(github, night, options, place) if github else night
@@ -154,13 +154,13 @@ def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dic
     set_outputs(
         night, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
     )
-    runner.add_summary(render_night_within(night, runner.MAX_SUMMARY_BYTES))
-    runner.send_commands(annotations(night))
+    workflow_commands.add_summary(render_night_within(night, workflow_commands.MAX_SUMMARY_BYTES))
+    workflow_commands.send_commands(annotations(night))
     return status
 
 
 def _options(inputs: dict[str, Any]) -> "Options":
-    from perfwatch.workflows.project import Options
+    from perfwatch.workflows.shared.project import Options
 
     given = {field.name: inputs.get(field.name, field.default) for field in fields(Options)}
     given["command"] = inputs["command"] and [inputs["command"].strip()]

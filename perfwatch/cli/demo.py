@@ -21,7 +21,7 @@ def command(outputs: Outputs, **options: Any) -> int:
     from perfwatch.cli.progress import show_progress
     from perfwatch.model.result import ExitStatus
     from perfwatch.workflows.demo import run_demo
-    from perfwatch.workflows.project import Options
+    from perfwatch.workflows.shared.project import Options
 
     with show_progress() as progress:
         result = run_demo(Options(**options), progress)

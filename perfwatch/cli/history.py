@@ -9,7 +9,7 @@ from perfwatch.cli.options import FILE, Outputs, html_option, only_option
 from perfwatch.cli.publish import say
 
 if TYPE_CHECKING:
-    from perfwatch.workflows.history_place import Place
+    from perfwatch.workflows.history.place import Place
 
 
 def place_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -24,7 +24,7 @@ def place_options(command: Callable[..., int]) -> Callable[..., int]:
     @click.option("--push", is_flag=True, help="Send the new records to origin.")
     @functools.wraps(command)
     def with_place(branch: str | None, folder: Path | None, push: bool, **others: Any) -> int:
-        from perfwatch.workflows.history_place import Place
+        from perfwatch.workflows.history.place import Place
 
         return command(place=Place(branch, folder, push), **others)
 
@@ -56,7 +56,7 @@ def command(
     from perfwatch.files import write_text
     from perfwatch.report.history import show_overview
     from perfwatch.report.history_export import dump_csv, dump_overview
-    from perfwatch.workflows.history import import_results, read_overview
+    from perfwatch.workflows.history.archive import import_results, read_overview
 
     for path in filter(None, (csv_path, json_path, html_path)):
         if path.resolve() in map(Path.resolve, imports):

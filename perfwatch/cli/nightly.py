@@ -9,7 +9,7 @@ from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
     from perfwatch.model.nightly import NightResult
-    from perfwatch.workflows.history_place import Place
+    from perfwatch.workflows.history.place import Place
 
 
 @click.command("nightly")
@@ -29,10 +29,10 @@ def command(
     """
     from perfwatch.cli.progress import show_progress
     from perfwatch.forges.github import GitHub
-    from perfwatch.workflows.action_nightly import failed_night
-    from perfwatch.workflows.nightly import accept_level, run_nightly
-    from perfwatch.workflows.nightly_followup import keep_issue
-    from perfwatch.workflows.project import Options, open_project
+    from perfwatch.workflows.ci.night import failed_night
+    from perfwatch.workflows.nightly.followup import keep_issue
+    from perfwatch.workflows.nightly.run import accept_level, run_nightly
+    from perfwatch.workflows.shared.project import Options, open_project
 
     options = Options(**given)
     if accept is not None:

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from perfwatch.gate.loop import Step
+from perfwatch.gate.paired.loop import Step
 from perfwatch.report.escape import log_safe, one_line
 from perfwatch.units import plural
-from perfwatch.workflows.lab import Progress
+from perfwatch.workflows.shared.lab import Progress
 
 _REDRAW_S = 0.1
 # Some CI systems end a job that is silent for ten minutes.

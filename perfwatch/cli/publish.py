@@ -61,7 +61,7 @@ def command(
     """
     from perfwatch.forges.detect import detect_forge
     from perfwatch.report.wording import headline
-    from perfwatch.workflows.publish import apply_label, gather, publish
+    from perfwatch.workflows.ci.publish import apply_label, gather, publish
 
     forge = detect_forge(author=author, number=pull_request)
     result = apply_label(gather(results, forge), forge, accept_label)

@@ -13,6 +13,6 @@ def command(results: tuple[Path, ...], outputs: Outputs) -> int:
 
     Several files are the shards of one check, and are merged.
     """
-    from perfwatch.workflows.shards import load_check
+    from perfwatch.workflows.shared.shards import load_check
 
     return emit(load_check(results), outputs)

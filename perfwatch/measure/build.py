@@ -10,11 +10,11 @@ from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.errors import BuildError, MeasureError
-from perfwatch.measure import named
-from perfwatch.measure.jobs import Plan
-from perfwatch.measure.opened import ChangedFiles, watch
-from perfwatch.measure.process import Launcher
-from perfwatch.measure.site import Site
+from perfwatch.measure.own_code import named_files
+from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Launcher
+from perfwatch.measure.process.site import Site
 from perfwatch.model.result import SideName
 
 _KERNEL_FOLDERS = ("dev", "proc", "sys")
@@ -82,9 +82,11 @@ def _installed(
         for plan in plans
         for task in islice(plan.tasks.values(), _MOST_JOBS)
     )
-    for path in {path for command in commands for path in named.paths(command)}:
+    for path in {path for command in commands for path in named_files.paths(command)}:
         shared = not path.is_relative_to(workspace) and not workspace.is_relative_to(path)
-        for file in named.files_in(path) if shared and path.parts[1] not in _KERNEL_FOLDERS else ():
+        for file in (
+            named_files.files_in(path) if shared and path.parts[1] not in _KERNEL_FOLDERS else ()
+        ):
             if _written(file, started_ns):
                 with suppress(OSError), file.open("rb") as content:
                     yield file, hashlib.file_digest(content, "sha256").digest()

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from perfwatch.measure.imports import OwnImports
-from perfwatch.measure.jobs import Plan
-from perfwatch.measure.numbers import NumberSource
-from perfwatch.measure.own_code import OwnCode
-from perfwatch.measure.runner import Runner
-from perfwatch.measure.site import Site
-from perfwatch.measure.timed import TimedSource
+from perfwatch.measure.own_code.guard import OwnCode
+from perfwatch.measure.own_code.imports import OwnImports
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.process.site import Site
+from perfwatch.measure.sources.numbers import NumberSource
+from perfwatch.measure.sources.timed import TimedSource
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import PairSource, Subject
 
@@ -39,11 +39,11 @@ def open_subjects(
 
 def _source(plan: Plan, runner: Runner) -> PairSource:
     if plan.benchmark.python:
-        from perfwatch.measure.functions.source import FunctionSource
+        from perfwatch.measure.sources.functions.source import FunctionSource
 
         return FunctionSource(plan, runner)
     if plan.benchmark.is_harness:
-        from perfwatch.measure.harness.source import HarnessSource
+        from perfwatch.measure.sources.harness.source import HarnessSource
 
         return HarnessSource(plan, runner)
     if plan.benchmark.format == "number":

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from perfwatch.errors import ConfigError
-from perfwatch.gate.forecast import forecast, has_enough_pairs
-from perfwatch.gate.power import STATED_RATE
-from perfwatch.measure.jobs import Plan
+from perfwatch.gate.forecast.advice import forecast, has_enough_pairs
+from perfwatch.gate.forecast.power import STATED_RATE
+from perfwatch.measure.plan import Plan
 from perfwatch.model.calibration import Calibration, Forecast
 from perfwatch.model.result import Result, Verdict
 from perfwatch.units import format_duration, parse_duration
-from perfwatch.workflows.lab import Progress, open_lab
-from perfwatch.workflows.project import Project
+from perfwatch.workflows.shared.lab import Progress, open_lab
+from perfwatch.workflows.shared.project import Project
 
 SAMPLE_PAIRS = 100
 # Enough to see whether a value that is said to be deterministic varies.

@@ -7,9 +7,9 @@ from pathlib import Path
 from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.model.result import Result
-from perfwatch.workflows.lab import Progress, open_lab
-from perfwatch.workflows.leftovers import is_output
-from perfwatch.workflows.project import Options, Project, StrPath, open_project
+from perfwatch.workflows.shared.lab import Progress, open_lab
+from perfwatch.workflows.shared.own_outputs import is_output
+from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
 
 
 def check(

@@ -12,8 +12,8 @@ from perfwatch.config.load import load_config
 from perfwatch.config.schema import FailOn
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import ConfigError, InputError
-from perfwatch.gate.unpaired import UNTESTED
-from perfwatch.gate.unpaired_results import (
+from perfwatch.gate.unpaired.cases import UNTESTED
+from perfwatch.gate.unpaired.results import (
     Judged,
     Match,
     failures_by_name,

@@ -8,8 +8,8 @@ from pathlib import Path
 from perfwatch.checkout.git import Git
 from perfwatch.model.result import Result
 from perfwatch.workflows.check import run_check
-from perfwatch.workflows.lab import Progress
-from perfwatch.workflows.project import Options, open_project
+from perfwatch.workflows.shared.lab import Progress
+from perfwatch.workflows.shared.project import Options, open_project
 
 _PYTHON = json.dumps(sys.executable)
 _FILES = {

@@ -3,9 +3,9 @@
 import cmarkgfm
 import pytest
 
-from perfwatch.workflows.bisect import run_bisect
-from perfwatch.workflows.lab import open_lab
-from perfwatch.workflows.project import Options, open_project
+from perfwatch.workflows.bisect.run import run_bisect
+from perfwatch.workflows.shared.lab import open_lab
+from perfwatch.workflows.shared.project import Options, open_project
 
 CONFIG = """
 benchmarks:

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from perfwatch.gate.bisect import MOST_SKIPPED, find_blame
-from perfwatch.gate.bisect_symptom import Symptom
+from perfwatch.gate.bisect.search import MOST_SKIPPED, find_blame
+from perfwatch.gate.bisect.symptom import Symptom
 from perfwatch.model.sampling import Kind
 from tests.support.replay import World
 

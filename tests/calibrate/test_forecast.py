@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from perfwatch.gate.forecast import forecast
-from perfwatch.gate.power import STATED_RATE, THRESHOLDS_CAUGHT
+from perfwatch.gate.forecast.advice import forecast
+from perfwatch.gate.forecast.power import STATED_RATE, THRESHOLDS_CAUGHT
 from perfwatch.model.result import Policy, Threshold, Verdict
 from perfwatch.model.sampling import Kind
 from perfwatch.workflows.calibrate import SAMPLE_PAIRS

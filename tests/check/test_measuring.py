@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from perfwatch.measure import counters, timed
-from perfwatch.measure.machine import usable_cores
+from perfwatch.measure.process import counters
+from perfwatch.measure.process.machine import usable_cores
+from perfwatch.measure.sources import timed
 from tests.support.repos import PYTHON
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's interfaces")

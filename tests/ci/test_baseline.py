@@ -4,7 +4,7 @@ import pytest
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.forges.job import Event, Job
-from perfwatch.workflows.action_baseline import choose_baseline
+from perfwatch.workflows.ci.baseline import choose_baseline
 from tests.support.forge import TOKEN
 
 

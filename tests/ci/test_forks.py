@@ -3,7 +3,7 @@
 import pytest
 
 from perfwatch.model.result import Side
-from perfwatch.workflows.publish import MAX_FOREIGN_BYTES
+from perfwatch.workflows.ci.publish import MAX_FOREIGN_BYTES
 from tests.support.forge import Fault
 from tests.support.forge_results import BASE, FAILING, HEAD, MERGE, PASSING
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from perfwatch.workflows.gate_changes import gate_changes
-from perfwatch.workflows.project import Options, open_project
+from perfwatch.workflows.shared.config_changes import gate_changes
+from perfwatch.workflows.shared.project import Options, open_project
 from tests.support.forge_runner import CONFIG, obeyed
 
 TWO = CONFIG + "  other: {command: echo 5, format: number, deterministic: true}\n"

@@ -8,7 +8,7 @@ import yaml
 from perfwatch.checkout.repository import Repository
 from perfwatch.forges.detect import detect_forge
 from perfwatch.forges.sticky import marker
-from perfwatch.workflows.action_baseline import choose_baseline
+from perfwatch.workflows.ci.baseline import choose_baseline
 from tests.support.forge import TOKEN, Fault
 from tests.support.forge_results import FAILING, PASSING, result
 from tests.support.forge_runner import ROOT

@@ -3,7 +3,7 @@
 import pytest
 
 from perfwatch.model.result import Verdict
-from perfwatch.workflows.lab import Lab
+from perfwatch.workflows.shared.lab import Lab
 from tests.support.forge import TOKEN, Fault
 from tests.support.forge_runner import CONFIG, obeyed
 

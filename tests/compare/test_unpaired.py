@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from perfwatch.gate.unpaired import Samples, judge
-from perfwatch.gate.unpaired_problems import judge_problems
-from perfwatch.gate.unpaired_shifts import RankSumShift, UnpairedMeanShift, WelchShift
+from perfwatch.gate.unpaired.cases import Samples, judge
+from perfwatch.gate.unpaired.problems import judge_problems
+from perfwatch.gate.unpaired.shifts import RankSumShift, UnpairedMeanShift, WelchShift
 from perfwatch.model.result import Threshold, Verdict
 from perfwatch.stats import rank_sum_join
 

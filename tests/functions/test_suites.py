@@ -6,7 +6,7 @@ from statistics import median
 
 import pytest
 
-from perfwatch.measure.machine import can_share_core
+from perfwatch.measure.process.machine import can_share_core
 
 TRACK = "import lib\ndef track_n(): return lib.N\n"
 needs_pinning = pytest.mark.skipif(not can_share_core(), reason="cannot pin to a core")

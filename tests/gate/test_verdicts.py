@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from perfwatch.gate.drift import suite_drift
+from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Batch, Kind
 from tests.support.replay import World

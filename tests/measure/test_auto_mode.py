@@ -4,9 +4,9 @@ import pytest
 
 from perfwatch.config.load import command_config
 from perfwatch.config.thresholds import Thresholds
-from perfwatch.gate.loop import run_loop
-from perfwatch.measure import timed
-from perfwatch.measure.jobs import plan_benchmarks
+from perfwatch.gate.paired.loop import run_loop
+from perfwatch.measure.plan import plan_benchmarks
+from perfwatch.measure.sources import timed
 from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
 from tests.support.scripted import ScriptedRunner, run

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.measure.reliability import failed_sides
-from perfwatch.measure.runner import Runner, Task
-from perfwatch.measure.site import Site
+from perfwatch.measure.process.runner import Runner, Task
+from perfwatch.measure.process.site import Site
+from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Draw
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from perfwatch.history.store import FolderStore
-from perfwatch.workflows.origin import commit_pages
+from perfwatch.workflows.shared.origin import commit_pages
 from tests.support.nights import case, commit, night
 from tests.support.repos import perfwatch
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from perfwatch.model.result import Verdict
-from perfwatch.workflows.lab import Lab
+from perfwatch.workflows.shared.lab import Lab
 from tests.support.nights import config
 from tests.support.repos import perfwatch
 

@@ -16,7 +16,7 @@ import pytest
 from perfwatch.checkout.repository import Repository
 from perfwatch.history.records import Anchor
 from perfwatch.history.store import FolderStore
-from perfwatch.workflows.history_place import Place
+from perfwatch.workflows.history.place import Place
 from tests.support.nights import case, commit, config, night
 from tests.support.repos import Repo, perfwatch
 
@@ -26,7 +26,7 @@ APPEND = """
 import sys
 from pathlib import Path
 from perfwatch.errors import PerfwatchError
-from perfwatch.workflows.history_place import Place
+from perfwatch.workflows.history.place import Place
 from tests.support.nights import case, night
 store = Place(folder=Path(sys.argv[1]) if sys.argv[1:] else None).open()
 {prelude}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perfwatch.gate.loop import run_loop
+from perfwatch.gate.paired.loop import run_loop
 from perfwatch.model.result import Policy, Threshold
 from perfwatch.model.sampling import Batch, Case, JobState, Kind, Pair, Reading, Subject
 

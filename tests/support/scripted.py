@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from perfwatch.measure.process import Run
+from perfwatch.measure.process.client import Run
 
 
 def run(cpu=0.1, *, wall=None, own=None, waited=0.0, memory=9e6, faults=1000, written=0):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
-from perfwatch.measure.site import holds_tools
+from perfwatch.measure.process.site import holds_tools
 
 ROOT = PurePosixPath()
 _NOT_OURS = {"vendor", "_vendor", "third_party", "node_modules", "site-packages", "testdata"}

@@ -1,0 +1,1 @@
+"""What a budget can detect on a machine."""

@@ -1,0 +1,1 @@
+"""Verdicts on runs that were taken in pairs."""

@@ -1,0 +1,118 @@
+"""One case's pairs and looks so far, and the record that they end in."""
+
+from functools import cached_property
+
+import numpy as np
+
+from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, Finding
+from perfwatch.gate.paired.evidence import Evidence, mean_shift
+from perfwatch.model.result import CaseResult, Change, Look, Verdict
+from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Kind, Reading
+from perfwatch.units import plural
+
+
+class Track:
+    def __init__(self, case: Case, job: str, state: JobState) -> None:
+        self.case, self.job, self.state = case, job, state
+        self.clear()
+
+    def clear(self) -> None:
+        self.rows: list[tuple[Draw, Reading]] = []
+        self.looks: list[Look] = []
+        self.finding: Finding | None = None
+        self.verdict: Verdict | None = None
+        # The joiner settled the benchmark, so it does not matter that this case is still open.
+        self.excused = False
+        self.notes: list[str] = []
+        self.__dict__.pop("evidence", None)
+
+    def add(self, draw: Draw, reading: Reading) -> None:
+        self.__dict__.pop("evidence", None)
+        self.rows.append((draw, reading))
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict is None and not self.excused and self.state.ended is None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        baseline = np.array([reading[0] for _, reading in self.rows], dtype=float)
+        candidate = np.array([reading[1] for _, reading in self.rows], dtype=float)
+        return Evidence(self.case, baseline, candidate)
+
+    @property
+    def seeds(self) -> list[int]:
+        return [draw[0] for draw, _ in self.rows]
+
+    @property
+    def candidate_first(self) -> list[bool]:
+        return [draw[1] for draw, _ in self.rows]
+
+    def record_look(self, restart: str | None) -> None:
+        if self.looks and self.looks[-1].pairs == len(self.rows):
+            self.looks.pop()
+        self.looks.append(Look(pairs=len(self.rows), restart=restart))
+
+    @property
+    def outcome(self) -> Verdict:
+        """The verdict, with the job's failures taken into account."""
+        if self.state.ended:
+            return self.state.ended
+        unreliable = self.state.unreliable
+        if unreliable is Verdict.FAILED or (unreliable and self.verdict is not Verdict.REGRESSED):
+            return unreliable
+        return self.verdict or Verdict.INCONCLUSIVE
+
+    def result(self) -> CaseResult:
+        case, readings = self.case, [reading for _, reading in self.rows]
+        method = self.finding.method if self.finding else None
+        return CaseResult(
+            name=case.name,
+            metric=case.metric,
+            unit=case.unit,
+            better=case.better,
+            mode=self.state.mode,
+            clock=None if case.metric == "memory" else self.state.clock,
+            verdict=self.outcome,
+            change=None if self.outcome is Verdict.FAILED else self._change(method),
+            baseline=tuple(reading[0] for reading in readings),
+            candidate=tuple(reading[1] for reading in readings),
+            method=method,
+            threshold=case.threshold,
+            job=self.job,
+            seeds=tuple(self.seeds),
+            candidate_first=tuple(self.candidate_first),
+            baseline_missed=tuple(at for at, each in enumerate(readings) if each.baseline_missed),
+            candidate_missed=tuple(at for at, each in enumerate(readings) if each.candidate_missed),
+            looks=tuple(self.looks),
+            notes=(*self.state.notes, *self.notes, *self._caveats(method)),
+        )
+
+    def _change(self, method: str | None) -> Change | None:
+        if not self.rows:
+            return None
+        evidence = self.evidence
+        if method == EXACT_METHOD or evidence.pairs < 2:
+            exact = float(evidence.differences[0])
+            return evidence.scale.change(exact, (exact, exact) if method else None)
+        if method == MEAN_METHOD:
+            return evidence.scale.summarise(mean_shift([evidence]))
+        slow = evidence.balanced_shift(self.candidate_first) if method == SLOW_METHOD else None
+        return evidence.scale.summarise(slow or evidence.shift())
+
+    def _caveats(self, method: str | None) -> list[str]:
+        caveats = []
+        if self.excused and self.verdict is None:
+            caveats.append("not settled on its own, since the joiner had settled the benchmark")
+        if method == SLOW_METHOD:
+            caveats.append("too few pairs for an exact test, so Student's t was used")
+        if method == MEAN_METHOD and self.case.kind is Kind.TIMING:
+            caveats.append("judged on the mean, because some candidate runs were far worse")
+        baseline = sum(reading.baseline_missed for _, reading in self.rows)
+        candidate = sum(reading.candidate_missed for _, reading in self.rows)
+        if baseline or candidate:
+            caveats.append(
+                f"{plural(baseline, 'baseline run')} and {plural(candidate, 'candidate run')} "
+                "missed the target and count as the penalty"
+            )
+        return caveats

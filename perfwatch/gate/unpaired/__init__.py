@@ -1,0 +1,1 @@
+"""Verdicts on saved results, whose runs were not taken in pairs."""

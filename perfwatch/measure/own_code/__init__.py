@@ -1,0 +1,1 @@
+"""Making sure that each side runs its own code."""

@@ -1,0 +1,186 @@
+"""Making sure that each side runs its own code. If both ran one copy, every check would pass."""
+
+import filecmp
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from perfwatch.measure.own_code import named_files
+from perfwatch.measure.own_code.opened_files import ChangedFiles, OpenedFiles, watch
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Command, find_program
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.process.site import holds_tools
+from perfwatch.model.result import SIDES, Failure, Verdict
+from perfwatch.model.sampling import Batch, JobState, Order, PairSource
+
+_COMPILED = re.compile(r"\.(so(\.\d+)*|dylib|jar|class|node|wasm|dll)$")
+# They run code that the command itself holds, or that is found in other ways.
+_INTERPRETER = re.compile(r"(python|pypy|node|deno|bun|ruby|perl|php|lua|julia|(ba|z)?sh)[\d.]*t?")
+_MOST_REPLAYS = 3
+_REMEDY = (
+    "Both sides would measure that one copy. Refer to files through {root} or a relative path, "
+    "and make what git ignores with `build`."
+)
+_NOTHING_OPENED = (
+    "it opened no file of its side's tree. If it runs an installed copy of the project, both "
+    "sides measured the same code"
+)
+
+
+class OwnCode:
+    """Watches the user's checkout and the candidate's tree while the benchmarks run."""
+
+    def __init__(self, runner: Runner, changed: Sequence[str], stack: ExitStack) -> None:
+        self._runner, self._site = runner, runner.sites["candidate"]
+        self._workspace, checkout = self._site.root.parents[1], self._site.checkout
+        self._changed = changed
+        self._differing = ChangedFiles(checkout, changed)
+        self._checkout = stack.enter_context(watch(checkout, self._differing.folders, tools=False))
+
+    def guard(self, source: PairSource, plan: Plan) -> PairSource:
+        for job in source.jobs:
+            for side in SIDES:
+                command = self._runner.lane.command(plan.task(job), side, [0])
+                if program := self._foreign_program(command.argv[0], command.folder, command.env):
+                    refuse(job, source.jobs[job], f"would run {program}, in your checkout.")
+                    break
+        return _Guarded(source, plan, self)
+
+    def _foreign_program(self, name: str, folder: Path, env: Mapping[str, str]) -> Path | None:
+        own = find_program(name, folder, env.get("PATH", os.defpath))
+        if own and Path(own).resolve().is_relative_to(self._workspace):
+            return None
+        # The caller's PATH counts too: if it led to the checkout, another copy is no substitute.
+        usual = find_program(name, folder, os.environ.get("PATH", os.defpath))
+        paths = (Path(found).resolve() for found in (own, usual) if found)
+        return next(filter(self._site.is_users_code, paths), None)
+
+    def code_opened_in_checkout(self) -> set[Path]:
+        """Since the last call: files that differ between the sides, and compiled programs."""
+        opened = self._checkout.drain() if self._checkout else ()
+        return {path for path in opened if path in self._differing or _is_program(path)}
+
+    @contextmanager
+    def expecting_own_files(self, plan: Plan, job: str, state: JobState) -> Iterator[None]:
+        """Speak up if what runs inside this block is not the candidate's own code."""
+        with watch(self._site.root, [self._site.root / ".git"], tools=True) as tree:
+            yield
+            opened = tree.drain() if tree else set()
+        if tree is None or not tree.complete or state.ended:
+            return
+        command = self._runner.lane.command(plan.task(job), "candidate", [0])
+        paths = named_files.paths(command)
+        shared = sorted(path for path in paths if not path.is_relative_to(self._workspace))
+        # `stat` and `du` need open nothing.
+        is_own = opened or any(path.is_relative_to(self._site.root) for path in paths)
+        fact = self._twin(command, tree, opened) or self._copy(shared, opened)
+        if fact is None and not is_own:
+            fact = self._built(shared) or self._installed_tool(command, plan)
+        if fact:
+            refuse(job, state, fact)
+        elif not is_own:
+            state.warnings.append(_NOTHING_OPENED)
+
+    def _outside_programs(self, command: Command) -> list[Path]:
+        """Any word may be a program that is run, but one like `test` says nothing."""
+        return [
+            program
+            for program in sorted(named_files.programs(command))
+            if not program.resolve().is_relative_to(self._workspace)
+            and (
+                program.name == Path(command.argv[0]).name
+                or not named_files.is_system_tool(program)
+            )
+        ]
+
+    def _twin(self, command: Command, tree: OpenedFiles, opened: set[Path]) -> str | None:
+        """A program in the tree that an installed one of the same name stood in for."""
+        root, other = self._site.root, self._runner.sites["baseline"].root
+        for name in (program.name for program in self._outside_programs(command)):
+            twins = list(filter(_is_program, (folder / name for folder in tree.folders)))
+            for twin in twins if opened.isdisjoint(twins) else ():
+                own = twin.relative_to(root)
+                is_tool = any(holds_tools(root / folder) for folder in own.parents)
+                if not opened or not (is_tool or _same_content(twin, other / own)):
+                    return f"runs an installed {name}, not the side's own {own}."
+        return None
+
+    def _copy(self, shared: Sequence[Path], opened: set[Path]) -> str | None:
+        """A file outside the trees that is one side's version of a changed file."""
+        unread = [path for path in self._changed if self._site.root / path not in opened]
+        for file in filter(os.path.isfile, shared):
+            for path in unread if file.stat().st_size else ():
+                if any(_same_content(file, s.root / path) for s in self._runner.sites.values()):
+                    return f"uses {file}, a copy of {path}, not the side's own."
+        return None
+
+    def _built(self, shared: Sequence[Path]) -> str | None:
+        for site in self._runner.sites.values():
+            for file in sorted(site.installed):
+                if any(map(file.is_relative_to, shared)):
+                    return f"uses nothing of its side's tree, but {file}, which a build wrote."
+        return None
+
+    def _installed_tool(self, command: Command, plan: Plan) -> str | None:
+        if not self._changed or plan.benchmark.is_harness:
+            return None
+        for program in self._outside_programs(command):
+            if not named_files.is_system_tool(program) and not _INTERPRETER.fullmatch(program.name):
+                return f"uses nothing of its side's tree, but the installed {program}."
+        return None
+
+
+def refuse(job: str, state: JobState, fact: str) -> None:
+    state.ended = Verdict.FAILED
+    state.failures.append(Failure(side="baseline", case=job, reason=f"{fact} {_REMEDY}"))
+
+
+class _Guarded:
+    def __init__(self, source: PairSource, plan: Plan, own_code: OwnCode) -> None:
+        self._source, self._plan, self._own_code = source, plan, own_code
+        self.jobs = source.jobs
+        self._replays: Counter[str] = Counter()
+        self._started = False
+
+    def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+        opened_since = self._own_code.code_opened_in_checkout
+        opened_since()
+        job, first, self._started = orders[0].job, not self._started, True
+        expecting = self._own_code.expecting_own_files(self._plan, job, self.jobs[job])
+        with expecting if first else nullcontext():
+            yield from self._source.take(orders)
+            if suspects := opened_since():
+                for order in orders:
+                    yield from self._replay(order, suspects)
+
+    def _replay(self, order: Order, suspects: set[Path]) -> Iterator[Batch]:
+        """An editor may open a file at any time. The job is to blame if it does so again alone."""
+        state = self.jobs[order.job]
+        if state.ended or self._replays[order.job] >= _MOST_REPLAYS:
+            return
+        self._replays[order.job] += 1
+        self._own_code.code_opened_in_checkout()
+        again = [replace(order, draws=order.draws[:1])]
+        batches = list(self._source.take(again))
+        if not any(batch.pairs for batch in batches):
+            # The source may only have dropped its warm-up, without running anything.
+            batches += self._source.take(again)
+        if leaked := suspects & self._own_code.code_opened_in_checkout():
+            refuse(order.job, state, f"read {min(leaked)}, in your checkout.")
+        # The seed was used before, so the values are no new evidence.
+        yield from (replace(batch, pairs=()) for batch in batches)
+
+
+def _same_content(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return filecmp.cmp(one, other, shallow=False)
+    return False
+
+
+def _is_program(path: Path) -> bool:
+    return os.path.isfile(path) and (os.access(path, os.X_OK) or bool(_COMPILED.search(path.name)))

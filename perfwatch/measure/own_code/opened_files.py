@@ -1,0 +1,94 @@
+"""Which files under a folder get opened, by any process. Only Linux tells."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from perfwatch.measure.process.site import holds_tools
+
+if sys.platform == "linux":
+    from inotify_simple import INotify, flags
+
+_MOST_FOLDERS = 2500
+
+
+class ChangedFiles:
+    """The places in the user's checkout of the paths that differ between the sides."""
+
+    def __init__(self, checkout: Path, changed: Iterable[str]) -> None:
+        self._paths = {checkout / path for path in changed}
+        parents = sorted({path.parent for path in self._paths})
+        self.folders = [*parents, *(folder / "__pycache__" for folder in parents)]
+
+    def __contains__(self, path: Path) -> bool:
+        """For a submodule, any file inside it."""
+        return not self._paths.isdisjoint((path, *path.parents))
+
+
+class OpenedFiles:
+    def __init__(self, notifier: "INotify", folders: Iterable[Path]) -> None:
+        self._notifier = notifier
+        self._folders: dict[int, Path] = {}
+        wanted = list(islice(folders, _MOST_FOLDERS))
+        # Whether silence means that nothing was opened.
+        self.complete = all([self._add(each) for each in wanted]) and len(wanted) < _MOST_FOLDERS  # noqa: C419
+
+    @property
+    def folders(self) -> list[Path]:
+        return list(self._folders.values())
+
+    def drain(self) -> set[Path]:
+        """The files opened since the last call. Byte code stands for its source."""
+        opened = set()
+        for event in self._notifier.read(timeout=0):
+            if event.mask & flags.Q_OVERFLOW:
+                self.complete = False
+            if event.wd not in self._folders:
+                continue
+            path = self._folders[event.wd] / event.name
+            if not event.mask & flags.ISDIR:
+                opened.add(_source_of(path))
+            elif event.mask & flags.CREATE and event.name == "__pycache__":
+                self._add(path)
+        return opened
+
+    def _add(self, folder: Path) -> bool:
+        with suppress(OSError):
+            self._folders[self._notifier.add_watch(folder, flags.OPEN | flags.CREATE)] = folder
+            return True
+        return not folder.is_dir()
+
+
+@contextmanager
+def watch(root: Path, first: Iterable[Path] = (), *, tools: bool) -> Iterator[OpenedFiles | None]:
+    """Watch the folders `first`, then the rest. `tools` includes virtual environments."""
+    notifier = None
+    if sys.platform == "linux":
+        with suppress(OSError):  # A user may have only so many.
+            notifier = INotify()
+    if notifier is None:
+        yield None
+        return
+    with notifier:
+        yield OpenedFiles(notifier, chain(first, _walk(root, tools)))
+
+
+def _source_of(path: Path) -> Path:
+    if path.parent.name == "__pycache__":
+        return path.parent.with_name(f"{path.name.partition('.')[0]}.py")
+    return path
+
+
+def _walk(root: Path, tools: bool) -> Iterator[Path]:
+    for folder, inside, _ in os.walk(root):
+        yield Path(folder)
+        inside[:] = [
+            name
+            for name in inside
+            if name != ".git"
+            and not name.startswith("perfwatch-")
+            and (tools or not holds_tools(Path(folder, name)))
+        ]

@@ -1,0 +1,87 @@
+"""A benchmark's entry in the config, spelled out as jobs and their cases."""
+
+import fnmatch
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from perfwatch.config.schema import Benchmark, Config
+from perfwatch.config.thresholds import Thresholds, threshold_for
+from perfwatch.measure.process.runner import Task
+from perfwatch.model.result import Threshold
+from perfwatch.model.sampling import Case, Kind
+
+# Ends the name of the job that counts the instructions of the job so named.
+INSTRUCTIONS_JOB = " (instructions)"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One benchmark, ready to be measured."""
+
+    name: str
+    benchmark: Benchmark
+    tasks: Mapping[str, Task]
+    # From the command line, the benchmark and the top level; the first that fits counts.
+    thresholds: tuple[Thresholds | None, ...]
+    # The baseline's config lacks it, so the baseline need not be able to run it.
+    may_be_new: bool = False
+    # The `--only` patterns that a suite's cases, named `JOB/CASE`, must still be held against.
+    only: Sequence[str] = ()
+
+    def task(self, job: str) -> Task:
+        """Python functions are jobs of their own, but have one task: their interpreter."""
+        job = self.name if self.benchmark.python else job
+        return self.tasks.get(job) or self.tasks[job.removesuffix(INSTRUCTIONS_JOB)]
+
+    def threshold(self, metric: str, unit: str) -> Threshold:
+        return threshold_for(metric, unit, *self.thresholds)
+
+    def cases(self, job: str) -> list[Case]:
+        benchmark = self.benchmark
+        kind = Kind.COUNT if benchmark.is_count else Kind.TIMING
+        kind = Kind.EXACT if benchmark.deterministic else kind
+        return [
+            Case(job, metric, unit, benchmark.better, kind, self.threshold(metric, unit))
+            for metric, unit in benchmark.measured
+        ]
+
+
+def plan_benchmarks(
+    config: Config, only: Sequence[str], threshold: Thresholds | None
+) -> Iterator[Plan]:
+    """The benchmarks, or those of their jobs, that `only` selects."""
+    for name, benchmark in config.benchmarks.items():
+        timeout_s = benchmark.timeout or config.timeout
+        command = (benchmark.interpreter,) if benchmark.python else benchmark.command
+        tasks = {
+            job_name(name, params): Task(command, timeout_s, params, (config.env, benchmark.env))
+            for params in benchmark.combinations()
+        }
+        inner = [each for each in only if benchmark.is_suite and _reaches_into(each, tasks)]
+        chosen = {job: task for job, task in tasks.items() if selects(only, name, job)}
+        thresholds = (threshold, benchmark.threshold, config.threshold)
+        if chosen:
+            yield Plan(name, benchmark, chosen, thresholds)
+        elif inner:
+            yield Plan(name, benchmark, tasks, thresholds, only=inner)
+
+
+def _reaches_into(pattern: str, jobs: Iterable[str]) -> bool:
+    return any(pattern.startswith(f"{job}/") for job in jobs)
+
+
+def selects(patterns: Sequence[str], *names: str) -> bool:
+    """Only `*` and `?` are wild, since case names hold brackets."""
+    globs = [pattern.replace("[", "[[]") for pattern in patterns]
+    return not globs or any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
+
+
+def job_name(benchmark: str, params: Mapping[str, str]) -> str:
+    """Such as `parse[size=10]`. A value that could pass for two parameters is quoted."""
+    settings = ",".join(
+        f"{name}={json.dumps(value) if re.search(',[^,]*=', value) else value}"
+        for name, value in params.items()
+    )
+    return f"{benchmark}[{settings}]" if params else benchmark

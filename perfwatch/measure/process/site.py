@@ -1,0 +1,117 @@
+"""Where a side's commands run, and an environment that leads to that side's files alone."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from perfwatch.checkout.git import REPOSITORY_VARIABLES
+from perfwatch.config.command import Values, fill, invocation
+from perfwatch.measure.process.client import Command
+
+# Credentials, and the files through which a step can change the rest of its CI job.
+_WITHHELD = re.compile(
+    r"ACTIONS_.*|GITHUB_(TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|GH_TOKEN|GITLAB_TOKEN|OLDPWD"
+    r"|CI_(JOB_TOKEN|JOB_JWT.*|REPOSITORY_URL|REGISTRY_PASSWORD|DEPENDENCY_PROXY_PASSWORD)"
+    r"|PERFWATCH_.*TOKEN|" + "|".join(REPOSITORY_VARIABLES)
+)
+_CARGO_FOLDERS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
+_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
+
+
+def holds_tools(folder: Path) -> bool:
+    """A folder of installed dependencies, which both sides may share."""
+    markers = ("pyvenv.cfg", "conda-meta")
+    return folder.name == "node_modules" or any(os.path.exists(folder / name) for name in markers)
+
+
+@dataclass(frozen=True)
+class Site:
+    root: Path
+    # Where commands run, at or below `root`.
+    folder: Path
+    # The user's own checkout, from which nothing may be run.
+    checkout: Path
+    # Files in the checkout that were opened while the build ran.
+    read_by_build: frozenset[Path] = frozenset()
+    # Files outside the tree that the build wrote and a benchmark names, with their digests.
+    installed: Mapping[Path, bytes] = field(default_factory=dict)
+
+    def is_users_code(self, path: Path) -> bool:
+        if not path.is_relative_to(self.checkout) or path.is_relative_to(self.root.parents[1]):
+            return False
+        inside = (each for each in (path, *path.parents) if self.checkout in each.parents)
+        return not any(map(holds_tools, inside))
+
+    @cached_property
+    def inherited(self) -> dict[str, str]:
+        """The caller's environment, with paths into the user's checkout turned to this tree."""
+        env = {
+            name: value if name == "HOME" else self._redirect_variable(name, value)
+            for name, value in os.environ.items()
+            if not _WITHHELD.fullmatch(name)
+        }
+        # In a shared folder cargo takes one side's build for the other's.
+        for name in env.keys() & _CARGO_FOLDERS:
+            env[name] = str(self.root / "target")
+        return env | {"PWD": str(self.folder)}
+
+    def environment(self, settings: Sequence[Mapping[str, str]], values: Values) -> dict[str, str]:
+        """Later settings win. `$NAME` in one is that variable's value so far, if it has one."""
+        env = dict(self.inherited)
+
+        def current(match: re.Match[str]) -> str:
+            return env.get(match[1] or match[2], match[0])
+
+        for setting in settings:
+            for name, text in setting.items():
+                env[name] = fill(_VARIABLE.sub(current, self._rooted(text)), values)
+        return env
+
+    def command(
+        self,
+        command: str | Sequence[str],
+        settings: Sequence[Mapping[str, str]],
+        values: Values,
+        logs: Path,
+    ) -> Command:
+        root = {"root": str(self.root)}
+        values = root | {
+            name: self._rooted(value, str(self.root)) if isinstance(value, str) else value
+            for name, value in values.items()
+        }
+        template = (
+            self._rooted(command) if isinstance(command, str) else tuple(map(self._rooted, command))
+        )
+        call = invocation(template, values)
+        return Command(
+            call.argv, self.folder, self.environment(settings, values) | dict(call.env), logs
+        )
+
+    @cached_property
+    def _checkout_paths(self) -> re.Pattern[str]:
+        return re.compile(
+            rf"(?<![\w./-]){re.escape(str(self.checkout))}(/[^\s'\":;|&()]*|(?![^\s'\":;|&()]))"
+        )
+
+    def _rooted(self, text: str, root: str = "{root}") -> str:
+        """Turn paths of the user's checkout into this tree's, where this tree has such a file."""
+
+        def turned(match: re.Match[str]) -> str:
+            return root + match[1] if os.path.lexists(f"{self.root}{match[1]}") else match[0]
+
+        return self._checkout_paths.sub(turned, text)
+
+    def _redirect_variable(self, name: str, value: str) -> str:
+        entries = value.split(os.pathsep)
+        return os.pathsep.join(self._redirect(entry, name.endswith("PATH")) for entry in entries)
+
+    def _redirect(self, entry: str, searched: bool) -> str:
+        path = Path(os.path.realpath(entry)) if entry.startswith("/") else None
+        if path is None or not self.is_users_code(path):
+            return entry
+        own = self.root / path.relative_to(self.checkout)
+        # Data that git ignores may be shared; a folder that is searched for code may not.
+        return str(own) if os.path.exists(own) or (searched and os.path.isdir(path)) else entry

@@ -1,0 +1,1 @@
+"""How much of the machine a pair may share. No I/O."""

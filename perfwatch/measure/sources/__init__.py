@@ -1,0 +1,1 @@
+"""One source of pairs for each kind of benchmark."""

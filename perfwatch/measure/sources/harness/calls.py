@@ -1,0 +1,139 @@
+"""One call of a harness on one side, and the results that it left."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from perfwatch.errors import InputError
+from perfwatch.measure.plan import Plan, selects
+from perfwatch.measure.process.client import Command, Run, output_tail
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.sources.harness.filters import narrowed
+from perfwatch.model.result import SideName
+from perfwatch.model.series import Reading, Selector, Series
+from perfwatch.readers import read
+from perfwatch.readers.pooling import pool
+
+_OUTPUT = "{output}"
+_MOST_NAMED = 3
+
+# A case's name, metric and unit.
+Key = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Call:
+    run: Run
+    # Of the benchmarks that `--only` selects. There may be some although the run has a problem.
+    series: Mapping[Key, Series] = field(default_factory=dict)
+    # Why the harness skipped a benchmark, by its case's name.
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    def failing(self, problem: str) -> "Call":
+        output = output_tail(self.run.stdout.parent)
+        return replace(self, run=replace(self.run, problem=problem, output=output))
+
+
+class Harness:
+    """The command of one job."""
+
+    def __init__(self, plan: Plan, job: str, runner: Runner) -> None:
+        self._plan, self._job, self._runner = plan, job, runner
+        self._format = str(plan.benchmark.format)
+        task = plan.task(job)
+        if self._format == "criterion":
+            # In target/criterion, earlier calls' results would pass for this call's.
+            task = replace(task, env=(*task.env, {"CRITERION_HOME": _OUTPUT}))
+        self._task = task
+        words = [task.command] if isinstance(task.command, str) else list(task.command)
+        self._template = " ".join(words + [text for env in task.env for text in env.values()])
+        self._selectors: dict[SideName, dict[str, Selector]] = {"baseline": {}, "candidate": {}}
+
+    def call(self, side: SideName, seed: int, keep: Collection[str] | None = None) -> Call:
+        """Run the cases named in `keep`, and perhaps more. None runs the command as it is."""
+        lane = self._runner.lane
+        command = lane.command(self._task, side, [seed])
+        if keep is not None:
+            command = self._narrowed(command, side, keep) or command
+        if f"{_OUTPUT}/" in self._template:
+            lane.output(side).mkdir()
+        (run,) = lane.launcher.run([command], self._task.timeout_s)
+        if run.stopped:
+            return Call(run)
+        try:
+            reading = self._read(run, lane.output(side))
+        except InputError as error:
+            fault = str(error).replace(str(run.stdout), "stdout")
+            fault = fault.replace(str(lane.output(side)), _OUTPUT)
+            return Call(run).failing(run.problem or f"gave no results that can be read: {fault}")
+        return self._sorted_out(run, reading, side, seed)
+
+    def can_narrow(self, keep: Collection[str]) -> bool:
+        """Both sides or neither: what runs before a benchmark can change its time."""
+        return all(
+            self._narrowed(self._runner.lane.command(self._task, side, [0]), side, keep)
+            for side in self._selectors
+        )
+
+    def has_more_than(self, names: Collection[str]) -> bool:
+        return any(name not in names for known in self._selectors.values() for name in known)
+
+    def _narrowed(self, command: Command, side: SideName, keep: Collection[str]) -> Command | None:
+        known = self._selectors[side].items()
+        kept = [selector for name, selector in known if name in keep]
+        dropped = [selector for name, selector in known if name not in keep]
+        return narrowed(self._format, command, kept, dropped)
+
+    def _read(self, run: Run, output: Path) -> Reading:
+        target = self._plan.benchmark.target
+        if _OUTPUT not in self._template:
+            try:
+                return read(run.stdout, self._format, target=target)
+            except InputError as error:
+                raise InputError(f"{error} If it writes a file, name it {_OUTPUT}.") from error
+        # Such as {output}.json, for a harness that goes by the extension.
+        written = sorted(output.parent.glob(f"{output.name}*"))
+        if not written:
+            raise InputError(f"it wrote nothing to {_OUTPUT}. Check the flag that names the file.")
+        readings = [read(path, self._format, target=target) for path in written]
+        return readings[0] if len(readings) == 1 else pool(readings, _OUTPUT)
+
+    def _sorted_out(self, run: Run, reading: Reading, side: SideName, seed: int) -> Call:
+        def name_of(name: str) -> str:
+            """Without what differs from call to call, as in the commands that hyperfine times."""
+            name = name.replace(str(self._runner.sites[side].root), "{root}")
+            name = name.replace(str(self._runner.lane.output(side)), _OUTPUT)
+            if "{seed}" in self._template:
+                name = re.sub(rf"(?<!\d){seed}(?!\d)", "{seed}", name)
+            return f"{self._job}/{name}"
+
+        named = [(name_of(series.name), series) for series in reading.series]
+        self._selectors[side].update((name, series.selector) for name, series in named)
+        failed = {name_of(entry.name): entry.reason for entry in reading.failed}
+        failed |= {name: "some of its runs failed" for name, each in named if each.failed_runs}
+        only = self._plan.only
+        call = Call(
+            run,
+            {
+                (name, series.metric, series.unit): series
+                for name, series in named
+                if name not in failed and selects(only, name)
+            },
+            {name_of(entry.name): entry.reason for entry in reading.skipped},
+        )
+        if faults := [f"{name} ({why})" for name, why in failed.items() if selects(only, name)]:
+            return call.failing(f"reported a failure of {some_of(faults)}. Run it by hand.")
+        if run.problem:
+            return call
+        if reading.unfinished:
+            return call.failing("stopped before the end of its results. Run it by hand.")
+        if not reading.series:
+            return call.failing("ran no benchmark. Check the command's paths and filters.")
+        return call
+
+
+def some_of(names: Collection[str]) -> str:
+    listed = sorted(names)
+    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    return ", ".join(listed[:_MOST_NAMED]) + more

@@ -1,0 +1,1 @@
+"""`perfwatch bisect`: the commit to blame."""

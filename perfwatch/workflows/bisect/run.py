@@ -1,0 +1,127 @@
+"""A good and a bad commit in, the one to blame out."""
+
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+
+from perfwatch.checkout.workspace import Revision
+from perfwatch.errors import BuildError, CheckoutError
+from perfwatch.gate.bisect.search import find_blame
+from perfwatch.gate.bisect.symptom import Symptom, why_unmeasured
+from perfwatch.measure.plan import Plan
+from perfwatch.model.bisect import Bisection, Blame
+from perfwatch.model.result import BenchmarkResult, Result, Verdict
+from perfwatch.workflows.bisect.commits import GitHistory
+from perfwatch.workflows.shared.lab import Lab
+
+
+def run_bisect(
+    lab: Lab, good: str, bad: str, benchmarks: Collection[str] | None = None
+) -> Bisection:
+    """Follow each of the named benchmarks, by default all, that is worse at `bad` than at `good`.
+
+    Every commit gets the `from_candidate` paths of `bad`. Raises CheckoutError if `good` is not an
+    ancestor of `bad`, and BuildError if one of the two does not build.
+    """
+    since, history = time.monotonic(), GitHistory(lab.project.repository)
+    old, new = lab.workspace.commit(good), lab.workspace.commit(bad)
+    good, bad = old.content, new.content
+    history.require_descent(good, bad)
+    plans = {
+        plan.name: plan
+        for plan in lab.project.against(good)[0]
+        if benchmarks is None or plan.name in benchmarks
+    }
+    policy = lab.project.policy.model_copy(update={"benchmark_count": max(len(plans), 1)})
+    ends = lab.compare(old, new, plans=list(plans.values()), policy=policy)
+    bench, interrupted, blames = _Bench(lab, new), ends.interrupted, list[Blame]()
+    for result in ends.benchmarks:
+        if not interrupted and (symptom := Symptom.of(result)):
+            measure = partial(bench.measure, _narrowed(plans[result.name], symptom))
+            blame = find_blame(history, measure, symptom, good, bad, result)
+            suspects = history.commits(blame.span.baseline, blame.span.candidate)
+            if blame.commit:
+                suspects = suspects[-1:]
+            blames.append(blame.model_copy(update={"suspects": suspects}))
+            interrupted = blame.answer == "interrupted"
+    order = {each.commit: position for position, each in enumerate(history.commits(good, bad))}
+    return Bisection(
+        good=good,
+        bad=bad,
+        blames=tuple(sorted(blames, key=lambda blame: order.get(blame.span.candidate, -1))),
+        errors=() if interrupted else tuple(_errors(ends, blames)),
+        interrupted=interrupted,
+        seconds=time.monotonic() - since,
+        ends=ends,
+    )
+
+
+class _Bench:
+    """Measures any two commits, and remembers which do not build."""
+
+    def __init__(self, lab: Lab, bad: Revision) -> None:
+        self._lab, self._bad = lab, bad
+        self._broken: dict[str, str] = {}
+        self._count = 0
+
+    def measure(
+        self, plan: Plan, baseline: str, candidate: str, seconds: float | None
+    ) -> BenchmarkResult | str:
+        lab, policy = self._lab, self._lab.project.policy
+        old, new = lab.workspace.commit(baseline), lab.workspace.commit(candidate)
+        if reason := self._build(old) or self._build(new):
+            return reason
+        self._count += 1
+        changes = {
+            "benchmark_count": 1,
+            "budget_s": min(filter(None, (seconds, policy.budget_s)), default=None),
+            # Fresh seeds, so that a confirmation is not a repeat of what it confirms.
+            "seed": (policy.seed or 0) + self._count,
+        }
+        lab.progress.stage(f"Comparing {plan.name} at {candidate[:10]} with {baseline[:10]}")
+        try:
+            result = lab.compare(
+                old,
+                new,
+                benchmarks_from=self._bad,
+                plans=[plan],
+                policy=policy.model_copy(update=changes),
+            )
+        except CheckoutError as error:
+            return str(error)
+        if result.interrupted:
+            raise KeyboardInterrupt
+        return result.benchmarks[0]
+
+    def _build(self, revision: Revision) -> str | None:
+        if revision.content not in self._broken:
+            try:
+                self._lab.prepare(revision, self._bad)
+            except (BuildError, CheckoutError) as error:
+                self._broken[revision.content] = str(error).partition("\n")[0]
+        return self._broken.get(revision.content)
+
+
+def _narrowed(plan: Plan, symptom: Symptom) -> Plan:
+    """Without the jobs that did not get worse."""
+    plan = replace(plan, may_be_new=False)
+    if tasks := {job: task for job, task in plan.tasks.items() if job in symptom.jobs}:
+        return replace(plan, tasks=tasks)
+    # Python functions are jobs without a task of their own.
+    return replace(plan, only=sorted(symptom.jobs)) if symptom.jobs else plan
+
+
+def _errors(ends: Result, blames: list[Blame]) -> Iterator[str]:
+    followed = {blame.benchmark for blame in blames}
+    others = [each for each in ends.benchmarks if each.name not in followed]
+    problems = [
+        f"{each.name} must run at GOOD and at BAD. {why_unmeasured(each)}"
+        for each in others
+        if each.verdict is Verdict.FAILED
+    ]
+    yield from (*problems, *ends.errors)
+    if not (blames or problems or ends.errors):
+        unsettled = any(each.verdict in (Verdict.INCONCLUSIVE, Verdict.FLAKY) for each in others)
+        remedy = "Raise --budget." if unsettled else "Choose other ends, or lower --threshold."
+        yield f"Nothing regressed from GOOD to BAD, so there is nothing to search for. {remedy}"

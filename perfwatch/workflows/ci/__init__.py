@@ -1,0 +1,1 @@
+"""What a CI job runs: the check, the night and the comment."""

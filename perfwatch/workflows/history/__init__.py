@@ -1,0 +1,1 @@
+"""`perfwatch history`: the nights that were kept."""

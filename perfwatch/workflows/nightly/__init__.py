@@ -1,0 +1,1 @@
+"""`perfwatch nightly`: one night's comparisons and what follows them."""

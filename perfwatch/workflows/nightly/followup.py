@@ -1,0 +1,88 @@
+"""After a night is recorded: the search for the commit, and the issue that tells people."""
+
+from collections.abc import Iterator
+
+from perfwatch.checkout.repository import Repository
+from perfwatch.errors import PerfwatchError
+from perfwatch.forges.github import GitHub
+from perfwatch.forges.http import ForgeError
+from perfwatch.forges.sticky import MAX_BODY_BYTES
+from perfwatch.model.bisect import Bisection
+from perfwatch.model.nightly import NightResult
+from perfwatch.model.result import BenchmarkResult, Verdict
+from perfwatch.report.bisect import account_for
+from perfwatch.report.nightly import render_night_within
+from perfwatch.report.wording import headline
+from perfwatch.workflows.bisect.run import run_bisect
+from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.nightly.rounds import Summary, listed
+from perfwatch.workflows.shared.lab import Lab
+from perfwatch.workflows.shared.origin import deep_merge_base
+from perfwatch.workflows.shared.project import Options
+
+
+def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summary) -> NightResult:
+    """Bisect each regression from the nearest commit that showed it. The verdict stays."""
+    head, regressed = night.candidate.commit or "", dict[str, list[str]]()
+    for name, (found_in, benchmark) in summary.deciding.items():
+        if _regressed(benchmark):
+            regressed.setdefault(found_in.baseline, []).append(name)
+    bisections, notices, interrupted = list[Bisection](), list[str](), False
+    for good, names in regressed.items():
+        try:
+            deep_merge_base(trusted, good, head)
+            bisection = run_bisect(lab, good, head, names)
+        except PerfwatchError as error:
+            notices.append(f"The commit that made {listed(names)} worse was not found. {error}")
+            continue
+        notices += _findings(bisection, names)
+        bisections += [bisection] if bisection.blames else []
+        if interrupted := bisection.interrupted:
+            break
+    return night.model_copy(
+        update={
+            "bisections": tuple(bisections),
+            "notices": (*notices, *night.notices),
+            "interrupted": interrupted,
+        }
+    )
+
+
+def keep_issue(github: GitHub, night: NightResult, options: Options, place: Place) -> NightResult:
+    """One issue for each job, open while its nights fail. A refusal changes no verdict."""
+    if night.interrupted:
+        return night
+    # A night of some benchmarks says nothing about the others.
+    key = repr(("nightly", night.config, sorted(options.only), place.name))
+    try:
+        done = _update_issue(github, key, night)
+    except ForgeError as error:
+        notice = f"The issue could not be updated. The job needs `issues: write`. {error}"
+        return night.model_copy(update={"notices": (*night.notices, notice)})
+    return night.model_copy(update={"done": (*night.done, done)}) if done else night
+
+
+def _update_issue(github: GitHub, key: str, night: NightResult) -> str | None:
+    if not night.passed:
+        body = render_night_within(night, MAX_BODY_BYTES)
+        github.keep_issue(key, f"Nightly {headline(night)}", body)
+        return "The nightly issue on GitHub has this report."
+    if night.uncleared:
+        return "An open nightly issue stays open."
+    commit = (night.candidate.commit or "")[:10]
+    comment = f"Nightly {headline(night)}. "
+    comment += f"{commit} fails against neither the anchor nor the last night."
+    closed = github.close_issue(key, comment)
+    return "The nightly issue on GitHub is closed." if closed else None
+
+
+def _regressed(benchmark: BenchmarkResult) -> bool:
+    return Verdict.REGRESSED in (benchmark.verdict, *(case.verdict for case in benchmark.cases))
+
+
+def _findings(bisection: Bisection, names: list[str]) -> Iterator[str]:
+    for account in map(account_for, bisection.blames):
+        yield f"{account.name}: {account.headline}."
+    followed = {blame.benchmark for blame in bisection.blames}
+    if (lost := [name for name in names if name not in followed]) and not bisection.interrupted:
+        yield f"No commit was searched for {listed(lost)}: a second measurement did not confirm it."

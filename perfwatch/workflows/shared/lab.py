@@ -1,0 +1,150 @@
+"""Checking out, building and measuring commits of one project. Each tree is built once."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from perfwatch.checkout.workspace import (
+    Revision,
+    Workspace,
+    changed_in_submodules,
+    open_workspace,
+    overlay,
+)
+from perfwatch.errors import CheckoutError
+from perfwatch.gate.paired.drift import suite_drift
+from perfwatch.gate.paired.loop import Step, run_loop
+from perfwatch.measure.build import build, refuse_shared_builds
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Launcher
+from perfwatch.measure.process.machine import describe_machine
+from perfwatch.measure.process.site import Site
+from perfwatch.measure.subjects import open_subjects
+from perfwatch.model.result import BenchmarkResult, Policy, Result, SideName, Verdict
+from perfwatch.report.wording import all_new, describe_side
+from perfwatch.workflows.shared.project import Project
+
+
+class Progress:
+    """Told what is going on. This one says nothing."""
+
+    def stage(self, text: str) -> None:
+        pass
+
+    def step(self, step: Step) -> None:
+        pass
+
+
+@contextmanager
+def open_lab(project: Project, progress: Progress | None = None) -> Iterator["Lab"]:
+    with (
+        open_workspace(project.repository) as workspace,
+        closing(Launcher(workspace.folder)) as builder,
+    ):
+        yield Lab(project, workspace, builder, progress or Progress())
+
+
+class Lab:
+    def __init__(
+        self, project: Project, workspace: Workspace, builder: Launcher, progress: Progress
+    ) -> None:
+        self.project, self.workspace, self.progress = project, workspace, progress
+        self._builder = builder
+        self._sites: dict[tuple[str, str | None, int], Site] = {}
+        self._templates: dict[str, Path] = {}
+
+    def prepare(
+        self,
+        revision: Revision,
+        benchmarks_from: Revision,
+        copy: int = 0,
+        changed: Sequence[str] = (),
+    ) -> Site:
+        """A built tree, with the `from_candidate` paths of another revision. Raises BuildError."""
+        paths = self.project.config.from_candidate
+        key = (revision.content, benchmarks_from.content if paths else None, copy)
+        if key in self._sites:
+            return self._sites[key]
+        name = describe_side(revision.side)
+        self.progress.stage(f"Preparing {name}")
+        root, checkout = self.workspace.checkout(revision), self.project.repository.root
+        folder = root / self.project.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        if paths:
+            overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
+        config, plans, site = self.project.config, self.project.plans, Site(root, folder, checkout)
+        self._sites[key] = build(config, plans, site, self._builder, name, changed)
+        return self._sites[key]
+
+    def compare(
+        self,
+        baseline: Revision,
+        candidate: Revision,
+        *,
+        benchmarks_from: Revision | None = None,
+        plans: Sequence[Plan] | None = None,
+        policy: Policy | None = None,
+    ) -> Result:
+        """Measure and judge. By default the project's benchmarks, as the candidate has them."""
+        started, since = datetime.now(UTC), time.monotonic()
+        policy, removed = policy or self.project.policy, list[str]()
+        if plans is None:
+            plans, removed = self.project.against(baseline.side.commit or baseline.content)
+        source, same = benchmarks_from or candidate, baseline.content == candidate.content
+        changed = self.workspace.changed_paths(baseline, candidate)
+        sites: dict[SideName, Site] = {
+            "baseline": self.prepare(baseline, source, changed=changed),
+            "candidate": self.prepare(candidate, source, int(same), changed),
+        }
+        roots = sites["baseline"].root, sites["candidate"].root
+        changed = [*changed, *changed_in_submodules(*roots, changed)]
+        self._refuse_unfetched_submodules(changed)
+        refuse_shared_builds(sites, changed)
+        self.progress.stage("Measuring")
+        with (
+            tempfile.TemporaryDirectory(
+                dir=self.workspace.folder, ignore_cleanup_errors=True
+            ) as runs,
+            open_subjects(plans, sites, changed, Path(runs)) as subjects,
+        ):
+            outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+        gone = [BenchmarkResult(name=name, verdict=Verdict.REMOVED) for name in removed]
+        return Result(
+            baseline=baseline.side,
+            candidate=candidate.side,
+            benchmarks=(*outcome.benchmarks, *gone),
+            policy=policy,
+            machine=describe_machine(),
+            drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),
+            shard=self.project.shard,
+            errors=outcome.errors,
+            notices=(
+                *self._notices(),
+                *(() if self.project.shard else all_new(outcome.benchmarks)),
+            ),
+            interrupted=outcome.interrupted,
+            config=self.project.config_path,
+            started=started.isoformat(timespec="seconds"),
+            seconds=time.monotonic() - since,
+            perfwatch_version=version("perfwatch"),
+        )
+
+    def _unbuilt(self, revision: Revision) -> Path:
+        if revision.content not in self._templates:
+            self._templates[revision.content] = self.workspace.checkout(revision)
+        return self._templates[revision.content]
+
+    def _refuse_unfetched_submodules(self, changed: Sequence[str]) -> None:
+        for path in sorted(self.workspace.empty_submodules.intersection(changed)):
+            raise CheckoutError(
+                f"The submodule {path} differs between the sides but is not in your checkout. "
+                "Run `git submodule update --init --recursive` at a commit that has it."
+            )
+
+    def _notices(self) -> Iterator[str]:
+        for path in sorted(self.workspace.empty_submodules):
+            yield f"The submodule {path} is empty on both sides, as it is in the checkout."

@@ -1,0 +1,155 @@
+"""What to measure and how strictly: the repository, its config and the caller's overrides."""
+
+import hashlib
+import os
+import re
+import secrets
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from perfwatch.checkout.repository import Repository
+from perfwatch.config.load import benchmark_names, command_config, find_config, load_config
+from perfwatch.config.schema import Config
+from perfwatch.config.thresholds import Thresholds
+from perfwatch.errors import ConfigError, InputError
+from perfwatch.files import decode
+from perfwatch.measure.plan import Plan, plan_benchmarks, selects
+from perfwatch.model.result import Policy, Shard, Verdict
+from perfwatch.units import parse_duration
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags that every measuring command takes. None leaves the config's value."""
+
+    config: StrPath | None = None
+    command: Sequence[str] | None = None
+    only: Sequence[str] = ()
+    threshold: str | None = None
+    alpha: float | None = None
+    budget: str | None = None
+    seed: int | None = None
+    shard: str | None = None
+
+
+@dataclass(frozen=True)
+class Project:
+    repository: Repository
+    config: Config
+    options: Options
+    # From the repository's root. None if there is no config file in the repository.
+    config_path: str | None
+    # Where commands run, from the repository's root.
+    folder: Path
+    plans: tuple[Plan, ...]
+    policy: Policy
+    shard: Shard | None = None
+
+    def listed_at(self, commit: str) -> list[str] | None:
+        """The benchmarks in that commit's copy of the config, or None if that is unknown."""
+        if self.config_path is None:
+            return None
+        content = self.repository.read(commit, self.config_path)
+        try:
+            return benchmark_names(decode(content or b"", self.config_path), self.config_path)
+        except (ConfigError, InputError):
+            return None
+
+    def against(self, commit: str) -> tuple[list[Plan], list[str]]:
+        """The plans, knowing which benchmarks that baseline lacks; and those only it has."""
+        listed = self.listed_at(commit)
+        if listed is None:
+            return list(self.plans), []
+        plans = [replace(plan, may_be_new=plan.name not in listed) for plan in self.plans]
+        gone = (name for name in listed if name not in self.config.benchmarks)
+        if self.shard and self.shard.index > 1:
+            return plans, []
+        return plans, [name for name in gone if selects(self.options.only, name)]
+
+    def command_line(self, *arguments: str) -> str:
+        """A command that repeats this one, from the repository's root."""
+        options, words = self.options, ["perfwatch", *arguments]
+        if options.config is not None:
+            named = self.repository.root / self.config_path if self.config_path else None
+            start = self.repository.root / self.folder
+            words += ["--config", os.path.relpath(named, start) if named else str(options.config)]
+        words += [word for pattern in options.only for word in ("--only", pattern)]
+        for flag in ("threshold", "alpha", "budget"):
+            if (value := getattr(options, flag)) is not None:
+                words += [f"--{flag}", str(value)]
+        words += ["--seed", str(self.policy.seed)]
+        words += ["--", *options.command] if options.command else []
+        move = f"cd {shlex.quote(str(self.folder))} && " if self.folder.parts else ""
+        return move + shlex.join(words)
+
+
+def open_project(start: StrPath, options: Options) -> Project:
+    """Commands run in the config's folder if `start` is in or below it, else at the root."""
+    start = Path(start).resolve()
+    repository = Repository.containing(start)
+    root, config_path, folder = repository.root, None, start
+    if options.command is not None:
+        if options.config is not None:
+            raise ConfigError("Give either --config or a command after `--`, not both.")
+        config = command_config(options.command)
+    else:
+        path = find_config(start, root) if options.config is None else Path(options.config)
+        config, path = load_config(path), path.resolve()
+        config_path = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+        folder = path.parent if config_path and start.is_relative_to(path.parent) else root
+    plans = tuple(plan_benchmarks(config, options.only, _threshold(options, config)))
+    for pattern in options.only:
+        if not any(
+            pattern in plan.only or selects([pattern], plan.name, *plan.tasks) for plan in plans
+        ):
+            names = ", ".join(list(config.benchmarks)[:20])
+            raise ConfigError(f"--only {pattern!r} selects nothing. The benchmarks are: {names}.")
+    policy, shard = _policy(options, config, plans), _shard(options, config)
+    if shard:
+        plans = plans[shard.index - 1 :: shard.count]
+    folder = folder.relative_to(root)
+    return Project(repository, config, options, config_path, folder, plans, policy, shard)
+
+
+def _shard(options: Options, config: Config) -> Shard | None:
+    if options.shard is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", options.shard)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise ConfigError(f"--shard {options.shard!r} must be I/N with I from 1 to N, like 2/4.")
+    settings = repr((config, list(options.only), options.threshold, options.alpha))
+    fingerprint = hashlib.sha256(settings.encode(errors="replace")).hexdigest()[:16]
+    return Shard(index=int(match[1]), count=int(match[2]), fingerprint=fingerprint)
+
+
+def _threshold(options: Options, config: Config) -> Thresholds | None:
+    if options.threshold is None:
+        return None
+    try:
+        threshold = Thresholds.parse(options.threshold)
+    except ValueError as error:
+        raise ConfigError(f"--threshold: {error}.") from error
+    if misfit := config.misfit(threshold):
+        raise ConfigError(f"--threshold: {misfit}. Use a percentage or a matching unit.")
+    return threshold
+
+
+def _policy(options: Options, config: Config, plans: Sequence[Plan]) -> Policy:
+    if options.alpha is not None and not 0 < options.alpha <= 0.5:
+        raise ConfigError(f"--alpha must be above 0 and at most 0.5, not {options.alpha}.")
+    try:
+        budget_s = config.budget if options.budget is None else parse_duration(str(options.budget))
+    except ValueError as error:
+        raise ConfigError(f"--budget: {error}.") from error
+    return Policy(
+        alpha=options.alpha or config.alpha,
+        fail_on=tuple(map(Verdict, config.fail_on)),
+        budget_s=budget_s,
+        seed=secrets.randbelow(10**9) if options.seed is None else options.seed,
+        benchmark_count=len(plans),
+        case_count=sum(len(plan.tasks) * len(plan.benchmark.measured) for plan in plans),
+    )
