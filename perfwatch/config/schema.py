@@ -219,6 +219,10 @@ class Config(Section):
     build_timeout: Duration = 3600.0
     env: Environment = {}
     from_candidate: OneOrMore[TreePath] = ()
+    align: bool = False
+    select: Literal["all", "changed"] = "all"
+    dependencies: Literal["shared", "per-side"] = "shared"
+    install: Command | None = None
 
     @property
     def case_count(self) -> int:

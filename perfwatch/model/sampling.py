@@ -14,6 +14,8 @@ from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold
 MAX_PAIRS = 1100
 # The `method` of a case that was judged on means; reports then show means, not medians.
 MEAN_METHOD = "mean"
+# The `method` of a case that was cleared without timing, since it runs no changed code.
+SAME_CODE_METHOD = "same-code"
 
 
 class Kind(Enum):
@@ -59,6 +61,8 @@ class Order:
     wanted: frozenset[Case] | None = None
     # About how many more pairs this job's part of the budget buys.
     affordable: float = float("inf")
+    # What is left of the whole budget. A source need start no pair after that.
+    seconds_left: float = float("inf")
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,8 @@ class Batch:
     pairs: Sequence[Pair] = ()
     # The job's earlier pairs were a warm-up, or were taken in another mode.
     discard_earlier: bool = False
+    # Its part of the time, where several jobs were run in one go.
+    seconds: float | None = None
 
 
 @dataclass
@@ -86,6 +92,11 @@ class JobState:
     min_pairs: int = 0
     # Pairs that it can take at the same time, so that fewer would be no quicker.
     at_once: int = 1
+    # Jobs of one group share a start, such as an import, so they are cheapest ordered together.
+    # Pairs that shared one come back with the same seed, since they share its luck.
+    group: str | None = None
+    # The change is known to reach its code, so it goes first.
+    reached: bool = False
     # `failed` or `new`: no more pairs can be had.
     ended: Verdict | None = None
     # `failed` or `flaky`, as the failures so far would have it.
