@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from enum import IntEnum, StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+from perfwatch.model.caveat import Caveat, CaveatKind
 
 FORMAT_VERSION = 1
 
@@ -67,6 +69,11 @@ class Look(Record):
     restart: str | None = None
 
 
+class FailureKind(StrEnum):
+    TIMEOUT = "timeout"
+    OTHER = "other"
+
+
 class Failure(Record):
     """A run that gave no value."""
 
@@ -75,6 +82,7 @@ class Failure(Record):
     reason: str
     seed: int | None = None
     output: str = ""
+    kind: FailureKind = FailureKind.OTHER
 
 
 class CaseResult(Record):
@@ -176,6 +184,8 @@ class Result(Record):
     # Why the check is incomplete. Any entry means exit status 2.
     errors: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    # Those of the notices that have a kind. Add to them with `with_caveats`.
+    caveats: tuple[Caveat, ...] = ()
     interrupted: bool = False
     # The config file's path from the repository's root.
     config: str | None = None
@@ -183,6 +193,14 @@ class Result(Record):
     started: str | None = None
     seconds: float = 0
     perfwatch_version: str = ""
+
+    def with_caveats(self, caveats: Iterable[Caveat]) -> Self:
+        every = tuple(dict.fromkeys((*self.caveats, *caveats)))
+        notices = tuple(dict.fromkeys((*self.notices, *(each.text for each in every))))
+        return self.model_copy(update={"caveats": every, "notices": notices})
+
+    def has_caveat(self, kind: CaveatKind) -> bool:
+        return any(each.kind is kind for each in self.caveats)
 
     @property
     def offending(self) -> tuple[BenchmarkResult, ...]:

@@ -24,6 +24,7 @@ from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.subjects import open_subjects
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import BenchmarkResult, Policy, Result, SideName, Verdict
 from perfwatch.report.wording import all_new, describe_side
 from perfwatch.workflows.shared.project import Project
@@ -122,16 +123,13 @@ class Lab:
             drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),
             shard=self.project.shard,
             errors=outcome.errors,
-            notices=(
-                *self._notices(),
-                *(() if self.project.shard else all_new(outcome.benchmarks)),
-            ),
+            notices=() if self.project.shard else tuple(all_new(outcome.benchmarks)),
             interrupted=outcome.interrupted,
             config=self.project.config_path,
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        )
+        ).with_caveats(self._empty_submodules())
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:
@@ -145,6 +143,7 @@ class Lab:
                 "Run `git submodule update --init --recursive` at a commit that has it."
             )
 
-    def _notices(self) -> Iterator[str]:
+    def _empty_submodules(self) -> Iterator[Caveat]:
         for path in sorted(self.workspace.empty_submodules):
-            yield f"The submodule {path} is empty on both sides, as it is in the checkout."
+            text = f"The submodule {path} is empty on both sides, as it is in the checkout."
+            yield Caveat(CaveatKind.NOTE, text)
