@@ -16,6 +16,10 @@ inputs:
     description: A commit, branch or tag to compare with, in place of the event's baseline.
   only:
     description: Only these benchmarks or cases, one glob a line.
+  exclude:
+    description: Leave out these benchmarks or cases, one glob a line.
+  select:
+    description: all times every case, and changed only those that run changed code. By default the config's.
   threshold:
     description: The change that matters, like 5% or 2ms.
   alpha:
@@ -25,7 +29,7 @@ inputs:
   seed:
     description: Repeats the seeds and order of an earlier run.
   shard:
-    description: I/N measures the Ith of N parts of the benchmarks, and makes no comment.
+    description: I/N measures the Ith of N parts of the cases, and makes no comment.
   results:
     description: Result files, folders or globs, one a line. They are published; nothing is measured.
   html:
@@ -109,6 +113,8 @@ runs:
         PERFWATCH_INPUT_COMMAND: ${{ inputs.command }}
         PERFWATCH_INPUT_BASE: ${{ inputs.base }}
         PERFWATCH_INPUT_ONLY: ${{ inputs.only }}
+        PERFWATCH_INPUT_EXCLUDE: ${{ inputs.exclude }}
+        PERFWATCH_INPUT_SELECT: ${{ inputs.select }}
         PERFWATCH_INPUT_THRESHOLD: ${{ inputs.threshold }}
         PERFWATCH_INPUT_ALPHA: ${{ inputs.alpha }}
         PERFWATCH_INPUT_BUDGET: ${{ inputs.budget }}

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -5,11 +6,31 @@ import click
 from perfwatch.cli.options import Outputs, TakesCommand, emit, measuring_options, output_options
 
 
+def choosing_options(command: Callable[..., int]) -> Callable[..., int]:
+    """--exclude, --select and --shard."""
+    exclude = click.option(
+        "--exclude",
+        multiple=True,
+        metavar="GLOB",
+        help="Leave out these benchmarks or cases. Repeatable.",
+    )
+    select = click.option(
+        "--select",
+        type=click.Choice(["all", "changed"]),
+        help="Time all cases, or only those that run changed code.",
+    )
+    shard = click.option(
+        "--shard", metavar="I/N", help="Measure only the Ith of N parts of the cases."
+    )
+    return exclude(select(shard(command)))
+
+
 @click.command("check", cls=TakesCommand)
 @click.argument("base", required=False)
 @click.argument("candidate", required=False)
 @measuring_options
-@click.option("--shard", metavar="I/N", help="Measure only the Ith of N parts of the benchmarks.")
+@choosing_options
+@click.option("--build", metavar="COMMAND", help="Build each side with this, in place of `build`.")
 @output_options
 def command(base: str | None, candidate: str | None, outputs: Outputs, **options: Any) -> int:
     """Measure a candidate commit against a baseline.

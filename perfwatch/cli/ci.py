@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from perfwatch.cli.check import choosing_options
 from perfwatch.cli.options import Outputs, emit, measuring_options
 from perfwatch.cli.publish import comment_options, say
 from perfwatch.errors import PerfwatchError
@@ -48,7 +49,7 @@ class _FromInputs(click.Command):
 @click.option("--base", metavar="COMMIT", help="The baseline, in place of the event's.")
 @measuring_options
 @click.option("--command", metavar="LINE", help="Time this in place of the config's benchmarks.")
-@click.option("--shard", metavar="I/N", help="Measure only the Ith of N parts of the benchmarks.")
+@choosing_options
 @click.option("--results", multiple=True, metavar="PATH", help="Publish these; measure nothing.")
 @click.option(
     "--output",

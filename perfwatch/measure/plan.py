@@ -1,19 +1,23 @@
 """A benchmark's entry in the config, spelled out as jobs and their cases."""
 
-import fnmatch
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
+from perfwatch.measure.selection import Hand, Selection, matches, may_match_under
+from perfwatch.measure.selection import selects as selects
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case, Kind
 
 # Ends the name of the job that counts the instructions of the job so named.
 INSTRUCTIONS_JOB = " (instructions)"
+
+Select = Literal["all", "changed"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,17 @@ class Plan:
     thresholds: tuple[Thresholds | None, ...]
     # The baseline's config lacks it, so the baseline need not be able to run it.
     may_be_new: bool = False
-    # The `--only` patterns that a suite's cases, named `JOB/CASE`, must still be held against.
+    # The patterns that a suite's cases, named `JOB/CASE`, must still be held against.
     only: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    # None unless the benchmark is split over shards.
+    hand: Hand | None = None
+    # Only a check may clear cases without timing them.
+    select: Select = "all"
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.only, self.exclude, self.hand)
 
     def task(self, job: str) -> Task:
         """Python functions are jobs of their own, but have one task: their interpreter."""
@@ -49,9 +62,9 @@ class Plan:
 
 
 def plan_benchmarks(
-    config: Config, only: Sequence[str], threshold: Thresholds | None
+    config: Config, only: Sequence[str], threshold: Thresholds | None, exclude: Sequence[str] = ()
 ) -> Iterator[Plan]:
-    """The benchmarks, or those of their jobs, that `only` selects."""
+    """The benchmarks, or those of their jobs, that `only` selects and `exclude` leaves."""
     for name, benchmark in config.benchmarks.items():
         timeout_s = benchmark.timeout or config.timeout
         command = (benchmark.interpreter,) if benchmark.python else benchmark.command
@@ -59,23 +72,31 @@ def plan_benchmarks(
             job_name(name, params): Task(command, timeout_s, params, (config.env, benchmark.env))
             for params in benchmark.combinations()
         }
+        tasks = {
+            job: task for job, task in tasks.items() if not _excludes(exclude, benchmark, name, job)
+        }
+        left_out = [each for each in exclude if may_name_cases(each, benchmark, tasks)]
         inner = [each for each in only if benchmark.is_suite and _reaches_into(each, tasks)]
         chosen = {job: task for job, task in tasks.items() if selects(only, name, job)}
         thresholds = (threshold, benchmark.threshold, config.threshold)
         if chosen:
-            yield Plan(name, benchmark, chosen, thresholds)
+            yield Plan(name, benchmark, chosen, thresholds, exclude=left_out)
         elif inner:
-            yield Plan(name, benchmark, tasks, thresholds, only=inner)
+            yield Plan(name, benchmark, tasks, thresholds, only=inner, exclude=left_out)
+
+
+def _excludes(patterns: Sequence[str], benchmark: Benchmark, name: str, job: str) -> bool:
+    emptied = benchmark.is_suite and not Selection(exclude=patterns).may_take_under(f"{job}/")
+    return emptied or matches(patterns, name, job)
+
+
+def may_name_cases(pattern: str, benchmark: Benchmark, jobs: Iterable[str]) -> bool:
+    """Whether the pattern could match a case that is known only once the benchmark runs."""
+    return benchmark.is_suite and any(may_match_under(pattern, f"{job}/") for job in jobs)
 
 
 def _reaches_into(pattern: str, jobs: Iterable[str]) -> bool:
     return any(pattern.startswith(f"{job}/") for job in jobs)
-
-
-def selects(patterns: Sequence[str], *names: str) -> bool:
-    """Only `*` and `?` are wild, since case names hold brackets."""
-    globs = [pattern.replace("[", "[[]") for pattern in patterns]
-    return not globs or any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
 
 
 def job_name(benchmark: str, params: Mapping[str, str]) -> str:

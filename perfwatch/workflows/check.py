@@ -6,6 +6,7 @@ from pathlib import Path
 
 from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
+from perfwatch.measure.plan import Select
 from perfwatch.model.result import Result
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
@@ -25,6 +26,8 @@ def check(
     budget: str | None = None,
     seed: int | None = None,
     shard: str | None = None,
+    exclude: str | Sequence[str] = (),
+    select: Select | None = None,
 ) -> Result:
     """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
 
@@ -34,7 +37,10 @@ def check(
     """
     words = [command] if isinstance(command, str) else command
     patterns = [only] if isinstance(only, str) else only
-    options = Options(config, words, patterns, threshold, alpha, budget, seed, shard)
+    unwanted = [exclude] if isinstance(exclude, str) else exclude
+    options = Options(
+        config, words, patterns, threshold, alpha, budget, seed, shard, unwanted, select
+    )
     return run_check(open_project(repo, options), base, candidate)
 
 
@@ -46,6 +52,7 @@ def run_check(
     outputs: Sequence[Path] = (),
 ) -> Result:
     """`outputs` will be written afterwards, so they are no part of the working tree."""
+    project = project.for_check()
     left_out = partial(is_output, asked_for=outputs)
     with open_lab(project, progress) as lab:
         workspace = lab.workspace

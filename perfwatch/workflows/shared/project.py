@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import benchmark_names, command_config, find_config, load_config
@@ -15,7 +16,8 @@ from perfwatch.config.schema import Config
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
-from perfwatch.measure.plan import Plan, plan_benchmarks, selects
+from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
+from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.result import Policy, Shard, Verdict
 from perfwatch.units import parse_duration
 
@@ -33,7 +35,11 @@ class Options:
     alpha: float | None = None
     budget: str | None = None
     seed: int | None = None
+    # The rest are for `check` alone.
     shard: str | None = None
+    exclude: Sequence[str] = ()
+    select: Select | None = None
+    build: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,13 @@ class Project:
     plans: tuple[Plan, ...]
     policy: Policy
     shard: Shard | None = None
+    select: Select = "all"
+
+    def for_check(self) -> "Project":
+        """With `select` in force. Nights, bisections and calibrations time every case."""
+        select = self.options.select or self.config.select
+        plans = tuple(replace(plan, select=select) for plan in self.plans)
+        return replace(self, select=select, plans=plans)
 
     def listed_at(self, commit: str) -> list[str] | None:
         """The benchmarks in that commit's copy of the config, or None if that is unknown."""
@@ -68,7 +81,7 @@ class Project:
         gone = (name for name in listed if name not in self.config.benchmarks)
         if self.shard and self.shard.index > 1:
             return plans, []
-        return plans, [name for name in gone if selects(self.options.only, name)]
+        return plans, list(filter(Selection(self.options.only, self.options.exclude).takes, gone))
 
     def command_line(self, *arguments: str) -> str:
         """A command that repeats this one, from the repository's root."""
@@ -78,6 +91,10 @@ class Project:
             start = self.repository.root / self.folder
             words += ["--config", os.path.relpath(named, start) if named else str(options.config)]
         words += [word for pattern in options.only for word in ("--only", pattern)]
+        if arguments[:1] == ("check",):
+            words += [word for pattern in options.exclude for word in ("--exclude", pattern)]
+            words += ["--select", self.select] if self.select != self.config.select else []
+            words += ["--build", options.build] if options.build else []
         for flag in ("threshold", "alpha", "budget"):
             if (value := getattr(options, flag)) is not None:
                 words += [f"--{flag}", str(value)]
@@ -101,18 +118,44 @@ def open_project(start: StrPath, options: Options) -> Project:
         config, path = load_config(path), path.resolve()
         config_path = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
         folder = path.parent if config_path and start.is_relative_to(path.parent) else root
-    plans = tuple(plan_benchmarks(config, options.only, _threshold(options, config)))
-    for pattern in options.only:
-        if not any(
-            pattern in plan.only or selects([pattern], plan.name, *plan.tasks) for plan in plans
-        ):
-            names = ", ".join(list(config.benchmarks)[:20])
-            raise ConfigError(f"--only {pattern!r} selects nothing. The benchmarks are: {names}.")
+    if options.select not in (None, *get_args(Select)):
+        raise ConfigError(f"select must be all or changed, not {options.select!r}.")
+    if options.build is not None:
+        if not options.build.strip():
+            raise ConfigError("--build is empty. Give the command that builds one side.")
+        config = config.model_copy(update={"build": options.build})
+    plans = _plans(options, config)
     policy, shard = _policy(options, config, plans), _shard(options, config)
     if shard:
         plans = plans[shard.index - 1 :: shard.count]
     folder = folder.relative_to(root)
     return Project(repository, config, options, config_path, folder, plans, policy, shard)
+
+
+def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
+    """A pattern that can match nothing is a slip of the pen."""
+    threshold, names = _threshold(options, config), ", ".join(list(config.benchmarks)[:20])
+
+    def is_named(pattern: str, plan: Plan) -> bool:
+        return matches([pattern], plan.name, *plan.tasks)
+
+    selected = list(plan_benchmarks(config, options.only, threshold))
+    for pattern in options.only:
+        if not any(pattern in plan.only or is_named(pattern, plan) for plan in selected):
+            raise ConfigError(f"--only {pattern!r} selects nothing. The benchmarks are: {names}.")
+    for pattern in options.exclude:
+        if not any(
+            is_named(pattern, plan) or may_name_cases(pattern, plan.benchmark, plan.tasks)
+            for plan in plan_benchmarks(config, (), threshold)
+        ):
+            raise ConfigError(
+                f"--exclude {pattern!r} matches nothing. The benchmarks are: {names}. "
+                "A case of a suite is named BENCHMARK/CASE."
+            )
+    plans = tuple(plan_benchmarks(config, options.only, threshold, options.exclude))
+    if not plans:
+        raise ConfigError("--exclude leaves nothing to measure. Exclude less.")
+    return plans
 
 
 def _shard(options: Options, config: Config) -> Shard | None:
@@ -121,7 +164,8 @@ def _shard(options: Options, config: Config) -> Shard | None:
     match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", options.shard)
     if match is None or not 1 <= int(match[1]) <= int(match[2]):
         raise ConfigError(f"--shard {options.shard!r} must be I/N with I from 1 to N, like 2/4.")
-    settings = repr((config, list(options.only), options.threshold, options.alpha))
+    chosen = (list(options.only), list(options.exclude), options.select or config.select)
+    settings = repr((config, chosen, options.threshold, options.alpha))
     fingerprint = hashlib.sha256(settings.encode(errors="replace")).hexdigest()[:16]
     return Shard(index=int(match[1]), count=int(match[2]), fingerprint=fingerprint)
 

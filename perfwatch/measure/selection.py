@@ -1,0 +1,100 @@
+"""Which of a benchmark's cases a check takes: `--only`, `--exclude` and `--shard`."""
+
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass
+class Hand:
+    """One shard's part of one benchmark. It remembers what was dealt, for the merge."""
+
+    # Counts from 0.
+    seat: int
+    seats: int
+    # Both are None until the benchmark's cases have been listed.
+    listed: list[str] | None = None
+    held: list[str] | None = None
+
+    def deal(self, names: Iterable[str]) -> list[str]:
+        """Shards cannot talk to each other, so this depends on nothing but the set of names.
+
+        A case's cost goes with its function and with its parameters. Each round gives one of the
+        next cases to every seat, which spreads a function. Within a round, a case goes where its
+        parameters have gone least, so that no seat gets every function's largest size.
+        """
+        self.listed, self.held = sorted(set(names)), []
+        had: Counter[tuple[str, int]] = Counter()
+        waiting: list[int] = []
+        for name in self.listed:
+            waiting = waiting or list(range(self.seats))
+            parameters = _parameters(name)
+            _, seat = min((had[parameters, each], each) for each in waiting)
+            waiting.remove(seat)
+            had[parameters, seat] += 1
+            if seat == self.seat:
+                self.held.append(name)
+        return self.held
+
+
+def _parameters(name: str) -> str:
+    """Such as `size=10]` of `suite/sort[size=10]`, or `1024` of `native/BM_Sort/1024`."""
+    return "".join(re.split(r"[\[/]", name.partition("/")[2] or name, maxsplit=1)[1:])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Names are whole, as a report gives them: `BENCHMARK/CASE`."""
+
+    only: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    hand: Hand | None = None
+
+    def takes(self, name: str, *groups: str) -> bool:
+        """`groups` are what the case belongs to, such as its function and its module."""
+        return selects(self.only, name, *groups) and not matches(self.exclude, name, *groups)
+
+    def may_take_under(self, prefix: str) -> bool:
+        """False only if no case so named is taken. The prefix ends in its separator: `a/mod.`."""
+        open_ended = [pattern for pattern in self.exclude if pattern.endswith("*")]
+        if matches(open_ended, prefix) or matches(self.exclude, prefix[:-1]):
+            return False
+        return not self.only or any(may_match_under(pattern, prefix) for pattern in self.only)
+
+    def share(self, names: Iterable[str]) -> list[str]:
+        """This shard's cases, in the given order, out of all that are taken on either side."""
+        distinct = list(dict.fromkeys(names))
+        held = set(self.hand.deal(distinct) if self.hand else distinct)
+        return [name for name in distinct if name in held]
+
+    @property
+    def fraction(self) -> float:
+        """The part of the benchmark that `share` gave to this shard, and so its part of alpha."""
+        hand = self.hand
+        return len(hand.held) / len(hand.listed) if hand and hand.held and hand.listed else 1.0
+
+    @property
+    def flags(self) -> str:
+        """For messages. Empty if no pattern narrows the benchmark."""
+        given = (("--only", self.only), ("--exclude", self.exclude))
+        return " with ".join(f"{flag} {', '.join(globs)}" for flag, globs in given if globs)
+
+
+def matches(patterns: Sequence[str], *names: str) -> bool:
+    """Only `*` and `?` are wild, since case names hold brackets."""
+    globs = [pattern.replace("[", "[[]") for pattern in patterns]
+    return any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
+
+
+def selects(patterns: Sequence[str], *names: str) -> bool:
+    """No patterns select everything."""
+    return not patterns or matches(patterns, *names)
+
+
+def may_match_under(pattern: str, prefix: str) -> bool:
+    fixed = re.split(r"[*?]", pattern)[0]
+    if fixed == pattern:
+        return pattern.startswith(prefix) or pattern == prefix[:-1]
+    return fixed.startswith(prefix) or prefix.startswith(fixed)
