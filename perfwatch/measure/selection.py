@@ -71,9 +71,8 @@ class Selection:
 
     @property
     def fraction(self) -> float:
-        """The part of the benchmark that `share` gave to this shard, and so its part of alpha."""
-        hand = self.hand
-        return len(hand.held) / len(hand.listed) if hand and hand.held and hand.listed else 1.0
+        """This shard's part of the benchmark's alpha. The parts add up whatever is dealt."""
+        return 1 / self.hand.seats if self.hand else 1.0
 
     @property
     def flags(self) -> str:

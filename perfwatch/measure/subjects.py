@@ -32,6 +32,7 @@ def open_subjects(
                 plan.benchmark.min_pairs,
                 plan.benchmark.epsilon,
                 plan.benchmark.penalty,
+                alpha_share=plan.selection.fraction,
             )
             for plan in map(imports.protect, plans)
         ]

@@ -145,6 +145,15 @@ class Policy(Record):
     case_count: int | None = None
 
 
+class SuitePart(Record):
+    """The cases that one shard took of a benchmark that is split over all of them."""
+
+    benchmark: str
+    # Of the names of all the benchmark's cases. None if they could not be listed.
+    digest: str | None = None
+    held: tuple[str, ...] = ()
+
+
 class Shard(Record):
     """One part of a check that was split over machines. `index` counts from 1."""
 
@@ -152,6 +161,7 @@ class Shard(Record):
     count: int = Field(ge=1)
     # Of the config and options, which must be the same for every shard.
     fingerprint: str
+    parts: tuple[SuitePart, ...] = ()
 
 
 class Machine(Record):

@@ -124,3 +124,5 @@ class Subject:
     min_pairs: int = 0
     epsilon: float = 0
     penalty: float | None = None
+    # This shard's part of the benchmark's alpha, where shards split its cases.
+    alpha_share: float = 1

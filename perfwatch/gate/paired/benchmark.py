@@ -20,7 +20,7 @@ _SHAPE_NOT_TESTED = "the shape of the distribution was not tested, which takes 1
 class BenchmarkRun:
     def __init__(self, subject: Subject, alpha: float, seed: int, clock: Clock) -> None:
         """`alpha` is this benchmark's share."""
-        self.subject, self._alpha, self._clock = subject, alpha, clock
+        self.subject, self._alpha, self._clock = subject, alpha * subject.alpha_share, clock
         self.seconds = 0.0
         self.pairs = 0
         self.finished = False
