@@ -40,7 +40,7 @@ def write_text(path: Path, text: str) -> None:
     """Write a whole file or leave the old one, so that a kill or a full disk cuts nothing off."""
     data = text.encode(errors="backslashreplace")
     try:
-        if _is_stream(path):
+        if is_stream(path):
             path.write_bytes(data)
             return
         target = Path(os.path.realpath(path))
@@ -63,7 +63,7 @@ def full_disk() -> str | None:
     return f"No space left in {folder}. Free some, or set TMPDIR to another folder."
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A device, a pipe, or a link to an open file such as /dev/stdout. It cannot be replaced."""
     if not path.exists():
         return False

@@ -1,9 +1,10 @@
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from perfwatch.cli.history import place_options
-from perfwatch.cli.options import Outputs, measuring_options, output_options
+from perfwatch.cli.options import Outputs, check_page, deliver, measuring_options, output_options
 from perfwatch.cli.publish import say
 from perfwatch.errors import PerfwatchError
 
@@ -54,19 +55,9 @@ def command(
 
 def emit_night(night: "NightResult", outputs: Outputs) -> int:
     """Print the report, write the files asked for, and return the exit status."""
-    from perfwatch.files import write_text
     from perfwatch.report.nightly import render_night, show_night
     from perfwatch.report.resultfile import dump_result
 
-    try:
-        if outputs.json_path:
-            write_text(outputs.json_path, dump_result(night))
-        if outputs.markdown_path:
-            write_text(outputs.markdown_path, render_night(night, outputs.template))
-        if outputs.html_path:
-            from perfwatch.report.html import render_check
-
-            write_text(outputs.html_path, render_check(night))
-    finally:
-        show_night(night)
+    markdown = partial(render_night, template=outputs.template)
+    deliver(night, outputs, show=show_night, json=dump_result, markdown=markdown, html=check_page)
     return night.exit_status

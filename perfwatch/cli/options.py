@@ -79,6 +79,13 @@ class Outputs:
 
     def verify(self) -> None:
         """Find what would fail at the end, before minutes are spent on measuring."""
+        from perfwatch.files import is_stream
+
+        files = [os.path.realpath(path) for path in self.paths if not is_stream(path)]
+        if self.template and os.path.realpath(self.template) in files:
+            raise click.UsageError(f"A report would overwrite the template {self.template}.")
+        for twice in {each for each in files if files.count(each) > 1}:
+            raise click.UsageError(f"Two outputs would be written to {twice}. Give each its own.")
         for path in self.paths:
             nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
             if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
@@ -120,7 +127,7 @@ def deliver(
     markdown: Callable[[Record], str],
     html: Callable[[Record], str] | None = None,
 ) -> None:
-    """Write the files asked for, and print the report even if that fails."""
+    """Write each file asked for and print the report, even if another of them fails."""
     from perfwatch.files import write_text
 
     files = (
@@ -128,12 +135,18 @@ def deliver(
         (outputs.markdown_path, markdown),
         (outputs.html_path, html),
     )
+    problems = []
     try:
         for path, render in files:
-            if path and render:
-                write_text(path, render(record))
+            try:
+                if path and render:
+                    write_text(path, render(record))
+            except PerfwatchError as error:
+                problems.append(str(error))
     finally:
         show(record)
+    if problems:
+        raise PerfwatchError("\n".join(problems))
 
 
 def emit(result: "Result", outputs: Outputs) -> int:
@@ -143,11 +156,11 @@ def emit(result: "Result", outputs: Outputs) -> int:
     from perfwatch.report.terminal import show_result
 
     markdown = functools.partial(render_markdown, template=outputs.template)
-    deliver(result, outputs, show=show_result, json=dump_result, markdown=markdown, html=_page)
+    deliver(result, outputs, show=show_result, json=dump_result, markdown=markdown, html=check_page)
     return result.exit_status
 
 
-def _page(result: "Result") -> str:
+def check_page(result: "Result") -> str:
     from perfwatch.report.html import render_check
 
     return render_check(result)

@@ -60,7 +60,7 @@ def command(
     GitLab CI, GITLAB_TOKEN. A failure to comment is a warning.
     """
     from perfwatch.forges.detect import detect_forge
-    from perfwatch.report.wording import headline
+    from perfwatch.report.headline import headline
     from perfwatch.workflows.ci.publish import apply_label, gather, publish
 
     forge = detect_forge(author=author, number=pull_request)

@@ -18,6 +18,7 @@ class CaveatKind(StrEnum):
     MEASURED_APART = "measured-apart"
     # These are said below the first line only.
     BENCHMARK_EDITED = "benchmark-edited"
+    CONFIG_ADDED = "config-added"
     NOTE = "note"
 
 

@@ -1,6 +1,7 @@
 """The result of a check. These records are the result file, field for field."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, StrEnum
 from typing import Literal, Self
 
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 from perfwatch.model.caveat import Caveat, CaveatKind
 
 FORMAT_VERSION = 1
+# The `method` of a case that was cleared without timing, since it runs no changed code.
+SAME_CODE_METHOD = "same-code"
 
 Better = Literal["lower", "higher"]
 SideName = Literal["baseline", "candidate"]
@@ -28,6 +31,10 @@ class Verdict(StrEnum):
     IMPROVED = "improved"
     UNCHANGED = "unchanged"
     NEW = "new"
+
+
+UNSETTLED = (Verdict.FLAKY, Verdict.INCONCLUSIVE)
+NOT_COMPARED = (Verdict.FAILED, Verdict.REMOVED, Verdict.NEW)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -108,6 +115,10 @@ class CaseResult(Record):
     looks: tuple[Look, ...] = ()
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_same_code(self) -> bool:
+        return self.verdict is Verdict.UNCHANGED and self.method == SAME_CODE_METHOD
+
 
 class BenchmarkResult(Record):
     name: str
@@ -180,6 +191,16 @@ class Drift(Record):
     pvalue: float
 
 
+class Tally(Record):
+    """Every case of either side. The other four add up to `cases`."""
+
+    cases: int
+    settled: int
+    same_code: int
+    unsettled: int
+    not_compared: int
+
+
 class Result(Record):
     format_version: int = FORMAT_VERSION
     baseline: Side
@@ -211,6 +232,30 @@ class Result(Record):
 
     def has_caveat(self, kind: CaveatKind) -> bool:
         return any(each.kind is kind for each in self.caveats)
+
+    def each_case(self) -> Iterator[CaseResult]:
+        return (case for benchmark in self.benchmarks for case in benchmark.cases)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def tally(self) -> Tally:
+        verdicts = Counter(case.verdict for case in self.each_case())
+        same_code = sum(case.is_same_code for case in self.each_case())
+        unsettled = sum(verdicts[each] for each in UNSETTLED)
+        not_compared = sum(verdicts[each] for each in NOT_COMPARED)
+        return Tally(
+            cases=verdicts.total(),
+            settled=verdicts.total() - same_code - unsettled - not_compared,
+            same_code=same_code,
+            unsettled=unsettled,
+            not_compared=not_compared,
+        )
+
+    @property
+    def compared_nothing(self) -> bool:
+        """Whether every case is on one side only."""
+        verdicts = {one.verdict for each in self.benchmarks for one in (each, *each.cases)}
+        return bool(verdicts) and verdicts <= {Verdict.NEW, Verdict.REMOVED}
 
     @property
     def offending(self) -> tuple[BenchmarkResult, ...]:

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+from perfwatch.model.result import SAME_CODE_METHOD as SAME_CODE_METHOD
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
 MAX_PAIRS = 1100
 # The `method` of a case that was judged on means; reports then show means, not medians.
 MEAN_METHOD = "mean"
-# The `method` of a case that was cleared without timing, since it runs no changed code.
-SAME_CODE_METHOD = "same-code"
 
 
 class Kind(Enum):

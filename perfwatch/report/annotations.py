@@ -5,7 +5,9 @@ from typing import Literal
 
 from perfwatch.model.result import BenchmarkResult, Result, Verdict
 from perfwatch.report import wording
+from perfwatch.report.doubts import notices_of
 from perfwatch.report.escape import lines, log_safe
+from perfwatch.report.headline import first_line_remarks, headline, is_complete
 
 Level = Literal["error", "warning", "notice"]
 
@@ -22,11 +24,15 @@ def annotation(level: Level, message: str) -> str:
 def annotations(result: Result) -> Iterator[str]:
     broken = [each for each in result.benchmarks if each.verdict == Verdict.FAILED]
     offending = [_describe(each) for each in result.offending if each not in broken]
-    errors, warnings = [*result.errors, *map(_describe, broken)], list(result.notices)
+    errors, warnings = [*result.errors, *map(_describe, broken)], list(notices_of(result))
     if result.accepted:
         warnings += [f"{text} Accepted by {result.accepted}." for text in offending]
     else:
         errors += offending
+    if not result.passed:
+        errors.insert(0, headline(result))
+    elif warnings or first_line_remarks(result) or not is_complete(result):
+        warnings.insert(0, headline(result))
     yield from _first_few("error", errors)
     yield from _first_few("warning", warnings)
 

@@ -7,14 +7,21 @@ from pydantic import ValidationError
 
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import FORMAT_VERSION, Result
 
 MAX_RESULT_BYTES = 500 * MEGABYTE
+# The first release stored notices without their kinds. Its words can no longer change.
+_KINDS_IN_FIRST_RELEASE = {
+    "This change alters the gate: ": CaveatKind.GATE_CHANGED,
+    "(both sides ran the new version)": CaveatKind.CHANGE_ON_BOTH_SIDES,
+    "The sides were not measured in pairs": CaveatKind.MEASURED_APART,
+}
 
 
 def dump_result(result: Result) -> str:
     fields = result.model_dump()
-    first = {key: fields[key] for key in ("format_version", "passed")}
+    first = {key: fields[key] for key in ("format_version", "passed", "tally")}
     return json.dumps(first | fields, allow_nan=False) + "\n"
 
 
@@ -37,8 +44,16 @@ def parse_result(text: str, source: str) -> Result:
             "Upgrade perfwatch."
         )
     try:
-        return Result.model_validate(fields)
+        result = Result.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         raise InputError(f"{source}: {key}: {problem['msg']}. {remedy}") from error
+    return result if "caveats" in fields else _with_kinds(result)
+
+
+def _with_kinds(result: Result) -> Result:
+    known = _KINDS_IN_FIRST_RELEASE.items()
+    return result.with_caveats(
+        Caveat(kind, text) for text in result.notices for words, kind in known if words in text
+    )

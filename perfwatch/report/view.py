@@ -17,7 +17,10 @@ from perfwatch.model.result import (
 )
 from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.report import wording
+from perfwatch.report.doubts import notices_of
+from perfwatch.report.headline import first_line_remarks, headline, is_complete
 from perfwatch.report.sketch import sketch
+from perfwatch.report.wording import case_title
 from perfwatch.units import format_amount, format_duration, format_threshold, plural
 
 MAX_PICTURES = 10
@@ -90,15 +93,15 @@ def build_view(result: Result) -> View:
     bare = [Row(each.name, each.verdict) for each in result.benchmarks if not each.cases]
     drift = [wording.describe_drift(result.drift)] if result.drift else []
     accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offending else []
-    joined = [_joined_row(each) for each in result.benchmarks if wording.describe_joined(each)]
+    joined = [_joined_row(each) for each in result.benchmarks if wording.only_together(each)]
     rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
     return View(
-        headline=wording.headline(result),
+        headline=headline(result),
         icon=_icon(result),
         baseline=wording.describe_side(result.baseline),
         candidate=wording.describe_side(result.candidate),
         errors=result.errors,
-        notices=(*accepted, *result.notices, *drift),
+        notices=(*accepted, *notices_of(result), *drift),
         rows=tuple(sorted(rows, key=lambda row: _ORDER.index(row.verdict))),
         quiet_rows=(*map(_row, quiet), *(row for row in bare if row.verdict in _QUIET)),
         joined=_remarks([(each.name, wording.describe_joined(each)) for each in result.benchmarks]),
@@ -142,11 +145,7 @@ def _icon(result: Result) -> str:
     if result.exit_status is not ExitStatus.PASSED:
         return "❌"
     calm = all(each.verdict in (Verdict.IMPROVED, *_QUIET) for each in result.benchmarks)
-    return "✅" if calm else "⚠️"
-
-
-def case_title(case: CaseResult) -> str:
-    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
+    return "✅" if calm and is_complete(result) and not first_line_remarks(result) else "⚠️"
 
 
 def _row(case: CaseResult) -> Row:

@@ -1,43 +1,21 @@
 """The sentences and figures that every kind of report shares."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from perfwatch.model.result import (
-    BenchmarkResult,
-    CaseResult,
-    Change,
-    Drift,
-    ExitStatus,
-    Result,
-    Side,
-    Verdict,
-)
+from perfwatch.model.result import BenchmarkResult, CaseResult, Change, Drift, Side, Verdict
 from perfwatch.units import format_amount, format_percent, format_threshold, plural
 
 _CLEAR = 0.01
-_OUTCOMES = {
-    ExitStatus.PASSED: "passed",
-    ExitStatus.FAILED: "failed",
-    ExitStatus.COULD_NOT_CHECK: "could not check",
-    ExitStatus.INTERRUPTED: "was interrupted",
-}
+_MOST_NAMED = 5
 
 
-def headline(result: Result) -> str:
-    """Such as `perfwatch failed: 1 regressed, 2 unchanged`. It holds no text of the user's."""
-    counts = Counter(benchmark.verdict for benchmark in result.benchmarks)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    shard = f" shard {result.shard.index}/{result.shard.count}" if result.shard else ""
-    accepted = " (accepted)" if result.accepted and result.offending else ""
-    outcome = _OUTCOMES[result.exit_status]
-    return f"perfwatch{shard} {outcome}: {tally or 'nothing was measured'}{accepted}"
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def all_new(benchmarks: Iterable[BenchmarkResult]) -> list[str]:
-    """The notice for a check that passes without having compared anything."""
-    verdicts = {benchmark.verdict for benchmark in benchmarks} - {Verdict.REMOVED}
-    return ["Every benchmark is new, so nothing was compared."] if verdicts == {Verdict.NEW} else []
+def case_title(case: CaseResult) -> str:
+    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
 
 
 def describe_side(side: Side) -> str:
@@ -76,19 +54,22 @@ def describe_restarts(case: CaseResult) -> str | None:
     return "; ".join(parts) or None
 
 
+def worst_bound(case: CaseResult, min_pairs: int) -> float | None:
+    """The change beyond which all is ruled out, if there were enough runs to trust it."""
+    change, pairs = case.change, len(case.seeds)
+    if change is None or change.level is None or (pairs and (pairs < min_pairs or not case.looks)):
+        return None
+    return change.high if case.better == "lower" else change.low
+
+
 def describe_ruled_out(case: CaseResult, min_pairs: int = 0) -> str:
     """What an unsettled case does show."""
-    change = case.change
-    bound = None if change is None else (change.high if case.better == "lower" else change.low)
-    if change is None or bound is None or change.level is None:
-        return "too few runs to rule anything out"
-    pairs = len(case.seeds)
-    if 0 < pairs < min_pairs:
+    if 0 < (pairs := len(case.seeds)) < min_pairs:
         return f"only {pairs:,} of the {min_pairs:,} pairs that min_pairs asks for were taken"
-    if pairs and not case.looks:
+    if case.change is None or (bound := worst_bound(case, min_pairs)) is None:
         return "too few runs to rule anything out"
     wanted = f"; the threshold is {format_threshold(case.threshold)}" if case.threshold else ""
-    return f"anything worse than {_shift(bound, change, case.unit)} is ruled out{wanted}"
+    return f"anything worse than {_shift(bound, case.change, case.unit)} is ruled out{wanted}"
 
 
 def describe_joined(benchmark: BenchmarkResult) -> str | None:
@@ -105,6 +86,12 @@ def describe_joined(benchmark: BenchmarkResult) -> str | None:
         f"{benchmark.verdict}, {estimate} over its cases together "
         f"(joined p = {benchmark.joined_pvalue:.2g})"
     )
+
+
+def only_together(benchmark: BenchmarkResult) -> bool:
+    """Whether its cases together earned a verdict that none of them has alone."""
+    alone = any(case.verdict is benchmark.verdict for case in benchmark.cases)
+    return not alone and describe_joined(benchmark) is not None
 
 
 def _joiner_agrees(benchmark: BenchmarkResult) -> bool:

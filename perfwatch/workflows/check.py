@@ -8,6 +8,8 @@ from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.measure.plan import Select
 from perfwatch.model.result import Result
+from perfwatch.workflows.shared.accounts import removed_since, require_comparison, with_removed
+from perfwatch.workflows.shared.config_changes import gate_changes
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
 from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
@@ -58,7 +60,9 @@ def run_check(
         workspace = lab.workspace
         new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
-        result = lab.compare(old, new)
+        changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
+        result = lab.compare(old, new).with_caveats(changes)
+    result = require_comparison(with_removed(result, removed_since(project, old.content)))
     commits = [old.content] if new.side.dirty else [old.content, new.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})
 

@@ -81,7 +81,9 @@ def test_regressions_that_do_not_fit_are_counted(publish, forge):
 
 @pytest.mark.parametrize("text", ["long " * 20_000, "\u202e` " * 20_000], ids=["words", "escapes"])
 def test_endless_text_cannot_crowd_out_a_regression(text):
-    swollen = everywhere(text).model_copy(update={"errors": (text,) * 2, "notices": ("n",) * 40})
+    swollen = everywhere(text).model_copy(
+        update={"errors": (text,) * 2, "notices": tuple(map(str, range(40)))}
+    )
     comment = render_within(swollen, 65_000)
     assert len(comment.encode()) <= 65_000
     assert "| regressed |" in comment
@@ -91,5 +93,6 @@ def test_endless_text_cannot_crowd_out_a_regression(text):
 def test_annotations_past_the_runners_ten_are_counted():
     commands = list(annotations(result(*(benchmark(f"100%-{index}") for index in range(25)))))
     assert len(commands) == 10
-    assert commands[0].startswith("::error title=perfwatch::100%25-0: regressed.")
-    assert commands[-1].endswith("16 more are in the report.")
+    assert commands[0].endswith("::perfwatch failed: 25 regressed (25 cases)")
+    assert commands[1].startswith("::error title=perfwatch::100%25-0: regressed.")
+    assert commands[-1].endswith("17 more are in the report.")

@@ -81,8 +81,8 @@ benchmarks:
 def test_the_report_names_what_a_change_does_to_the_config(repo, old, new, said):
     base = repo.commit({"perfwatch.yml": BEFORE})
     repo.write({"perfwatch.yml": BEFORE.replace(old, new)})
-    notices = gate_changes(open_project(repo.root, Options()), base, ["perfwatch.yml"])
-    assert [said in notice for notice in notices] == ([True] if said else []), notices
+    notices = list(gate_changes(open_project(repo.root, Options()), base, ["perfwatch.yml"]))
+    assert [said in notice.text for notice in notices] == ([True] if said else []), notices
 
 
 def test_the_report_names_edited_benchmark_code_and_nothing_else(repo):
@@ -90,7 +90,8 @@ def test_the_report_names_edited_benchmark_code_and_nothing_else(repo):
     base = repo.commit({"web/perfwatch.yml": BEFORE, **workflows})
     code = ["web/bench/a.py", "web/data/big.json", "web/tools/load.py", "web/benchmarks/x.py"]
     changed = [*workflows, *code, "web/shared/x", "web/src/app.py", "bench/a.py"]
-    assert gate_changes(open_project(repo.root / "web", Options()), base, changed) == [
+    caveats = gate_changes(open_project(repo.root / "web", Options()), base, changed)
+    assert [each.text for each in caveats] == [
         "This change alters the gate: it edits .github/workflows/a.yml, which runs perfwatch.",
         f"This change edits benchmark code or data: {'; '.join(code)}; "
         "web/shared/x (both sides ran the new version).",

@@ -33,7 +33,7 @@ def view(verdict, **fields):
 def test_the_joiner_is_not_credited_with_the_verdict_of_one_case(estimate, pvalue, shown):
     cases, change = (case("regressed"), case("unchanged")), Change(estimate=estimate)
     report = view("regressed", cases=cases, change=change, joined_pvalue=pvalue)
-    assert (len(report.joined), len(report.rows)) == (shown, 1 + shown)
+    assert (len(report.joined), len(report.rows)) == (shown, 1)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from perfwatch.report.html.figure import Figure
 from perfwatch.report.html.intervals import Interval, draw_intervals, interval_of
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.runs import draw_runs
-from perfwatch.report.view import build_view, case_title
+from perfwatch.report.view import build_view
+from perfwatch.report.wording import case_title
 
 MOST_INTERVALS = 40
 MOST_CASES_DRAWN = 500
@@ -52,7 +53,7 @@ def render_check(result: Result) -> str:
 def _joined(result: Result) -> Iterator[Interval | None]:
     """A benchmark can regress while none of its cases does."""
     for each in result.benchmarks:
-        if each.verdict is Verdict.REGRESSED and wording.describe_joined(each):
+        if each.verdict is Verdict.REGRESSED and wording.only_together(each):
             name = f"{each.name} (cases together)"
             yield interval_of(name, each.verdict, each.change, each.cases[0])
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from perfwatch.checkout.repository import Repository
-from perfwatch.checkout.workspace import open_workspace
 from perfwatch.config.load import CONFIG_NAMES, find_config
 from perfwatch.errors import ConfigError, InputError, PerfwatchError
 from perfwatch.forges import workflow_commands
@@ -16,7 +15,6 @@ from perfwatch.model.result import ExitStatus, Result, Side, worst
 from perfwatch.workflows.check import run_check
 from perfwatch.workflows.ci.baseline import choose_baseline
 from perfwatch.workflows.ci.publish import gather
-from perfwatch.workflows.shared.config_changes import gate_changes
 from perfwatch.workflows.shared.lab import Progress
 from perfwatch.workflows.shared.origin import authenticated, origin_url
 from perfwatch.workflows.shared.project import Options, open_project
@@ -39,13 +37,9 @@ def check_job(forge: Forge, options: Options, base: str | None, progress: Progre
         token = forge.git_token(origin_url(project.repository))
         baseline = choose_baseline(authenticated(project.repository, token), forge.job, base)
         candidate = project.repository.resolve("HEAD")
-        with open_workspace(project.repository) as workspace:
-            changed = workspace.changed_paths(*map(workspace.commit, (baseline, candidate)))
-        notices = gate_changes(project, baseline, changed)
-        result = run_check(project, baseline, candidate, progress)
+        return run_check(project, baseline, candidate, progress)
     except (PerfwatchError, OSError) as error:
         return could_not_check(error, forge.job, options)
-    return result.model_copy(update={"notices": tuple(dict.fromkeys([*notices, *result.notices]))})
 
 
 def gather_job(forge: Forge, options: Options, patterns: Sequence[str]) -> Result:

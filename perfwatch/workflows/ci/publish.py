@@ -14,12 +14,12 @@ from perfwatch.forges import workflow_commands
 from perfwatch.forges.http import ForgeError
 from perfwatch.forges.job import Forge
 from perfwatch.forges.sticky import MAX_BODY_BYTES, Age, keep_comment
+from perfwatch.model.caveat import CaveatKind
 from perfwatch.model.result import Result
 from perfwatch.report import escape
 from perfwatch.report.annotations import annotation, annotations
 from perfwatch.report.comment import render_within
 from perfwatch.report.resultfile import MAX_RESULT_BYTES, load_result
-from perfwatch.workflows.shared.config_changes import ALTERS_GATE
 from perfwatch.workflows.shared.shards import merge_shards
 
 # All the files of a fork's run together.
@@ -58,7 +58,7 @@ def gather(paths: Sequence[Path], forge: Forge) -> Result:
         # Raising would leave an earlier push's comment standing, which may say "passed".
         # A shard that could not start, as when its build failed, says best why it is missing.
         causes = dict.fromkeys(text for _, each in named if not each.shard for text in each.errors)
-        blank = {"benchmarks": (), "shard": None, "drift": None, "notices": ()}
+        blank = {"benchmarks": (), "shard": None, "drift": None, "notices": (), "caveats": ()}
         result = named[0][1].model_copy(update={**blank, "errors": tuple(causes or [str(error)])})
     return _distrusted(result, forge) if foreign else result
 
@@ -118,7 +118,7 @@ def _comment(result: Result, forge: Forge, *, create: bool) -> str:
 
 
 def _is_wrong(result: Result) -> bool:
-    altered = any(notice.startswith(ALTERS_GATE) for notice in result.notices)
+    altered = any(map(result.has_caveat, (CaveatKind.GATE_CHANGED, CaveatKind.CONFIG_ADDED)))
     return not result.passed or bool(result.offending) or altered
 
 

@@ -11,11 +11,12 @@ from perfwatch.model.bisect import Bisection
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import BenchmarkResult, Verdict
 from perfwatch.report.bisect import account_for
+from perfwatch.report.headline import headline
 from perfwatch.report.nightly import render_night_within
-from perfwatch.report.wording import headline
+from perfwatch.report.wording import listed
 from perfwatch.workflows.bisect.run import run_bisect
 from perfwatch.workflows.history.place import Place
-from perfwatch.workflows.nightly.rounds import Summary, listed
+from perfwatch.workflows.nightly.rounds import Summary
 from perfwatch.workflows.shared.lab import Lab
 from perfwatch.workflows.shared.origin import deep_merge_base
 from perfwatch.workflows.shared.project import Options

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from perfwatch.checkout.workspace import Revision
 from perfwatch.history.standing import Standings
-from perfwatch.workflows.nightly.rounds import Round, listed
-from perfwatch.workflows.shared.config_changes import ALTERS_GATE, gate_changes
+from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.report.wording import listed
+from perfwatch.workflows.nightly.rounds import Round
+from perfwatch.workflows.shared.config_changes import edited_code, gate_changes
 from perfwatch.workflows.shared.lab import Lab
 
 
@@ -24,7 +26,6 @@ def circumstances(
     for each in rounds:
         if each.result and not each.is_with_itself:
             yield from _rewritten(lab, head, each)
-            yield from _edited(lab, head, each) if each.is_anchor else ()
 
 
 def _rewritten(lab: Lab, head: Revision, each: Round) -> Iterator[str]:
@@ -38,11 +39,22 @@ def _rewritten(lab: Lab, head: Revision, each: Round) -> Iterator[str]:
         )
 
 
-def _edited(lab: Lab, head: Revision, each: Round) -> Iterator[str]:
-    changed = lab.workspace.changed_paths(lab.workspace.commit(each.baseline), head)
-    for notice in gate_changes(lab.project, each.baseline, changed):
-        if not notice.startswith(ALTERS_GATE):
-            yield (
-                f"Benchmark code or data has changed since {each.title}: "
-                f"{notice.partition(': ')[2]} Outside from_candidate, that counts as a change."
-            )
+def changes_to_benchmarks(
+    lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]
+) -> Iterator[Caveat]:
+    """A change to the gate is news for one night. Edited code counts until the anchor moves."""
+    project, workspace = lab.project, lab.workspace
+    last = standings.last_commit
+    if last and project.repository.find(last):
+        changed = workspace.changed_paths(workspace.commit(last), head)
+        for caveat in gate_changes(project, last, changed, "A commit since the last night"):
+            yield from [caveat] if caveat.kind is not CaveatKind.BENCHMARK_EDITED else ()
+    for each in rounds:
+        if each.is_anchor and each.result and not each.is_with_itself:
+            changed = workspace.changed_paths(workspace.commit(each.baseline), head)
+            if edited := edited_code(project, changed):
+                text = (
+                    f"Benchmark code or data has changed since {each.title}: {edited}. "
+                    "Outside from_candidate, that counts as a change."
+                )
+                yield Caveat(CaveatKind.BENCHMARK_EDITED, text)

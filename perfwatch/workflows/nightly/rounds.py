@@ -10,13 +10,12 @@ from perfwatch.errors import BuildError, CheckoutError
 from perfwatch.history.standing import Standing
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
-from perfwatch.report.wording import describe_side
+from perfwatch.report.wording import describe_side, listed
 from perfwatch.units import plural
 from perfwatch.workflows.shared.lab import Lab
 
 # Against the anchor, and against the last recorded commit.
 _COMPARISONS_A_BENCHMARK = 2
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ def merge(summary: Summary, blank: NightResult) -> NightResult:
         update={
             "baseline": leading.baseline,
             "drift": leading.drift,
-            "benchmarks": (*benchmarks, *blank.benchmarks),
+            "benchmarks": tuple(benchmarks),
             "comparisons": tuple(_in_brief(*each) for each in summary.counted),
             "errors": summary.errors,
             "notices": (*blank.notices, *summary.notices),
@@ -219,8 +218,3 @@ def _gains(each: Round, benchmarks: Sequence[BenchmarkResult]) -> list[str]:
         f"Better than the anchor: {listed(better)}. Slow creep can use that gain up unseen, "
         "unless --accept makes it the new level."
     ]
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

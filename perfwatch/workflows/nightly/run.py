@@ -16,25 +16,24 @@ from perfwatch.history.standing import Standing, Standings, find_standings
 from perfwatch.history.store import Store
 from perfwatch.measure.process.machine import describe_machine
 from perfwatch.model.nightly import NightResult
-from perfwatch.model.result import BenchmarkResult, Verdict
-from perfwatch.report.wording import all_new
+from perfwatch.model.result import Verdict
+from perfwatch.report.wording import listed
 from perfwatch.workflows.history.place import Place
 from perfwatch.workflows.nightly.cases import reinterpret
 from perfwatch.workflows.nightly.followup import with_blame
-from perfwatch.workflows.nightly.notices import circumstances
+from perfwatch.workflows.nightly.notices import changes_to_benchmarks, circumstances
 from perfwatch.workflows.nightly.rounds import (
     Round,
-    listed,
     measure_rounds,
     merge,
     plan_rounds,
     summarise,
 )
+from perfwatch.workflows.shared.accounts import Removed, removed_since, with_removed
 from perfwatch.workflows.shared.lab import Lab, Progress, open_lab
 from perfwatch.workflows.shared.origin import authenticated, fetched
 from perfwatch.workflows.shared.project import Project
 
-_ALL_NEW = all_new([BenchmarkResult(name="", verdict=Verdict.NEW)])
 _UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 
 
@@ -60,6 +59,7 @@ def run_nightly(
         rounds = [reinterpret(each, held) for each in measure_rounds(lab, head, planned)]
         summary = summarise(rounds, held, _accept_command(project, place))
         night = merge(summary, _blank(lab, head, standings, rounds))
+        night = with_removed(night, _gone(project, standings))
         night = _advised(night, project, place, held, store.notices)
         night = _recorded(night, store, place, _record(night, rounds, held, definitions), held)
         if bisect and not night.interrupted:
@@ -174,27 +174,30 @@ def _accept_command(project: Project, place: Place) -> list[str]:
     return ["perfwatch", "nightly", *config, *place.arguments(), "--accept", "REASON"]
 
 
+def _gone(project: Project, standings: Standings) -> Removed:
+    renamed = {each.renamed_from for each in standings.benchmarks.values()}
+    return removed_since(project, standings.last_commit, renamed) if standings.last_commit else {}
+
+
 def _blank(lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]) -> NightResult:
     """What the night's result holds apart from its comparisons."""
-    project, last = lab.project, standings.last_commit
-    renamed = {each.renamed_from for each in standings.benchmarks.values()}
-    gone = [name for name in project.against(last)[1] if name not in renamed] if last else []
-    results = [each.result for each in rounds if each.result]
-    # That one comparison found only new cases says nothing about the night.
-    own = dict.fromkeys(
-        notice for each in results for notice in each.notices if notice not in _ALL_NEW
-    )
+    project, results = lab.project, [each.result for each in rounds if each.result]
+    own = dict.fromkeys(notice for each in results for notice in each.notices)
+    caveats = [
+        *changes_to_benchmarks(lab, head, standings, rounds),
+        *(caveat for each in results for caveat in each.caveats),
+    ]
     return NightResult(
         baseline=head.side.model_copy(update={"commit": rounds[0].baseline, "label": "anchor"}),
         candidate=head.side,
-        benchmarks=tuple(BenchmarkResult(name=name, verdict=Verdict.REMOVED) for name in gone),
+        benchmarks=(),
         policy=project.policy,
         machine=describe_machine(),
         notices=(*circumstances(lab, head, standings, rounds), *own),
         interrupted=any(result.interrupted for result in results),
         config=project.config_path,
         perfwatch_version=version("perfwatch"),
-    )
+    ).with_caveats(caveats)
 
 
 def _record(

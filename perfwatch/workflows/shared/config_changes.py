@@ -2,39 +2,74 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from perfwatch.config.command import fill
-from perfwatch.config.load import parse_config
+from perfwatch.config.load import CONFIG_NAMES, parse_config
 from perfwatch.config.schema import METRIC_UNITS, Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.units import format_duration, format_threshold
 from perfwatch.workflows.shared.project import Project
 
-ALTERS_GATE = "This change alters the gate: "
-_EDITS_CODE = "This change edits benchmark code or data: "
 _MOST_NAMED = 10
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+|\.gitlab-ci\.yml")
 # Where harnesses look when the command names no file.
 _USUAL_FOLDERS = ("bench", "benches", "benchmarks")
+# Any other key, a future one too, may change what is measured. These are weighed one by one,
+# or cannot hide a slowdown.
+_WEIGHED = {"benchmarks", "threshold", "alpha", "budget", "fail_on"}
+_HARMLESS = {"timeout", "build_timeout", "explain"}
 
 
-def gate_changes(project: Project, baseline: str, changed: Sequence[str]) -> list[str]:
-    """Notices for the report. `changed` are the paths in which the candidate differs."""
-    found = {
-        ALTERS_GATE: [
-            *_config_changes(project, baseline, changed),
-            *(
-                f"it edits {path}, which runs perfwatch"
-                for path in filter(_CI_FILE.fullmatch, changed)
-                if b"perfwatch" in (project.repository.read(baseline, path) or b"")
-            ),
-        ],
-        _EDITS_CODE: _edited_code(project, changed),
-    }
-    return [f"{opening}{_listed(items)}." for opening, items in found.items() if items]
+def gate_changes(
+    project: Project, baseline: str, changed: Sequence[str], who: str = "This change"
+) -> Iterator[Caveat]:
+    """`changed` are the paths in which the candidate differs."""
+    altered = [
+        *_config_changes(project, baseline),
+        *(
+            f"it edits {path}, which runs perfwatch"
+            for path in filter(_CI_FILE.fullmatch, changed)
+            if b"perfwatch" in (project.repository.read(baseline, path) or b"")
+        ),
+    ]
+    if altered:
+        yield Caveat(CaveatKind.GATE_CHANGED, f"{who} alters the gate: {_listed(altered)}.")
+    if project.config_path and _stored_config(project, baseline) is None:
+        text = f"The baseline has no {project.config_path}, so the new one was used for both sides."
+        yield Caveat(CaveatKind.CONFIG_ADDED, text)
+    if hidden := _hidden(project, baseline, changed):
+        text = (
+            f"Both sides ran the new version of {_listed(sorted(hidden))}, as from_candidate asks, "
+            "so what changed there was not measured. If that is more than the benchmarks' own "
+            "code, narrow from_candidate."
+        )
+        yield Caveat(CaveatKind.CHANGE_ON_BOTH_SIDES, text)
+    if edited := edited_code(project, [path for path in changed if path not in hidden]):
+        yield Caveat(CaveatKind.BENCHMARK_EDITED, f"{who} edits benchmark code or data: {edited}.")
+
+
+def config_at(project: Project, commit: str) -> Config | None:
+    """None if that commit has none, or one that is not valid."""
+    if (content := _stored_config(project, commit)) is None:
+        return None
+    try:
+        return parse_config(decode(content, commit), commit)
+    except (ConfigError, InputError):
+        return None
+
+
+def _stored_config(project: Project, commit: str) -> bytes | None:
+    """Also under the config's other usual name, so that renaming the file hides nothing."""
+    if project.config_path is None:
+        return None
+    folder, name = posixpath.split(project.config_path)
+    names = dict.fromkeys([name, *(CONFIG_NAMES if name in CONFIG_NAMES else ())])
+    found = (project.repository.read(commit, posixpath.join(folder, each)) for each in names)
+    return next((content for content in found if content is not None), None)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -42,19 +77,14 @@ def _listed(items: Sequence[str]) -> str:
     return "; ".join([*items[:_MOST_NAMED], *more])
 
 
-def _config_changes(project: Project, baseline: str, changed: Sequence[str]) -> Iterator[str]:
-    path, new = project.config_path, project.config
-    if path is None or path not in changed:
+def _config_changes(project: Project, baseline: str) -> Iterator[str]:
+    old, new = config_at(project, baseline), project.config
+    if old is None:
+        if _stored_config(project, baseline) is not None:
+            yield f"it edits {project.config_path}, whose earlier version is not valid"
         return
-    content = project.repository.read(baseline, path)
-    if content is None:
-        yield f"it adds {path}"
-        return
-    try:
-        old = parse_config(decode(content, path), path)
-    except (ConfigError, InputError):
-        yield f"it edits {path}, whose earlier version is not valid"
-        return
+    if project.options.build:
+        old = old.model_copy(update={"build": new.build})
     yield from (f"it drops {name}" for name in old.benchmarks if name not in new.benchmarks)
     yield from _policy_changes(old, new)
     kept = [name for name in old.benchmarks if name in new.benchmarks]
@@ -72,8 +102,8 @@ def _policy_changes(old: Config, new: Config) -> Iterator[str]:
             f"it cuts the budget from {format_duration(old.budget)} "
             f"to {format_duration(new.budget)}"
         )
-    for key in ("build", "env", "from_candidate"):
-        if getattr(old, key) != getattr(new, key):
+    for key, value in old:
+        if key not in _WEIGHED | _HARMLESS and value != getattr(new, key):
             yield f"it edits {key}"
 
 
@@ -113,18 +143,32 @@ def _benchmark_changes(name: str, old: Benchmark, new: Benchmark) -> Iterator[st
         yield f"it edits the {', '.join(edited)} of {name}"
 
 
-def _edited_code(project: Project, changed: Sequence[str]) -> list[str]:
-    def rooted(paths: Sequence[str]) -> set[str]:
-        return {posixpath.normpath(posixpath.join(project.folder, path)) for path in paths}
+def _hidden(project: Project, baseline: str, changed: Sequence[str]) -> set[str]:
+    """What from_candidate takes from the baseline. A file that it merely adds hides nothing."""
+    shared = _rooted(project, project.config.from_candidate)
+    covered = {path for path in changed if _is_within(path, shared)}
+    if len(covered) in (0, len(changed)):
+        return covered
+    had = project.repository.git("ls-tree", "-r", "-z", "--name-only", baseline, "--", *shared)
+    return covered.intersection(had.split("\0"))
 
-    shared = rooted(project.config.from_candidate)
-    named = rooted([path for each in project.config.benchmarks.values() for path in _named(each)])
+
+def _rooted(project: Project, paths: Iterable[str]) -> set[str]:
+    return {posixpath.normpath(posixpath.join(project.folder, path)) for path in paths}
+
+
+def edited_code(project: Project, changed: Sequence[str]) -> str:
+    """The changed paths that belong to a benchmark, as a list in words."""
+    shared = _rooted(project, project.config.from_candidate)
+    words = (word for each in project.config.benchmarks.values() for word in _named(each))
+    named = _rooted(project, words)
     named.discard(project.folder.as_posix())
-    return [
+    paths = [
         f"{path} (both sides ran the new version)" if _is_within(path, shared) else path
         for path in changed
         if path != project.config_path and _is_within(path, shared | named)
     ]
+    return _listed(paths)
 
 
 def _is_within(path: str, places: set[str]) -> bool:

@@ -25,9 +25,12 @@ from perfwatch.measure.process.machine import describe_machine
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.model.result import BenchmarkResult, Policy, Result, SideName, Verdict
-from perfwatch.report.wording import all_new, describe_side
+from perfwatch.model.result import Policy, Result, SideName
+from perfwatch.report.wording import describe_side
 from perfwatch.workflows.shared.project import Project
+
+# The first word of a log of progress.
+PREPARING = "Preparing"
 
 
 class Progress:
@@ -71,7 +74,7 @@ class Lab:
         if key in self._sites:
             return self._sites[key]
         name = describe_side(revision.side)
-        self.progress.stage(f"Preparing {name}")
+        self.progress.stage(f"{PREPARING} {name}")
         root, checkout = self.workspace.checkout(revision), self.project.repository.root
         folder = root / self.project.folder
         folder.mkdir(parents=True, exist_ok=True)
@@ -92,9 +95,9 @@ class Lab:
     ) -> Result:
         """Measure and judge. By default the project's benchmarks, as the candidate has them."""
         started, since = datetime.now(UTC), time.monotonic()
-        policy, removed = policy or self.project.policy, list[str]()
+        policy = policy or self.project.policy
         if plans is None:
-            plans, removed = self.project.against(baseline.side.commit or baseline.content)
+            plans, _ = self.project.against(baseline.side.commit or baseline.content)
         source, same = benchmarks_from or candidate, baseline.content == candidate.content
         changed = self.workspace.changed_paths(baseline, candidate)
         sites: dict[SideName, Site] = {
@@ -113,17 +116,15 @@ class Lab:
             open_subjects(plans, sites, changed, Path(runs)) as subjects,
         ):
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
-        gone = [BenchmarkResult(name=name, verdict=Verdict.REMOVED) for name in removed]
         return Result(
             baseline=baseline.side,
             candidate=candidate.side,
-            benchmarks=(*outcome.benchmarks, *gone),
+            benchmarks=outcome.benchmarks,
             policy=policy,
             machine=describe_machine(),
             drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),
             shard=self.project.shard,
             errors=outcome.errors,
-            notices=() if self.project.shard else tuple(all_new(outcome.benchmarks)),
             interrupted=outcome.interrupted,
             config=self.project.config_path,
             started=started.isoformat(timespec="seconds"),

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_HEADLINE = rb"perfwatch( shard \d+/\d+)? (passed|failed|could not check|was interrupted): "
+from perfwatch.workflows.shared.lab import PREPARING
+
+# Outputs are known by their shape and the program's name, whatever their sentences say.
 _STARTS = (
-    rb'\{"format_version": \d+, "passed": ',
-    rb"(### \S+ )?" + _HEADLINE,
-    rb"<!doctype html>.*<title>\W*" + _HEADLINE,
-    rb"Preparing [^\n]+\n(Preparing [^\n]+\n)?Measuring\n",
+    r'\{"format_version": \d+, "passed": ',
+    r"### \S+ perfwatch[ :][^\n]+\n.* → ",
+    r"perfwatch[ :][^\n]+\n[^\n]*[0-9a-f]{10}\)? -> ",
+    r"<!doctype html>.*Content-Security-Policy.*<title>\W*perfwatch[ :]",
+    PREPARING + r" [^\n]*[0-9a-f]{10}\)?\n",
 )
-_OUTPUT = re.compile(b"|".join(_STARTS), re.DOTALL)
+_OUTPUT = re.compile("|".join(_STARTS).encode(), re.DOTALL)
 _START_BYTES = 2000
 _STDOUT_AND_STDERR = (1, 2)
 

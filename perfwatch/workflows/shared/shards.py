@@ -12,7 +12,7 @@ from perfwatch.errors import InputError
 from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.resultfile import MAX_RESULT_BYTES, load_result
-from perfwatch.report.wording import all_new
+from perfwatch.workflows.shared.accounts import require_comparison
 
 _MUST_MATCH: dict[str, Callable[[Result], object]] = {
     "baseline": lambda result: result.baseline.commit,
@@ -45,18 +45,19 @@ def merge_shards(named: Sequence[tuple[str, Result]]) -> Result:
             f"The shards hold {len(measured)} of {first.policy.benchmark_count} benchmarks. "
             "Run them all again."
         )
-    return results[0].model_copy(
+    merged = results[0].model_copy(
         update={
             "shard": None,
             "benchmarks": benchmarks,
             "drift": suite_drift(benchmarks, first.policy.alpha),
             "errors": errors,
-            "notices": (*notices, *all_new(benchmarks)),
+            "notices": tuple(notices),
             "interrupted": any(result.interrupted for result in results),
             "accepted": _accepted(results),
             "seconds": max(result.seconds for result in results),
         }
     )
+    return require_comparison(merged.with_caveats(c for each in results for c in each.caveats))
 
 
 def _accepted(results: Sequence[Result]) -> str | None:

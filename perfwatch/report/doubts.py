@@ -1,0 +1,87 @@
+"""What a result's figures leave in doubt: how bad an unsettled case could be, and huge gains."""
+
+import math
+from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
+
+from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.result import Better, CaseResult, Result, Verdict
+from perfwatch.report.wording import case_title, describe_estimate, listed, worst_bound
+
+_TOO_GOOD = 10
+
+
+class Loss(NamedTuple):
+    """A change as a fraction of the baseline. The greater of two is the worse."""
+
+    worsening: float
+    better: Better
+
+    @property
+    def percent(self) -> str:
+        change = self.worsening if self.better == "lower" else -self.worsening
+        return f"{change + 0.0:+,.{0 if abs(change) >= 0.1 else 1}%}"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    estimate: Loss | None = None
+    # Anything worse is ruled out.
+    limit: Loss | None = None
+    # All that was seen of it lies beyond the threshold.
+    looks_worse: bool = False
+
+
+def doubt_about(case: CaseResult, min_pairs: int) -> Doubt:
+    change = case.change
+    if change is None or change.kind != "ratio":
+        return Doubt()
+    sign = 1 if case.better == "lower" else -1
+    estimate, limit, at_best = (
+        None if value is None else Loss(sign * value, case.better)
+        for value in (
+            change.estimate,
+            worst_bound(case, min_pairs),
+            change.low if case.better == "lower" else change.high,
+        )
+    )
+    least = at_best or estimate
+    return Doubt(estimate, limit, least is not None and least.worsening > _threshold(case))
+
+
+def is_too_good(case: CaseResult) -> bool:
+    """A crash, a skipped step or a cached result looks like a large gain."""
+    if case.verdict is not Verdict.IMPROVED or not (case.baseline and case.candidate):
+        return False
+    before, after = median(case.baseline), median(case.candidate)
+    less, more = (after, before) if case.better == "lower" else (before, after)
+    return before > 0 and (less * _TOO_GOOD < more or math.isclose(less * _TOO_GOOD, more))
+
+
+def caveats_of(result: Result) -> tuple[Caveat, ...]:
+    """The result's own, and the one that its figures call for."""
+    gains = [
+        f"{case_title(case)} ({describe_estimate(case.change, case.unit)})"
+        for case in result.each_case()
+        if is_too_good(case)
+    ]
+    if not gains:
+        return result.caveats
+    text = (
+        f"At least {_TOO_GOOD} times better: {listed(gains)}. Check that the work is still done, "
+        "since a crash, a skipped step or a cached result would look the same."
+    )
+    return (*result.caveats, Caveat(CaveatKind.LARGE_SPEED_UP, text))
+
+
+def notices_of(result: Result) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*result.notices, *(each.text for each in caveats_of(result)))))
+
+
+def _threshold(case: CaseResult) -> float:
+    """As a fraction of the baseline."""
+    if case.threshold is None or case.threshold.unit is None:
+        return case.threshold.amount if case.threshold else 0
+    typical = median(case.baseline or [0])
+    return case.threshold.amount / typical if typical > 0 else math.inf

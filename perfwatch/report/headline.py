@@ -1,0 +1,106 @@
+"""The first line of every report. It counts cases, and holds no text of the user's."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from perfwatch.model.caveat import CaveatKind
+from perfwatch.model.result import UNSETTLED, ExitStatus, Result, Verdict
+from perfwatch.report.doubts import Doubt, caveats_of, doubt_about
+from perfwatch.units import plural
+
+_OUTCOMES = {
+    ExitStatus.PASSED: "passed",
+    ExitStatus.FAILED: "failed",
+    ExitStatus.COULD_NOT_CHECK: "could not check",
+    ExitStatus.INTERRUPTED: "was interrupted",
+}
+# With one of these a slowdown could have gone unseen, so the line does not say "passed".
+_GAPS = {
+    CaveatKind.DEPENDENCIES_NOT_MEASURED: "a dependency change was not measured",
+    CaveatKind.GUARD_OFF: "it was not checked that each side ran its own code",
+    CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the new version of some changed files",
+    CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
+}
+_PHRASES = _GAPS | {
+    CaveatKind.GATE_CHANGED: "this change alters the gate",
+    CaveatKind.LARGE_SPEED_UP: "a tenfold gain needs a second look",
+    CaveatKind.MEASURED_APART: "the sides were not measured together",
+}
+
+
+def headline(result: Result) -> str:
+    """Such as `perfwatch failed: 1 regressed, 2 unchanged (3 cases)`."""
+    name = "perfwatch"
+    if result.shard:
+        name += f" shard {result.shard.index}/{result.shard.count}"
+    if result.passed and not result.benchmarks:
+        return f"{name}: no case fell to this shard"
+    doubts = [
+        doubt_about(case, benchmark.min_pairs)
+        for benchmark in result.benchmarks
+        for case in benchmark.cases
+        if case.verdict in UNSETTLED
+    ]
+    accepted = bool(result.accepted and result.offending)
+    if not result.passed or is_complete(result):
+        opening = f"{name} {_OUTCOMES[result.exit_status]}:"
+    elif accepted:
+        opening, accepted = f"{name}: accepted;", False
+    else:
+        found = "proven" if any(each.looks_worse for each in doubts) else "found"
+        opening = f"{name}: no regression {found};"
+    counts = _counts(result, doubts) + " (accepted)" * accepted
+    return f"{opening} {'; '.join([counts, *first_line_remarks(result)])}"
+
+
+def is_complete(result: Result) -> bool:
+    """Whether all that should be compared was. A new case has nothing to be compared with."""
+    verdicts = {one.verdict for each in result.benchmarks for one in (each, *each.cases)}
+    missing = verdicts & {*UNSETTLED, Verdict.FAILED, Verdict.REMOVED}
+    return not missing and not any(map(result.has_caveat, _GAPS))
+
+
+def _counts(result: Result, doubts: list[Doubt]) -> str:
+    tally = result.tally
+    cases = Counter(
+        case.verdict for each in result.benchmarks for case in each.cases if not case.is_same_code
+    )
+    # Cases can regress together while none does alone, and a suite can fail before it has any.
+    wholes = Counter(
+        each.verdict
+        for each in result.benchmarks
+        if all(case.verdict is not each.verdict for case in each.cases)
+    )
+    parts = []
+    for verdict in Verdict:
+        if wholes[verdict]:
+            parts.append(f"{plural(wholes[verdict], 'whole benchmark')} {verdict}")
+        if verdict is Verdict.INCONCLUSIVE and doubts:
+            flaky = [f"{cases[Verdict.FLAKY]:,} flaky"] if cases[Verdict.FLAKY] else []
+            details = ", ".join([*flaky, *_how_bad(doubts)])
+            parts.append(f"{len(doubts):,} of {plural(tally.cases, 'case')} unsettled ({details})")
+        elif cases[verdict] and verdict not in UNSETTLED:
+            parts.append(f"{cases[verdict]:,} {verdict}")
+    if tally.same_code:
+        parts.append(f"{tally.same_code:,} with the same code and so not timed")
+    total = f" ({tally.cases:,} cases)" if tally.cases > 1 and not doubts else ""
+    return (", ".join(parts) or "nothing was measured") + total
+
+
+def _how_bad(doubts: list[Doubt]) -> Iterator[str]:
+    if seen := [each.estimate for each in doubts if each.looks_worse and each.estimate]:
+        yield f"{'the worst looks' if len(doubts) > 1 else 'it looks'} like {max(seen).percent}"
+    limits = [each.limit for each in doubts if each.limit]
+    if not limits:
+        yield "too little is known to set a limit"
+        return
+    limit = max(limits)
+    yield f"{'up' if limit.better == 'lower' else 'down'} to {limit.percent}"
+    if len(limits) < len(doubts):
+        yield f"but with no known limit for {len(doubts) - len(limits):,}"
+
+
+def first_line_remarks(result: Result) -> list[str]:
+    kinds = {each.kind for each in caveats_of(result)}
+    said = [phrase for kind, phrase in _PHRASES.items() if kind in kinds]
+    return ["nothing was compared"] * result.compared_nothing + said

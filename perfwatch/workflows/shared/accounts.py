@@ -1,0 +1,95 @@
+"""Making a check account for every case that either side has."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from perfwatch.config.schema import Benchmark
+from perfwatch.measure.plan import job_name
+from perfwatch.measure.selection import Selection
+from perfwatch.model.caveat import CaveatKind
+from perfwatch.model.result import (
+    BenchmarkResult,
+    Better,
+    CaseResult,
+    ExitStatus,
+    Result,
+    Verdict,
+    worst,
+)
+from perfwatch.workflows.shared.config_changes import config_at
+from perfwatch.workflows.shared.project import Project
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+Removed = Mapping[str, Sequence[CaseResult]]
+
+
+def removed_since(project: Project, commit: str, renamed: Collection[str | None] = ()) -> Removed:
+    """The cases that only this commit's config has, by benchmark. The first shard holds them."""
+    if project.shard and project.shard.index > 1:
+        return {}
+    old, new = config_at(project, commit), project.config.benchmarks
+    selection = Selection(project.options.only, project.options.exclude)
+    if old is None:
+        # The names can often be read from a config that is no longer valid.
+        removed = {name: [_removed(name)] for name in project.against(commit)[1]}
+    else:
+        removed = {
+            name: [
+                case
+                for case in _dropped(name, benchmark, new.get(name))
+                if selection.takes(case.name, name)
+            ]
+            for name, benchmark in old.benchmarks.items()
+        }
+    return {name: cases for name, cases in removed.items() if cases and name not in renamed}
+
+
+def with_removed(result: AnyResult, removed: Removed) -> AnyResult:
+    benchmarks = {each.name: each for each in result.benchmarks}
+    for name, cases in removed.items():
+        kept = benchmarks.get(name) or BenchmarkResult(name=name, verdict=Verdict.REMOVED)
+        verdict = worst((kept.verdict, Verdict.REMOVED))
+        benchmarks[name] = kept.model_copy(
+            update={"verdict": verdict, "cases": (*kept.cases, *cases)}
+        )
+    return result.model_copy(update={"benchmarks": tuple(benchmarks.values())})
+
+
+def require_comparison(result: Result) -> Result:
+    """A whole check that compared nothing cannot pass, unless it brings the first benchmarks."""
+    if result.shard or result.exit_status > ExitStatus.FAILED or not result.compared_nothing:
+        return result
+    if any(each.verdict is Verdict.REMOVED for each in result.benchmarks):
+        error = (
+            "No case is on both sides, so a slowdown could not be seen. If benchmarks were "
+            "renamed or replaced, keep one of the old ones until this change is merged."
+        )
+    elif result.config and not result.has_caveat(CaveatKind.CONFIG_ADDED):
+        error = (
+            "Every case is new, so a slowdown could not be seen. Include a case that the baseline "
+            "has, or list the benchmarks' files in from_candidate so that the baseline runs them."
+        )
+    else:
+        return result
+    return result.model_copy(update={"errors": (error,)})
+
+
+def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseResult]:
+    """A suite's cases are not known from the config, so it counts as one for each of its jobs."""
+    lost = set[str]()
+    if new and not (old.is_suite or new.is_suite):
+        lost = dict(old.measured).keys() - dict(new.measured).keys()
+    for params in old.combinations():
+        # A case lives on if the candidate only adds a parameter to it.
+        kept = new and all(value in new.params.get(key, ()) for key, value in params.items())
+        for metric, unit in old.measured:
+            if metric in lost or not kept:
+                yield _removed(job_name(name, params), metric, unit, old.better)
+
+
+def _removed(
+    name: str, metric: str = "time", unit: str = "s", better: Better = "lower"
+) -> CaseResult:
+    return CaseResult(
+        name=name, metric=metric, unit=unit, better=better, mode="", verdict=Verdict.REMOVED
+    )

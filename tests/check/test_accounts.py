@@ -1,0 +1,132 @@
+"""Exit 0 accounts for every case, and for what the change did to the gate."""
+
+import pytest
+
+from tests.support.repos import perfwatch
+
+EXACT = "format: number, deterministic: true"
+
+
+def config(top="", **commands):
+    lines = (f"  {name}: {{command: {command}, {EXACT}}}" for name, command in commands.items())
+    return "\n".join([top, "benchmarks:", *lines])
+
+
+def first_line(outcome):
+    return outcome.stdout.splitlines()[0]
+
+
+class TestNothingCompared:
+    def rename(self, repo, name="perfwatch.yml"):
+        repo.commit({"perfwatch.yml": config(parse="cat old"), "old": "100"})
+        repo.write({"perfwatch.yml": None, "old": None})
+        repo.write({name: config(parser="cat new"), "new": "500"})
+
+    @pytest.mark.parametrize("name", ["perfwatch.yml", "perfwatch.yaml"])
+    def test_renaming_every_benchmark_is_no_pass(self, repo, name):
+        self.rename(repo, name)
+        outcome = repo.check()
+        assert (outcome.status, outcome.result["tally"]["not_compared"]) == (2, 2)
+        assert "1 removed, 1 new (2 cases); nothing was compared" in first_line(outcome)
+
+    def test_nor_is_it_once_the_shards_are_merged(self, repo, tmp_path):
+        self.rename(repo)
+        files = [tmp_path / "1.json", tmp_path / "2.json"]
+        for index, file in enumerate(files, 1):
+            shard = perfwatch("check", "--shard", f"{index}/2", "--json", file, cwd=repo.root)
+            assert (shard.status, "passed" in first_line(shard)) == (0, False)
+        merged = perfwatch("report", *files)
+        assert merged.status == 2
+        assert first_line(merged).endswith("nothing was compared; this change alters the gate")
+
+    def test_selecting_only_what_is_new_is_no_pass(self, repo):
+        repo.commit({"perfwatch.yml": config(a="echo 1")})
+        repo.write({"perfwatch.yml": config(a="echo 1", b="cat new"), "new": "1"})
+        assert repo.check("--only", "b").status == 2
+        assert first_line(repo.check()) == "perfwatch passed: 1 unchanged, 1 new (2 cases)"
+
+
+class TestDroppedCases:
+    def check(self, repo, before, after, *flags):
+        def with_params(params):
+            command = "echo 1" + "".join(f" >/dev/stdout #{{{key}}}" for key in params)
+            return config("fail_on: removed", a=f"'{command}', params: {params}")
+
+        repo.commit({"perfwatch.yml": with_params(before)})
+        repo.write({"perfwatch.yml": with_params(after)})
+        outcome = repo.check(*flags)
+        return outcome.status, [e["name"] for e in outcome.cases if e["verdict"] == "removed"]
+
+    @pytest.mark.parametrize(
+        ("before", "after", "removed"),
+        [
+            ({"n": [1, 2]}, {"n": [1]}, ["a[n=2]"]),
+            ({"n": [1, 2]}, {"n": [1, 3]}, ["a[n=2]"]),
+            ({"n": [1, 2], "k": [7]}, {"k": [7], "n": [2, 1]}, []),
+            ({"n": [1]}, {"n": [1], "k": [7]}, []),
+        ],
+    )
+    def test_a_dropped_value_is_removed(self, repo, before, after, removed):
+        assert self.check(repo, before, after) == (int(bool(removed)), removed)
+
+    def test_unless_it_is_not_asked_for(self, repo):
+        assert self.check(repo, {"n": [1, 2]}, {"n": [1]}, "--only", "a[n=1]") == (0, [])
+
+    def test_a_dropped_metric_is_removed(self, repo):
+        both = "benchmarks: {a: {command: 'true', threshold: 900%, metrics: [time, memory]}}"
+        repo.commit({"perfwatch.yml": both})
+        repo.write({"perfwatch.yml": both.replace("time, ", "")})
+        outcome = repo.check()
+        assert [e["metric"] for e in outcome.cases if e["verdict"] == "removed"] == ["time"]
+        assert first_line(outcome).startswith("perfwatch: no regression found; 1 removed")
+
+
+@pytest.mark.parametrize(
+    ("change", "hidden"),
+    [
+        ({"pkg/cost": "500"}, True),
+        ({"pkg/cost": "500", "README": "text"}, True),
+        ({"pkg/unused": None, "README": "text"}, True),
+        ({"pkg/added": "1"}, True),
+        ({"pkg/added": "1", "README": "text"}, False),
+    ],
+)
+def test_a_change_that_both_sides_got_is_on_the_first_line(repo, change, hidden):
+    settings = config("from_candidate: [pkg]", a="cat pkg/cost")
+    repo.commit({"perfwatch.yml": settings, "pkg/cost": "100", "pkg/unused": "1"})
+    repo.write(change)
+    line = first_line(repo.check())
+    assert ("both sides ran the new version" in line, "passed" in line) == (hidden, not hidden)
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "said"),
+    [
+        ("perfwatch.yml", "threshold: 900%", "loosens the threshold from 5% to 900% for a"),
+        ("perfwatch.yaml", "threshold: 900%", "loosens the threshold from 5% to 900% for a"),
+        ("perfwatch.yml", "select: changed", "it edits select"),
+    ],
+)
+def test_a_plain_check_tells_of_a_moved_gate(repo, name, top, said):
+    repo.commit({"perfwatch.yml": config(a="echo 1")})
+    repo.write({"perfwatch.yml": None})
+    repo.write({name: config(top, a="echo 1")})
+    outcome = repo.check()
+    assert first_line(outcome).endswith("this change alters the gate")
+    assert said in outcome.stdout
+
+
+def test_a_build_given_as_a_flag_is_no_change_to_the_gate(repo):
+    repo.commit({"perfwatch.yml": config(a="echo 1")})
+    assert first_line(repo.check("HEAD", "--build", "true")) == "perfwatch passed: 1 unchanged"
+
+
+def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
+    repo.commit({"perfwatch.yml": config(a="echo 1", b="echo 2")})
+    repo.run("nightly")
+    repo.commit({"perfwatch.yml": config("threshold: 900%", a="echo 1")})
+    assert first_line(repo.run("nightly")) == (
+        "perfwatch: no regression found; 1 removed, 1 unchanged (2 cases); "
+        "this change alters the gate"
+    )
+    assert first_line(repo.run("nightly")) == "perfwatch passed: 1 unchanged"
