@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+from perfwatch.model.caveat import Caveat
 from perfwatch.model.result import SAME_CODE_METHOD as SAME_CODE_METHOD
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
@@ -70,7 +71,8 @@ class Batch:
 
     job: str
     pairs: Sequence[Pair] = ()
-    # The job's earlier pairs were a warm-up, or were taken in another mode.
+    # The job's earlier pairs were a warm-up, or were taken in another mode. Those that still
+    # hold may be delivered again, with their draws.
     discard_earlier: bool = False
     # Its part of the time, where several jobs were run in one go.
     seconds: float | None = None
@@ -86,8 +88,11 @@ class JobState:
     notes: list[str] = field(default_factory=list)
     # Unlike notes, these bear on whether the verdict can be trusted, and reports do not fold them.
     warnings: list[str] = field(default_factory=list)
+    # These are about the whole check, and end up among the result's caveats.
+    caveats: list[Caveat] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     # Pairs to see before any verdict; raised after a failure, to learn whether it recurs.
+    # Lowering it again has no effect.
     min_pairs: int = 0
     # Pairs that it can take at the same time, so that fewer would be no quicker.
     at_once: int = 1

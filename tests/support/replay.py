@@ -54,6 +54,13 @@ class World:
 
         return sample
 
+    def normal(self, factor=1.0, spread=0.05):
+        """Pairs whose log ratio has this deviation."""
+        return lambda draw: (1.0, factor * self.random.lognormal(0, spread))
+
+    def suite(self, samplers, name="suite", **source):
+        return Subject(name, Generations(self, name, samplers, **source))
+
     def subject(self, samplers, name="bench", *, source=None, **settings):
         return Subject(name, Replay(self, name, samplers, **(source or {})), **settings)
 
@@ -104,3 +111,30 @@ class Replay:
                 pairs.append(Pair(draw, readings))
             self.world.now += self.cost * len(pairs)
             yield Batch(order.job, pairs)
+
+
+class Generations(Replay):
+    """Jobs that share a start, which costs `start` and has a luck of its own."""
+
+    def __init__(self, world, name, samplers, start=1.0, luck=0.0, **settings):
+        super().__init__(world, name, samplers, **settings)
+        self.start, self.luck, self.starts = start, luck, []
+        for state in self.jobs.values():
+            state.group = name
+
+    def take(self, orders):
+        end = self.world.now + orders[0].seconds_left
+        for index in range(max(len(order.draws) for order in orders)):
+            if self.world.now >= end:
+                return
+            present = [order for order in orders if index < len(order.draws)]
+            self.starts.append([order.job for order in present])
+            seed, luck = present[0].draws[index].seed, self.world.random.lognormal(0, self.luck)
+            self.world.now += self.start + self.cost * len(present)
+            for order in present:
+                draw = order.draws[index]._replace(seed=seed)
+                baseline, candidate = self.samplers[order.job](draw)
+                pair = Pair(
+                    draw, {self.jobs[order.job].cases[0]: Reading(baseline, candidate * luck)}
+                )
+                yield Batch(order.job, [pair], seconds=self.cost + self.start / len(present))

@@ -8,7 +8,7 @@ from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import Ledger, allocate
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, LOOKS, Levels, next_look
-from perfwatch.model.result import BenchmarkResult, Verdict, worst
+from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Kind, Order, Subject
 from perfwatch.units import format_amount
 
@@ -18,9 +18,10 @@ _SHAPE_NOT_TESTED = "the shape of the distribution was not tested, which takes 1
 
 
 class BenchmarkRun:
-    def __init__(self, subject: Subject, alpha: float, seed: int, clock: Clock) -> None:
-        """`alpha` is this benchmark's share."""
-        self.subject, self._alpha, self._clock = subject, alpha * subject.alpha_share, clock
+    def __init__(self, subject: Subject, seed: int, clock: Clock) -> None:
+        self.subject, self._clock = subject, clock
+        # Its share, which the loop sets once it knows who needs one.
+        self.alpha = 0.0
         self.seconds = 0.0
         self.pairs = 0
         self.finished = False
@@ -31,9 +32,15 @@ class BenchmarkRun:
         }
         self._families: dict[object, Family] = {}
         self._has_looked = False
-        for job in self._jobs.values():
-            self._adopt_cases(job)
-        self._schedule_first_looks()
+        self._sort_into_families()
+
+    @property
+    def has_work(self) -> bool:
+        return any(job.is_open for job in self._jobs.values())
+
+    @property
+    def is_reached(self) -> bool:
+        return any(job.state.reached for job in self._jobs.values())
 
     def needs_first_look(self, remaining: float) -> bool:
         """Whether some case could not be judged yet, and the remaining seconds would do for it."""
@@ -48,6 +55,9 @@ class BenchmarkRun:
         jobs = [job for job in self._jobs.values() if job.is_open]
         cost = sum(job.cost or 0 for job in jobs)
         affordable = share / cost if cost else math.inf
+        if not jobs:
+            self._finish()
+            return
         if all(job.pairs >= job.target for job in jobs):
             self._look(jobs)
             return
@@ -58,32 +68,42 @@ class BenchmarkRun:
             return
         enough = 2 * self._levels.exact_test_pairs
         orders = [
-            job.order(count, affordable, balanced=job.pairs + affordable < enough)
+            job.order(count, affordable, remaining, balanced=job.pairs + affordable < enough)
             for job, count in counts
         ]
         self._take(orders, on_batch)
 
     def _take(self, orders: list[Order], on_batch: Callable[[], None]) -> None:
-        before = self._clock()
-        for batch in self.subject.source.take(orders):
-            job, now = self._jobs[batch.job], self._clock()
-            self._adopt_cases(job)
-            if batch.discard_earlier and job.looked_at:
-                self._rejoin(job)
-            job.receive(batch, now - before)
-            self.seconds += now - before
-            self.pairs += len(batch.pairs)
-            before = now
-            on_batch()
-        self._schedule_first_looks()
+        before, withdrawn = self._clock(), set()
+        try:
+            for batch in self.subject.source.take(orders):
+                job, now = self._jobs[batch.job], self._clock()
+                if batch.discard_earlier and job.looked_at:
+                    withdrawn.add(job.name)
+                job.receive(batch, now - before)
+                self.seconds += now - before
+                self.pairs += len(batch.pairs)
+                before = now
+                on_batch()
+        finally:
+            self.seconds += self._clock() - before
+            self._sort_into_families()
+            self._rejoin(withdrawn)
 
-    def _adopt_cases(self, job: Ledger) -> None:
-        for case in job.state.cases[len(job.tracks) :]:
-            job.tracks[case] = Track(case, job.name, job.state)
-            key = (case.metric, case.unit, case.better, case.kind, case.threshold)
-            if key not in self._families:
-                self._families[key] = Family(self.subject, case.kind)
-            self._families[key].tracks.append(job.tracks[case])
+    def _sort_into_families(self) -> None:
+        members: dict[object, list[Track]] = {}
+        for job in self._jobs.values():
+            job.adopt_cases()
+            for case, track in job.tracks.items():
+                key = (case.metric, case.unit, case.better, case.kind, case.threshold)
+                members.setdefault(key, []).append(track)
+        self._families = {
+            key: self._families.get(key) or Family(self.subject, tracks[0].case.kind)
+            for key, tracks in members.items()
+        }
+        for key, tracks in members.items():
+            self._families[key].tracks = tracks
+        self._schedule_first_looks()
 
     def _schedule_first_looks(self) -> None:
         for job in self._jobs.values():
@@ -96,7 +116,7 @@ class BenchmarkRun:
     @property
     def _levels(self) -> Levels:
         sizes = [len(family.tracks) for family in self._families.values()]
-        return Levels.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
+        return Levels.split(self.alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
     def _look(self, jobs: list[Ledger]) -> None:
         self._has_looked, levels = True, self._levels
@@ -108,10 +128,10 @@ class BenchmarkRun:
         if not any(job.is_open for job in self._jobs.values()):
             self._finish()
 
-    def _rejoin(self, job: Ledger) -> None:
-        """What was joined from the job's withdrawn pairs no longer holds."""
+    def _rejoin(self, jobs: set[str]) -> None:
+        """What was joined from the jobs' withdrawn pairs no longer holds."""
         for family in self._families.values():
-            if any(track.job == job.name for track in family.tracks):
+            if any(track.job in jobs for track in family.tracks):
                 family.clear()
                 for track in family.tracks:
                     track.excused = False
@@ -135,7 +155,7 @@ class BenchmarkRun:
         if not self.out_of_budget or self.verdict in (Verdict.REGRESSED, Verdict.FAILED):
             return None
         jobs = [job for job in self._jobs.values() if job.is_open]
-        if any(not job.tracks or any(map(self._unseen, job.tracks.values())) for job in jobs):
+        if any(job.is_unknown or any(map(self._unseen, job.tracks.values())) for job in jobs):
             return "could not be looked at"
         findings = [track.finding for job in self._jobs.values() for track in job.tracks.values()]
         findings += [family.joined for family in self._families.values()]
@@ -164,9 +184,10 @@ class BenchmarkRun:
         verdicts = [family.verdict for family in self._families.values()]
         for job in self._jobs.values():
             verdicts += [case.verdict for case in job.state.unpaired]
-            if not job.tracks:
+            if job.is_unknown:
                 verdicts.append(job.state.ended or Verdict.INCONCLUSIVE)
-        return worst(verdicts)
+        # A shard may hold none of its cases.
+        return worst(verdicts or [Verdict.UNCHANGED])
 
     def result(self) -> BenchmarkResult:
         subject, verdict = self.subject, self.verdict
@@ -179,6 +200,7 @@ class BenchmarkRun:
         for family in self._families.values():
             self._annotate(family)
         cases = [track.result() for job in self._jobs.values() for track in job.tracks.values()]
+        cases += [_never_run(job) for job in self._jobs.values() if job.is_unknown and job.is_open]
         return BenchmarkResult(
             name=subject.name,
             verdict=verdict,
@@ -207,6 +229,19 @@ class BenchmarkRun:
                 if track.verdict is Verdict.FAILED:
                     warnings.append(_disagreement(track))
         return warnings
+
+
+def _never_run(job: Ledger) -> CaseResult:
+    """Stands for the cases that its first run would have named."""
+    return CaseResult(
+        name=job.name,
+        metric="time",
+        unit="s",
+        better="lower",
+        mode=job.state.mode,
+        verdict=Verdict.INCONCLUSIVE,
+        job=job.name,
+    )
 
 
 def _disagreement(track: Track) -> str:

@@ -125,8 +125,8 @@ class Family:
         if self.joined is None or not evidence:
             return None
         if self.kind is Kind.COUNT:
-            jobs = [track.job for track in self._members()]
-            return mean_reference(evidence).summarise(mean_shift(evidence, jobs))
+            sources = [track.source for track in self._members()]
+            return mean_reference(evidence).summarise(mean_shift(evidence, sources))
         return mean_reference(evidence).change(self.joined.estimate)
 
     def _can_look(self, track: Track) -> bool:
@@ -154,7 +154,7 @@ class Family:
         evidence = [track.evidence for track in members]
         scale = mean_reference(evidence)
         if self.kind is Kind.COUNT:
-            shift = mean_shift(evidence, [track.job for track in members])
+            shift = mean_shift(evidence, [track.source for track in members])
             self.joined = judge_shift(MEAN_METHOD, shift, scale, levels.joiner, RULED_OUT_BY_MEANS)
         else:
             ranks = joined.JoinedRanks(members)
@@ -181,7 +181,7 @@ class Family:
         if self.joined_verdict is Verdict.REGRESSED:
             track.verdict, track.excused = finding.verdict, True
             return None
-        if len(track.rows) < max(self._subject.min_pairs, track.state.min_pairs):
+        if len(track.rows) < max(self._subject.min_pairs, track.min_pairs):
             return TOO_FEW_RUNS
         if finding.verdict is Verdict.IMPROVED:
             track.verdict = finding.verdict

@@ -73,7 +73,7 @@ def self_agreement_pvalue(tracks: Sequence[Track]) -> float:
 
 
 def _ks_pvalue(tracks: Sequence[Track], samples: Sequence[tuple[Values, Values]]) -> float:
-    if len({track.job for track in tracks}) == len(tracks):
+    if len({track.source for track in tracks}) == len(tracks):
         return rank_sum_join(samples).pvalue
     # Cases of one process are not independent, so they get Bonferroni's bound instead.
     return min(1.0, len(samples) * min(case.pvalue for case in rank_sum_join(samples).cases))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from perfwatch.gate.paired.benchmark import BenchmarkRun, Clock
+from perfwatch.model.caveat import Caveat
 from perfwatch.model.result import BenchmarkResult, Policy, Verdict
 from perfwatch.model.sampling import Subject
 from perfwatch.units import format_duration
@@ -28,6 +29,7 @@ class Outcome:
     benchmarks: tuple[BenchmarkResult, ...]
     errors: tuple[str, ...] = ()
     interrupted: bool = False
+    caveats: tuple[Caveat, ...] = ()
 
 
 def run_loop(
@@ -36,17 +38,29 @@ def run_loop(
     clock: Clock,
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> Outcome:
-    alpha = policy.alpha / policy.benchmark_count
-    runs = [BenchmarkRun(subject, alpha, policy.seed or 0, clock) for subject in subjects]
+    runs = [BenchmarkRun(subject, policy.seed or 0, clock) for subject in subjects]
+    _share_out_alpha(runs, policy)
     try:
         _spend(runs, policy.budget_s or float("inf"), on_step)
+        errors, interrupted = _budget_errors(runs, policy), False
     except KeyboardInterrupt:
-        return Outcome(tuple(run.result() for run in runs), interrupted=True)
-    return Outcome(tuple(run.result() for run in runs), _budget_errors(runs, policy))
+        errors, interrupted = (), True
+    states = (state for subject in subjects for state in subject.source.jobs.values())
+    caveats = dict.fromkeys(caveat for state in states for caveat in state.caveats)
+    return Outcome(tuple(run.result() for run in runs), errors, interrupted, tuple(caveats))
+
+
+def _share_out_alpha(runs: list[BenchmarkRun], policy: Policy) -> None:
+    """A benchmark with nothing to measure leaves its share to the others."""
+    alpha = policy.alpha / policy.benchmark_count * sum(run.subject.alpha_share for run in runs)
+    working = [run for run in runs if run.has_work]
+    shares = sum(run.subject.alpha_share for run in working)
+    for run in working:
+        run.alpha = alpha * run.subject.alpha_share / shares
 
 
 def _spend(runs: list[BenchmarkRun], budget: float, on_step: Callable[[Step], None]) -> None:
-    active, spent = list(runs), 0.0
+    active, spent = sorted(runs, key=lambda run: not run.is_reached), 0.0
 
     def report(verdict: Verdict | None = None) -> None:
         on_step(Step(run.subject.name, run.pairs, len(runs) - len(active), len(runs), verdict))

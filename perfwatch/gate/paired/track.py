@@ -14,6 +14,8 @@ from perfwatch.units import plural
 class Track:
     def __init__(self, case: Case, job: str, state: JobState) -> None:
         self.case, self.job, self.state = case, job, state
+        # The most that its job has ever asked for.
+        self.min_pairs = state.min_pairs
         self.clear()
 
     def clear(self) -> None:
@@ -39,6 +41,11 @@ class Track:
         baseline = np.array([reading[0] for _, reading in self.rows], dtype=float)
         candidate = np.array([reading[1] for _, reading in self.rows], dtype=float)
         return Evidence(self.case, baseline, candidate)
+
+    @property
+    def source(self) -> str:
+        """Cases with the same one share a process or a start, and so their luck."""
+        return self.state.group or self.job
 
     @property
     def seeds(self) -> list[int]:

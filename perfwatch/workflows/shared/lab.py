@@ -130,7 +130,7 @@ class Lab:
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        ).with_caveats(self._empty_submodules())
+        ).with_caveats([*outcome.caveats, *self._empty_submodules()])
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:
