@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -14,28 +14,28 @@ class Hand:
     # Counts from 0.
     seat: int
     seats: int
-    # Both are None until the benchmark's cases have been listed.
-    listed: list[str] | None = None
-    held: list[str] | None = None
+    listed: set[str] = field(default_factory=set)
+    held: set[str] = field(default_factory=set)
 
-    def deal(self, names: Iterable[str]) -> list[str]:
+    def deal(self, names: Iterable[str]) -> set[str]:
         """Shards cannot talk to each other, so this depends on nothing but the set of names.
 
         A case's cost goes with its function and with its parameters. Each round gives one of the
         next cases to every seat, which spreads a function. Within a round, a case goes where its
         parameters have gone least, so that no seat gets every function's largest size.
         """
-        self.listed, self.held = sorted(set(names)), []
+        fresh = sorted(set(names) - self.listed)
+        self.listed.update(fresh)
         had: Counter[tuple[str, int]] = Counter()
         waiting: list[int] = []
-        for name in self.listed:
+        for name in fresh:
             waiting = waiting or list(range(self.seats))
             parameters = _parameters(name)
             _, seat = min((had[parameters, each], each) for each in waiting)
             waiting.remove(seat)
             had[parameters, seat] += 1
             if seat == self.seat:
-                self.held.append(name)
+                self.held.add(name)
         return self.held
 
 
@@ -66,7 +66,7 @@ class Selection:
     def share(self, names: Iterable[str]) -> list[str]:
         """This shard's cases, in the given order, out of all that are taken on either side."""
         distinct = list(dict.fromkeys(names))
-        held = set(self.hand.deal(distinct) if self.hand else distinct)
+        held = self.hand.deal(distinct) if self.hand else set(distinct)
         return [name for name in distinct if name in held]
 
     @property

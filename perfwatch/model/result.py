@@ -160,8 +160,8 @@ class SuitePart(Record):
     """The cases that one shard took of a benchmark that is split over all of them."""
 
     benchmark: str
-    # Of the names of all the benchmark's cases. None if they could not be listed.
-    digest: str | None = None
+    # Of the names of all the benchmark's cases.
+    digest: str
     held: tuple[str, ...] = ()
 
 

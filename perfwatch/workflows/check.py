@@ -13,6 +13,7 @@ from perfwatch.workflows.shared.config_changes import gate_changes
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
 from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
+from perfwatch.workflows.shared.suite_parts import with_parts
 
 
 def check(
@@ -61,7 +62,7 @@ def run_check(
         new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
-        result = lab.compare(old, new).with_caveats(changes)
+        result = with_parts(lab.compare(old, new), project.plans).with_caveats(changes)
     result = require_comparison(with_removed(result, removed_since(project, old.content)))
     commits = [old.content] if new.side.dirty else [old.content, new.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})

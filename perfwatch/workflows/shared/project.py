@@ -20,6 +20,7 @@ from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
 from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.result import Policy, Shard, Verdict
 from perfwatch.units import parse_duration
+from perfwatch.workflows.shared.suite_parts import plans_of_shard
 
 StrPath = str | os.PathLike[str]
 
@@ -127,7 +128,7 @@ def open_project(start: StrPath, options: Options) -> Project:
     plans = _plans(options, config)
     policy, shard = _policy(options, config, plans), _shard(options, config)
     if shard:
-        plans = plans[shard.index - 1 :: shard.count]
+        plans = plans_of_shard(plans, shard)
     folder = folder.relative_to(root)
     return Project(repository, config, options, config_path, folder, plans, policy, shard)
 

@@ -1,7 +1,7 @@
 """Putting the shards of one check together again.
 
-Each shard has already split alpha over the benchmarks of the whole check, so merging judges
-nothing anew. It only has to be sure that every benchmark is there exactly once.
+Each shard has spent only its own share of alpha, so merging judges nothing anew. It only has to
+be sure that every case is there exactly once.
 """
 
 from collections import Counter
@@ -13,6 +13,7 @@ from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.resultfile import MAX_RESULT_BYTES, load_result
 from perfwatch.workflows.shared.accounts import require_comparison
+from perfwatch.workflows.shared.suite_parts import joined_benchmarks, miscounts
 
 _MUST_MATCH: dict[str, Callable[[Result], object]] = {
     "baseline": lambda result: result.baseline.commit,
@@ -36,9 +37,10 @@ def merge_shards(named: Sequence[tuple[str, Result]]) -> Result:
     _require_one_check(named)
     by_index = {result.shard.index: result for _, result in named if result.shard}
     results = [by_index[index] for index in sorted(by_index)]
-    benchmarks = tuple(benchmark for result in results for benchmark in result.benchmarks)
+    benchmarks = joined_benchmarks(results)
     measured = {each.name for each in benchmarks if each.cases or each.verdict != Verdict.REMOVED}
     errors = tuple(dict.fromkeys(text for each in results for text in each.errors))
+    errors += tuple(miscounts(results))
     notices = dict.fromkeys(text for each in results for text in each.notices)
     if len(measured) < first.policy.benchmark_count and not errors:
         raise InputError(
