@@ -24,6 +24,7 @@ def test_a_regression_fails_the_step_and_a_second_push_updates_the_one_comment(h
     assert json.loads(Path(step.outputs["json"]).read_text())["baseline"]["commit"] == main
     assert Path(step.outputs["markdown"]).read_text() in first.summary
     assert obeyed(step.log) == [
+        "::error title=perfwatch::perfwatch failed: 1 regressed",
         "::error title=perfwatch::size: regressed. size (value) +50.0%25.",
         "::warning title=perfwatch::This change edits benchmark code or data: size.",
     ]
@@ -67,7 +68,7 @@ def test_builds_and_benchmarks_get_no_token_and_give_no_commands(hub, forge, tmp
     assert step.status == 2, step.log
     assert "from the build" in step.log
     assert "could not check" in Path(step.outputs["html"]).read_text()
-    assert [line.split("::")[1] for line in obeyed(step.log)] == ["error title=perfwatch"]
+    assert [line.split("::")[1] for line in obeyed(step.log)] == ["error title=perfwatch"] * 2
     assert not any("##[" in line for line in obeyed(step.log))
     assert "--token-stdin" in seen.read_text()
     for secret in (TOKEN, "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_STEP_SUMMARY", "PERFWATCH_INPUT"):

@@ -29,7 +29,7 @@ def test_the_action_records_blames_and_keeps_one_issue_until_recovery(hub, forge
     assert issue["title"] == "Nightly perfwatch failed: 1 regressed"
     for report in (issue["body"], job.summary, step.log):
         assert f"the first bad commit is {culprit[:10]}" in report
-    assert obeyed(step.log)[0].startswith("::error title=perfwatch::size: regressed.")
+    assert obeyed(step.log)[1].startswith("::error title=perfwatch::size: regressed.")
     assert "PATH=" in seen.read_text()
     for secret in (TOKEN, "Authorization", "PERFWATCH_INPUT"):
         assert secret not in seen.read_text()
