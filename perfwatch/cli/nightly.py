@@ -58,6 +58,7 @@ def emit_night(night: "NightResult", outputs: Outputs) -> int:
     from perfwatch.report.nightly import render_night, show_night
     from perfwatch.report.resultfile import dump_result
 
-    markdown = partial(render_night, template=outputs.template)
-    deliver(night, outputs, show=show_night, json=dump_result, markdown=markdown, html=check_page)
+    markdown = partial(render_night, template=outputs.template, verbose=outputs.verbose)
+    show = partial(show_night, verbose=outputs.verbose)
+    deliver(night, outputs, show=show, json=dump_result, markdown=markdown, html=check_page)
     return night.exit_status

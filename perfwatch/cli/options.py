@@ -71,6 +71,7 @@ class Outputs:
     markdown_path: Path | None = None
     template: Path | None = None
     html_path: Path | None = None
+    verbose: bool = False
 
     @property
     def paths(self) -> list[Path]:
@@ -109,6 +110,7 @@ def output_options(command: Callable[..., int]) -> Callable[..., int]:
     @markdown_option
     @template_option
     @html_option
+    @click.option("--verbose", is_flag=True, help="Show every case, and how it was measured.")
     @functools.wraps(command)
     def with_outputs(**arguments: Any) -> int:
         outputs = Outputs(*(arguments.pop(field.name) for field in fields(Outputs)))
@@ -155,8 +157,11 @@ def emit(result: "Result", outputs: Outputs) -> int:
     from perfwatch.report.resultfile import dump_result
     from perfwatch.report.terminal import show_result
 
-    markdown = functools.partial(render_markdown, template=outputs.template)
-    deliver(result, outputs, show=show_result, json=dump_result, markdown=markdown, html=check_page)
+    markdown = functools.partial(
+        render_markdown, template=outputs.template, verbose=outputs.verbose
+    )
+    show = functools.partial(show_result, verbose=outputs.verbose)
+    deliver(result, outputs, show=show, json=dump_result, markdown=markdown, html=check_page)
     return result.exit_status
 
 

@@ -50,5 +50,6 @@ def _describe(benchmark: BenchmarkResult) -> str:
         if case.verdict == benchmark.verdict
     ]
     reasons = [failure.reason for failure in benchmark.failures[-1:]]
-    detail = wording.describe_joined(benchmark) or "; ".join([*reasons, *changes][:5])
+    together = [wording.describe_together(benchmark)] if wording.only_together(benchmark) else []
+    detail = "; ".join([*together, *reasons, *changes][:5])
     return f"{benchmark.name}: {benchmark.verdict}. {detail}".strip(" .") + "."

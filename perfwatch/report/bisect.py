@@ -11,7 +11,7 @@ from perfwatch.report import wording
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_template
 from perfwatch.report.terminal import show, show_result
-from perfwatch.units import format_duration, plural
+from perfwatch.units import plural
 
 MOST_SUSPECTS = 20
 _WHY_A_RANGE = {
@@ -87,7 +87,7 @@ def show_bisection(bisection: Bisection) -> None:
             *(Text(f"  {one_line(line)}", style="dim") for line in account.comparisons),
             "",
         )
-    took = Text(f"Took {format_duration(bisection.seconds)}.", style="dim")
+    took = Text(f"Took {wording.describe_elapsed(bisection.seconds)}.", style="dim")
     show(*(Text(one_line(error)) for error in bisection.errors), took)
 
 
@@ -95,7 +95,8 @@ def _sentences(blame: Blame) -> Iterator[str]:
     where = "Against its parent" if blame.commit else "Over these commits"
     yield f"{where}: {_finding(blame.span, blame.unit)}."
     if blame.span != blame.total:
-        yield f"From GOOD to BAD: {_finding(blame.total, blame.unit)}."
+        ends = f"{blame.total.baseline[:10]} to {blame.total.candidate[:10]}"
+        yield f"All the way from {ends}: {_finding(blame.total, blame.unit)}."
     if blame.answer != "commit":
         yield _WHY_A_RANGE[blame.answer]
     if blame.merge:

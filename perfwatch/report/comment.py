@@ -1,43 +1,45 @@
 """The markdown report, shortened to fit a comment or a job summary. It says what it left out."""
 
 from bisect import bisect_left
-from collections import Counter
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from perfwatch.model.result import Failure, Result, Verdict
+from perfwatch.model.result import Failure, Result
+from perfwatch.report.abridge import abridged
 from perfwatch.report.markdown import render_template
 from perfwatch.report.view import View, build_view
 
-_LISTS = ("errors", "notices", "failures", "joined", "ruled_out", "warnings")
-# Items in each of those lists, and characters in each text. The last fits whatever they hold.
+# Items in each list, and characters in each text. The last fits whatever they hold.
 _ALLOWANCES = ((20, 1000), (5, 200), (1, 100))
 _SHORTEST_ROW_BYTES = 30
 
 
-def render_within(result: Result, limit: int) -> str:
+def render_within(result: Result, limit: int, *, verbose: bool = False) -> str:
     """At most `limit` bytes. Unchanged rows go first, then details, and regressions last."""
     whole = build_view(result)
-    if _size(text := _render(whole)) <= limit:
-        return text
-    if _size(text := _shortened(whole, whole, len(whole.rows))) <= limit:
-        return text
-    for items, width in _ALLOWANCES:
-        view = _brief(whole, items, width)
-        if _size(_shortened(whole, view, 1)) <= limit // 2:
+    for view in (*[whole] * verbose, abridged(whole), abridged(whole, quiet=0)):
+        if size(text := _render(view)) <= limit:
+            return text
+    for allowance in _ALLOWANCES:
+        if size(_brief(whole, 1, *allowance)) <= limit // 2:
             break
-    counts = range(1, min(len(view.rows), limit // _SHORTEST_ROW_BYTES) + 1)
-    fitting = bisect_left(counts, True, key=lambda n: _size(_shortened(whole, view, n)) > limit)
-    return _shortened(whole, view, fitting)
+    counts = range(1, min(len(whole.rows), limit // _SHORTEST_ROW_BYTES) + 1)
+    fitting = bisect_left(counts, True, key=lambda n: size(_brief(whole, n, *allowance)) > limit)
+    return _brief(whole, fitting, *allowance)
 
 
-def _brief(view: View, items: int, width: int) -> View:
-    lists: dict[str, Any] = {name: getattr(view, name)[:items] for name in _LISTS}
-    view = replace(view, quiet_rows=(), pictures=(), restarts=(), notes=(), **lists)
-    clipped: View = _clip(view, width)
+def size(text: str) -> int:
+    return len(text.encode(errors="backslashreplace"))
+
+
+def _brief(whole: View, rows: int, items: int, width: int) -> str:
+    view = replace(abridged(whole, rows=rows, quiet=0, items=items), pictures=())
     # Half a command would be worse than none.
-    reproduce = view.reproduce if clipped.reproduce == view.reproduce else None
-    return replace(clipped, headline=view.headline, reproduce=reproduce)
+    commands: dict[str, Any] = {
+        name: None for name in ("reproduce", "retest") if len(getattr(view, name) or "") > width
+    }
+    own = {name: getattr(view, name) for name in ("headline", "advice", "left_out", "footer")}
+    return _render(replace(_clip(view, width), **commands, **own))
 
 
 def _clip(item: Any, width: int) -> Any:
@@ -52,26 +54,5 @@ def _clip(item: Any, width: int) -> Any:
     return item
 
 
-def _shortened(whole: View, view: View, rows: int) -> str:
-    dropped = Counter(row.verdict for row in (*whole.rows[rows:], *whole.quiet_rows))
-    parts = [f"{dropped[verdict]} {verdict}" for verdict in Verdict if dropped[verdict]]
-    remarks = sum(len(getattr(whole, name)) - len(getattr(view, name)) for name in _LISTS)
-    notice = " ".join(
-        [
-            "This report was shortened to fit.",
-            *([f"Rows left out: {', '.join(parts)}."] if parts else []),
-            *([f"Errors and remarks left out: {remarks}."] if remarks else []),
-            "The result file has everything.",
-        ]
-    )
-    return _render(
-        replace(view, rows=view.rows[:rows], quiet_rows=(), notices=(notice, *view.notices))
-    )
-
-
 def _render(view: View) -> str:
     return render_template("report.md.j2", report=view)
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="backslashreplace"))

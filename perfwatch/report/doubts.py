@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from statistics import median
 from typing import NamedTuple
 
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Better, CaseResult, Result, Verdict
-from perfwatch.report.wording import case_title, describe_estimate, listed, worst_bound
+from perfwatch.report.wording import case_title, describe_estimate, listed, typical, worst_bound
 
 _TOO_GOOD = 10
 
@@ -54,7 +53,7 @@ def is_too_good(case: CaseResult) -> bool:
     """A crash, a skipped step or a cached result looks like a large gain."""
     if case.verdict is not Verdict.IMPROVED or not (case.baseline and case.candidate):
         return False
-    before, after = median(case.baseline), median(case.candidate)
+    before, after = typical(case, case.baseline), typical(case, case.candidate)
     less, more = (after, before) if case.better == "lower" else (before, after)
     return before > 0 and (less * _TOO_GOOD < more or math.isclose(less * _TOO_GOOD, more))
 
@@ -83,5 +82,5 @@ def _threshold(case: CaseResult) -> float:
     """As a fraction of the baseline."""
     if case.threshold is None or case.threshold.unit is None:
         return case.threshold.amount if case.threshold else 0
-    typical = median(case.baseline or [0])
-    return case.threshold.amount / typical if typical > 0 else math.inf
+    before = typical(case, case.baseline)
+    return case.threshold.amount / before if before > 0 else math.inf

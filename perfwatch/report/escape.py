@@ -10,6 +10,8 @@ _LOG_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _PLAIN_WORD = re.compile(
     r"\(?([^\W_]+(['-][^\W\d_]+)*|[-+]?\d[\d,./]*(e[-+]\d+|[%a-z])?|[=?])\)?[.,:;]?"
 )
+# Messages put a command in backticks, so that it stays in one piece.
+_WORD = re.compile(r"`([^`\s](?:[^`]*[^`\s])?)`([.,:;]?)(?!\S)|\S+")
 
 
 def one_line(text: str) -> str:
@@ -49,7 +51,8 @@ def block(text: str) -> str:
 
 def prose(text: str) -> str:
     """A sentence for markdown. Words that could be markup, a link or a mention become code."""
-    return " ".join(_prose_word(word) for word in one_line(text).split())
+    words = _WORD.finditer(one_line(text))
+    return " ".join(code(each[1]) + each[2] if each[1] else _prose_word(each[0]) for each in words)
 
 
 def prose_cell(text: str) -> str:

@@ -10,6 +10,7 @@ from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
 from perfwatch.model.result import Result
 from perfwatch.report import escape
+from perfwatch.report.abridge import abridged
 from perfwatch.report.view import build_view
 
 MAX_TEMPLATE_BYTES = MEGABYTE
@@ -45,12 +46,12 @@ def load_template(path: Path) -> Template:
         raise InputError(f"{path}, line {error.lineno}: {error.message}") from error
 
 
-def render_markdown(result: Result, template: Path | None = None) -> str:
-    context = {"report": build_view(result), "result": result}
+def render_markdown(result: Result, template: Path | None = None, *, verbose: bool = False) -> str:
+    view = build_view(result)
     if template is None:
-        return render_template("report.md.j2", **context)
+        return render_template("report.md.j2", report=view if verbose else abridged(view))
     compiled = load_template(template)
     try:
-        return compiled.render(context)
+        return compiled.render(report=view, result=result)
     except Exception as error:  # A user's template can raise anything.
         raise InputError(f"{template}: {error}. Correct the template.") from error

@@ -8,14 +8,17 @@ from rich.text import Text
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.report.bisect import render_bisection, show_bisection
-from perfwatch.report.comment import render_within
+from perfwatch.report.comment import render_within, size
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_markdown, render_template
 from perfwatch.report.plain_table import plain_table
 from perfwatch.report.terminal import show, show_result
+from perfwatch.report.view import FIRST_ROWS
 from perfwatch.report.wording import describe_estimate
 
-MOST_ROWS = 50
+_ANCHOR = (
+    "The anchor is an older commit that stays fixed, so that small losses cannot add up unseen."
+)
 _TITLES = ("Benchmark", "Against the anchor", "Against the last night")
 _TOO_LONG = "\nThe comparisons and the search for the commit are in the result file.\n"
 
@@ -27,24 +30,25 @@ class _Table:
     more: int
 
 
-def render_night(night: NightResult, template: Path | None = None) -> str:
-    report = render_markdown(night, template)
-    return report if template else report + _appendix(night)
+def render_night(night: NightResult, template: Path | None = None, *, verbose: bool = False) -> str:
+    report = render_markdown(night, template, verbose=verbose)
+    return report if template else report + _appendix(night, verbose)
 
 
 def render_night_within(night: NightResult, limit: int) -> str:
     """At most `limit` bytes."""
     appendix = _appendix(night)
-    if _size(appendix) > limit // 2:
+    if size(appendix) > limit // 2:
         appendix = _TOO_LONG
-    return render_within(night, limit - _size(appendix)) + appendix
+    return render_within(night, limit - size(appendix)) + appendix
 
 
-def show_night(night: NightResult) -> None:
-    show_result(night)
-    table = _table(night)
+def show_night(night: NightResult, *, verbose: bool = False) -> None:
+    show_result(night, verbose=verbose)
+    table = _table(night, verbose)
     if table.rows:
         show("", plain_table(_TITLES, table.rows), *[f"and {table.more} more"] * bool(table.more))
+        show(Text(_ANCHOR, style="dim"))
     for bisection in night.bisections:
         show("")
         show_bisection(bisection)
@@ -52,18 +56,23 @@ def show_night(night: NightResult) -> None:
         show("", Text(one_line(" ".join(night.done))))
 
 
-def _appendix(night: NightResult) -> str:
+def _appendix(night: NightResult, verbose: bool = False) -> str:
     blames = list(map(render_bisection, night.bisections))
-    return render_template("nightly.md.j2", titles=_TITLES, table=_table(night), blames=blames)
+    return render_template(
+        "nightly.md.j2", titles=_TITLES, table=_table(night, verbose), anchor=_ANCHOR, blames=blames
+    )
 
 
-def _table(night: NightResult) -> _Table:
+def _table(night: NightResult, verbose: bool) -> _Table:
+    calm = (Verdict.UNCHANGED, Verdict.NEW)
+    moved = {each.benchmark for each in night.comparisons if verbose or each.verdict not in calm}
     cells: dict[str, dict[str, str]] = {}
     for each in sorted(night.comparisons, key=lambda each: list(Verdict).index(each.verdict)):
-        if each.verdict is not Verdict.NEW:
+        if each.verdict is not Verdict.NEW and each.benchmark in moved:
             cells.setdefault(each.benchmark, {})[each.against] = _cell(each)
     rows = [(name, c.get("anchor", ""), c.get("last night", "")) for name, c in cells.items()]
-    return _Table(rows[:MOST_ROWS], len(rows[MOST_ROWS:]))
+    most = len(rows) if verbose else FIRST_ROWS
+    return _Table(rows[:most], len(rows[most:]))
 
 
 def _cell(comparison: NightComparison) -> str:
@@ -72,7 +81,3 @@ def _cell(comparison: NightComparison) -> str:
     where = f" in {comparison.case}" if named else ""
     amount = f", {change}{where}" if change else ""
     return f"{comparison.verdict}{amount} since {comparison.commit[:10]}"
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="backslashreplace"))

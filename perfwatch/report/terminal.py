@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -10,10 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from perfwatch.model.result import Result, Verdict
+from perfwatch.report.abridge import abridged
 from perfwatch.report.escape import lines, log_safe, one_line
-from perfwatch.report.view import Remark, Row, View, build_view
+from perfwatch.report.view import FIRST_ROWS, Remark, Row, View, build_view
 
-MAX_REMARKS = 20
+_MOST_PICTURES = 2
 # Logs scroll sideways, and a wrapped row cannot be searched for.
 _LOG_WIDTH = 10_000
 _COLOURS = {
@@ -38,42 +40,59 @@ def show(*renderables: RenderableType) -> None:
     sys.stdout.flush()
 
 
-def show_result(result: Result) -> None:
-    show(*_sections(build_view(result)))
+def show_result(result: Result, *, verbose: bool = False) -> None:
+    view = build_view(result)
+    show(*_sections(view if verbose else _essentials(view), verbose))
 
 
-def _sections(view: View) -> Iterator[RenderableType]:
+def _essentials(view: View) -> View:
+    """Without the unchanged cases and the method."""
+    regressed = {row.name for row in view.rows if row.verdict is Verdict.REGRESSED}
+    pictures = tuple(each for each in view.pictures if each.name in regressed)[:_MOST_PICTURES]
+    view = replace(view, quiet_rows=(), joined=(), methods=(), restarts=(), notes=())
+    return abridged(replace(view, pictures=pictures, footer="", reproduce=None), rows=FIRST_ROWS)
+
+
+def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield Text(view.headline, style="bold")
-    yield Text(one_line(f"{view.baseline} -> {view.candidate}"))
+    hint = "" if verbose else "; --verbose shows every case and how it was measured"
+    yield Text.assemble(one_line(f"{view.baseline} -> {view.candidate}"), (hint, "dim"))
+    if view.finding:
+        yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
     if view.rows or view.quiet_rows:
         yield ""
         yield _table((*view.rows, *view.quiet_rows))
-    yield from _remarks("Joined over cases", view.joined)
+    if view.left_out:
+        yield Text(view.left_out, style="dim")
+    if view.advice:
+        yield Text("\n" + "\n".join(view.advice))
     for picture in view.pictures:
-        yield from _headed(picture.name, picture.drawing)
+        yield from _headed(f"The runs of {picture.name}", picture.drawing)
     for failure in view.failures:
         yield from _headed(
             f"{failure.case} on the {failure.side}: {failure.reason}", failure.output
         )
     yield from _remarks("Not settled", view.ruled_out)
     yield from _remarks("Worth knowing", view.warnings)
-    yield from _remarks("Restarted", view.restarts)
+    yield from _remarks("Cases taken together", view.joined)
+    yield from _remarks("Runs", view.methods)
+    yield from _remarks("Further runs", view.restarts)
     yield from _remarks("Notes", view.notes)
-    for message in (*view.errors, *view.notices):
+    for message in filter(None, (*view.errors, *view.notices, view.footer)):
         yield Text(f"\n{lines(message)}")
-    yield Text(f"\n{view.footer}", style="dim")
+    if view.retest:
+        yield Text(f"\nTo test a fix: {one_line(view.retest)}")
     if view.reproduce:
-        yield Text(f"To reproduce: {one_line(view.reproduce)}", style="dim")
+        yield Text(f"To repeat this very check: {one_line(view.reproduce)}", style="dim")
 
 
 def _table(rows: tuple[Row, ...]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in ("Benchmark", "Verdict", "Baseline", "Candidate", "Change", "Interval", "Runs"):
-        left = title in ("Benchmark", "Verdict", "Interval")
-        table.add_column(title, justify="left" if left else "right", overflow="fold")
-    table.add_column("Measured", overflow="fold")
+    for title in ("Benchmark", "Verdict", "Change", "Before", "After", "Likely range"):
+        right = title in ("Change", "Before", "After")
+        table.add_column(title, justify="right" if right else "left", overflow="fold")
     for row in rows:
-        figures = (row.baseline, row.candidate, row.change, row.interval, row.pairs, row.measured)
+        figures = (row.change, row.baseline, row.candidate, row.interval)
         table.add_row(
             Text(one_line(row.name)),
             Text(row.verdict, style=_COLOURS.get(row.verdict, "")),
@@ -87,10 +106,8 @@ def _remarks(title: str, remarks: tuple[Remark, ...]) -> Iterator[RenderableType
         one_line(
             f"{', '.join(each.names)}{f' and {each.more} more' * bool(each.more)}: {each.text}"
         )
-        for each in remarks[:MAX_REMARKS]
+        for each in remarks
     ]
-    if len(remarks) > MAX_REMARKS:
-        said.append(f"and {len(remarks) - MAX_REMARKS} more, which --markdown lists")
     if said:
         yield from _headed(title, "\n".join(said))
 

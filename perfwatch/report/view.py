@@ -4,10 +4,10 @@ Every choice about what a report shows is made here, so templates only lay it ou
 """
 
 from dataclasses import dataclass
-from statistics import fmean, median
 
 from perfwatch.model.result import (
     SIDES,
+    UNSETTLED,
     BenchmarkResult,
     CaseResult,
     ExitStatus,
@@ -15,19 +15,20 @@ from perfwatch.model.result import (
     Result,
     Verdict,
 )
-from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.report import wording
+from perfwatch.report.advice import advice, worst_regression
 from perfwatch.report.doubts import notices_of
 from perfwatch.report.headline import first_line_remarks, headline, is_complete
+from perfwatch.report.retest import retest_command
 from perfwatch.report.sketch import sketch
 from perfwatch.report.wording import case_title
-from perfwatch.units import format_amount, format_duration, format_threshold, plural
+from perfwatch.units import format_amount, format_threshold, plural
 
+FIRST_ROWS = 10
 MAX_PICTURES = 10
 # For each benchmark and side.
 MAX_FAILURES = 3
 _QUIET = (Verdict.UNCHANGED, Verdict.NEW)
-_UNSETTLED = (Verdict.INCONCLUSIVE, Verdict.FLAKY)
 _PICTURED = (Verdict.REGRESSED, Verdict.CHANGED, Verdict.FLAKY, Verdict.IMPROVED)
 _ORDER = [Verdict.REGRESSED, *(verdict for verdict in Verdict if verdict != Verdict.REGRESSED)]
 
@@ -81,6 +82,21 @@ class View:
     notes: tuple[Remark, ...]
     footer: str
     reproduce: str | None
+    # The worst regression. Its name and its text make one sentence.
+    finding: Remark | None
+    advice: tuple[str, ...]
+    retest: str | None
+    methods: tuple[Remark, ...]
+    # What a shortened report lacks.
+    left_out: str = ""
+
+    @property
+    def first_rows(self) -> tuple[Row, ...]:
+        return self.rows[:FIRST_ROWS]
+
+    @property
+    def later_rows(self) -> tuple[Row, ...]:
+        return self.rows[FIRST_ROWS:]
 
 
 def build_view(result: Result) -> View:
@@ -95,6 +111,7 @@ def build_view(result: Result) -> View:
     accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offending else []
     joined = [_joined_row(each) for each in result.benchmarks if wording.only_together(each)]
     rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
+    worst = worst_regression(result)
     return View(
         headline=headline(result),
         icon=_icon(result),
@@ -111,7 +128,7 @@ def build_view(result: Result) -> View:
             [
                 (case_title(case), wording.describe_ruled_out(case, benchmark.min_pairs))
                 for benchmark, case in entries
-                if case.verdict in _UNSETTLED and benchmark.verdict in _UNSETTLED
+                if case.verdict in UNSETTLED and benchmark.verdict in UNSETTLED
             ]
         ),
         warnings=_remarks(
@@ -127,12 +144,19 @@ def build_view(result: Result) -> View:
         notes=_remarks([(case.name, note) for _, case in entries for note in case.notes]),
         footer=_footer(result),
         reproduce=result.reproduce,
+        finding=Remark(worst[:1], worst[1]) if worst else None,
+        advice=tuple(advice(result, loud)),
+        retest=retest_command(result),
+        methods=_remarks([(case_title(case), wording.describe_runs(case)) for _, case in entries]),
     )
 
 
 def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, float]:
-    estimate = case.change.estimate if case.change else None
-    return _ORDER.index(benchmark.verdict), _ORDER.index(case.verdict), -abs(estimate or 0)
+    return (
+        _ORDER.index(benchmark.verdict),
+        _ORDER.index(case.verdict),
+        -wording.size_of(case.change),
+    )
 
 
 def _needs_attention(benchmark: BenchmarkResult, case: CaseResult) -> bool:
@@ -149,9 +173,8 @@ def _icon(result: Result) -> str:
 
 
 def _row(case: CaseResult) -> Row:
-    centre = fmean if case.method == MEAN_METHOD else median
     baseline, candidate = (
-        format_amount(centre(values) + 0.0, case.unit) if values else ""
+        format_amount(wording.typical(case, values) + 0.0, case.unit) if values else ""
         for values in (case.baseline, case.candidate)
     )
     sizes = dict.fromkeys(str(len(values)) for values in (case.baseline, case.candidate))
@@ -213,11 +236,11 @@ def _remarks(said: list[tuple[str, str | None]], most_names: int = 3) -> tuple[R
 
 
 def _footer(result: Result) -> str:
-    cases = (case for benchmark in result.benchmarks for case in benchmark.cases)
-    levels = sorted({case.change.level for case in cases if case.change and case.change.level})
-    parts = [f"alpha {result.policy.alpha:g}"]
+    changes = (case.change for case in result.each_case() if case.change)
+    levels = [f"{level:.0%}" for level in sorted({each.level for each in changes if each.level})]
+    parts = [f"The allowed chance of a false alarm was {result.policy.alpha * 100:g}%."]
     if levels:
-        parts.append(f"{' and '.join(f'{level:.0%}' for level in levels[:3])} intervals")
+        parts.append(f"A likely range is a {' or '.join(levels[:3])} confidence interval.")
     if result.seconds:
-        parts.append(f"took {format_duration(result.seconds)}")
-    return ", ".join(parts).capitalize() + "."
+        parts.append(f"The check took {wording.describe_elapsed(result.seconds)}.")
+    return " ".join(parts)

@@ -1,12 +1,21 @@
 """The sentences and figures that every kind of report shares."""
 
 from collections.abc import Sequence
+from statistics import fmean, median
 
 from perfwatch.model.result import BenchmarkResult, CaseResult, Change, Drift, Side, Verdict
+from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.units import format_amount, format_percent, format_threshold, plural
 
 _CLEAR = 0.01
 _MOST_NAMED = 5
+_MODES = {
+    "shared-core": "with both sides sharing one core",
+    "alternate": "one after the other",
+    "parallel": "several at a time",
+    "unpaired": "measured apart",
+}
+_CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
 
 
 def listed(names: Sequence[str]) -> str:
@@ -16,6 +25,20 @@ def listed(names: Sequence[str]) -> str:
 
 def case_title(case: CaseResult) -> str:
     return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
+
+
+def typical(case: CaseResult, values: Sequence[float]) -> float:
+    """The mean or the median, whichever the case was judged on."""
+    return (fmean if case.method == MEAN_METHOD else median)(values or [0])
+
+
+def size_of(change: Change | None) -> float:
+    return abs(change.estimate or 0) if change else 0
+
+
+def describe_elapsed(seconds: float) -> str:
+    minutes, rest = divmod(max(1, round(seconds)), 60)
+    return " ".join([f"{minutes}m"] * bool(minutes) + [f"{rest}s"] * bool(rest))
 
 
 def describe_side(side: Side) -> str:
@@ -44,13 +67,31 @@ def describe_measuring(case: CaseResult) -> str:
     return f"{case.mode}, {case.clock}" if case.clock else case.mode
 
 
+def describe_runs(case: CaseResult) -> str | None:
+    if case.is_same_code:
+        return "not timed, since it runs no changed code"
+    if not (case.baseline and case.candidate):
+        return None
+    sizes = dict.fromkeys(f"{len(values):,}" for values in (case.baseline, case.candidate))
+    parts = [
+        f"{' and '.join(sizes)} run{'s' * (list(sizes) != ['1'])} a side",
+        _MODES.get(case.mode, case.mode),
+        case.clock and _CLOCKS.get(case.clock, f"counting {case.clock}"),
+        case.threshold and f"against a threshold of {format_threshold(case.threshold)}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
 def describe_restarts(case: CaseResult) -> str | None:
     """Each reason once, with the looks at which it held."""
     looks_by_reason: dict[str, list[str]] = {}
     for look in case.looks:
         if look.restart:
             looks_by_reason.setdefault(look.restart, []).append(str(look.pairs))
-    parts = (f"{why} at {', '.join(pairs)} pairs" for why, pairs in looks_by_reason.items())
+    parts = (
+        f"more were taken after {', '.join(pairs)} runs a side, since up to then {why}"
+        for why, pairs in looks_by_reason.items()
+    )
     return "; ".join(parts) or None
 
 
@@ -81,11 +122,13 @@ def describe_joined(benchmark: BenchmarkResult) -> str | None:
     by_a_case = any(case.verdict == benchmark.verdict for case in benchmark.cases)
     if by_a_case and benchmark.verdict != Verdict.CHANGED and not _joiner_agrees(benchmark):
         return None
-    estimate = describe_estimate(benchmark.change, benchmark.cases[0].unit)
     return (
-        f"{benchmark.verdict}, {estimate} over its cases together "
-        f"(joined p = {benchmark.joined_pvalue:.2g})"
+        f"{benchmark.verdict}, {describe_together(benchmark)} (p = {benchmark.joined_pvalue:.2g})"
     )
+
+
+def describe_together(benchmark: BenchmarkResult) -> str:
+    return f"{describe_estimate(benchmark.change, benchmark.cases[0].unit)} over its cases together"
 
 
 def only_together(benchmark: BenchmarkResult) -> bool:
@@ -107,7 +150,7 @@ def describe_drift(drift: Drift) -> str:
     direction = "worse" if drift.estimate > 0 else "better"
     return (
         f"Taken together, {plural(drift.benchmarks, 'benchmark')} are {abs(drift.estimate):.1%} "
-        f"{direction} (p = {drift.pvalue:.2g}). This does not fail the check."
+        f"{direction}. This does not fail the check."
     )
 
 

@@ -74,7 +74,7 @@ def test_ends_that_do_not_differ_blame_nothing(repo):
 def test_an_end_that_does_not_run_is_an_error(repo, sizes):
     outcome = repo.run("bisect", history(repo, sizes)[0], "HEAD")
     assert (outcome.status, outcome.result["commit"]) == (2, None)
-    assert "must run at GOOD and at BAD" in outcome.stdout
+    assert "must run at both ends" in outcome.stdout
 
 
 def test_ends_in_the_wrong_relation_get_advice(repo):

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
 
 from perfwatch.model.result import CaseResult, Change, Verdict
-from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.report import wording
 from perfwatch.report.html import figure
 from perfwatch.report.html.figure import BETTER, FAINT, INK, WORSE, Figure, Json
@@ -106,5 +104,5 @@ def _threshold(case: CaseResult) -> float | None:
     percent = case.threshold.amount * (100 if case.better == "lower" else -100)
     if case.threshold.unit is None:
         return percent
-    typical = (fmean if case.method == MEAN_METHOD else median)(case.baseline or [0])
+    typical = wording.typical(case, case.baseline)
     return percent / typical if typical > 0 else None

@@ -116,7 +116,7 @@ def _errors(ends: Result, blames: list[Blame]) -> Iterator[str]:
     followed = {blame.benchmark for blame in blames}
     others = [each for each in ends.benchmarks if each.name not in followed]
     problems = [
-        f"{each.name} must run at GOOD and at BAD. {why_unmeasured(each)}"
+        f"{each.name} must run at both ends of the range. {why_unmeasured(each)}"
         for each in others
         if each.verdict is Verdict.FAILED
     ]
@@ -124,4 +124,4 @@ def _errors(ends: Result, blames: list[Blame]) -> Iterator[str]:
     if not (blames or problems or ends.errors):
         unsettled = any(each.verdict in (Verdict.INCONCLUSIVE, Verdict.FLAKY) for each in others)
         remedy = "Raise --budget." if unsettled else "Choose other ends, or lower --threshold."
-        yield f"Nothing regressed from GOOD to BAD, so there is nothing to search for. {remedy}"
+        yield f"Nothing regressed over this range, so there is nothing to search for. {remedy}"

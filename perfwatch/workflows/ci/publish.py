@@ -92,7 +92,9 @@ def apply_label(result: Result, forge: Forge, label: str) -> Result:
 
 def publish(result: Result, forge: Forge, comment: str) -> str:
     """Returns what became of the comment. Failing to make one is a warning, never an error."""
-    workflow_commands.add_summary(render_within(result, workflow_commands.MAX_SUMMARY_BYTES))
+    workflow_commands.add_summary(
+        render_within(result, workflow_commands.MAX_SUMMARY_BYTES, verbose=True)
+    )
     workflow_commands.send_commands(annotations(result))
     if comment == "never":
         return "No comment was asked for."

@@ -134,7 +134,10 @@ def _advised(
         notices.append(f"{listed(uncleared)} failed an earlier night, and this one cannot tell.")
     if night.offending:
         accept = shlex.join(_accept_command(project, place))
-        notices.append(f"If this is intended, make it the new level: {accept} [--only NAME]")
+        notices.append(
+            f"If this is intended, make it the new level with `{accept}`. "
+            "Add `--only NAME` to accept one benchmark."
+        )
     return night.model_copy(update={"notices": tuple(notices), "uncleared": tuple(uncleared)})
 
 

@@ -1,0 +1,67 @@
+"""What a report tells someone who does not know its words: the worst finding, and what to do."""
+
+from collections.abc import Iterator, Sequence
+
+from perfwatch.model.result import CaseResult, Change, Result, Verdict
+from perfwatch.report import wording
+from perfwatch.units import format_threshold
+
+_WORSE_BY_UNIT = {"s": "slower", "B": "larger"}
+_MEANINGS = {
+    Verdict.FLAKY: "Flaky means that some runs failed, or that early and late runs disagree.",
+    Verdict.INCONCLUSIVE: "Inconclusive means that a slowdown was neither proven nor ruled out.",
+    Verdict.CHANGED: "Changed means that the runs are spread differently but are no worse overall.",
+    Verdict.REMOVED: "Removed means that the case ran before the change and no longer does.",
+}
+_MORE_TIME = "A larger `budget`, or fewer cases with `--only`, may settle it."
+_PAIRED_CHANGE = (
+    "Before and After are typical runs. Change compares runs taken side by side, "
+    "so it can differ from their ratio."
+)
+# Less than this is put down to rounding.
+_VISIBLE_GAP = 0.01
+
+
+def worst_regression(result: Result) -> tuple[str, str] | None:
+    """A name and the rest of its sentence, such as `parse` and `got 12.0% slower. ...`."""
+    found = [
+        (wording.case_title(case), case.change, case)
+        for case in result.each_case()
+        if case.verdict is Verdict.REGRESSED
+    ] + [
+        (each.name, each.change, each.cases[0])
+        for each in result.benchmarks
+        if each.verdict is Verdict.REGRESSED and wording.only_together(each)
+    ]
+    if not found:
+        return None
+    name, change, case = max(found, key=lambda each: wording.size_of(each[1]))
+    among = f", the worst of {len(found):,} regressions" if len(found) > 1 else ""
+    allowed = f" The threshold is {format_threshold(case.threshold)}." if case.threshold else ""
+    return name, f"got {_loss(change, case)}{among}.{allowed}"
+
+
+def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
+    """`shown` are the cases that the report puts in front of the reader."""
+    verdicts = {case.verdict for case in shown} | {each.verdict for each in result.benchmarks}
+    # An error has its own remedy, and files that are compared have no budget.
+    has_budget = result.policy.budget_s is not None and not result.errors
+    wants_time = has_budget and any(e.verdict is Verdict.INCONCLUSIVE for e in result.benchmarks)
+    for verdict, meaning in _MEANINGS.items():
+        if verdict in verdicts:
+            yield meaning + f" {_MORE_TIME}" * (verdict is Verdict.INCONCLUSIVE and wants_time)
+    if any(map(_disagrees_with_its_columns, shown)):
+        yield _PAIRED_CHANGE
+
+
+def _loss(change: Change | None, case: CaseResult) -> str:
+    word = _WORSE_BY_UNIT.get(case.unit, "worse") if case.better == "lower" else "worse"
+    return f"{wording.describe_estimate(change, case.unit).lstrip('+-')} {word}".lstrip()
+
+
+def _disagrees_with_its_columns(case: CaseResult) -> bool:
+    change = case.change
+    if not (case.seeds and change and change.kind == "ratio" and change.estimate is not None):
+        return False
+    before, after = (wording.typical(case, values) for values in (case.baseline, case.candidate))
+    return before > 0 and abs(after / before - 1 - change.estimate) > _VISIBLE_GAP
