@@ -29,6 +29,8 @@ MAX_PICTURES = 10
 # For each benchmark and side.
 MAX_FAILURES = 3
 _QUIET = (Verdict.UNCHANGED, Verdict.NEW)
+# Their notes say why there is no comparison, so they are not folded away.
+_OWED_A_REASON = (Verdict.FAILED, Verdict.FLAKY, Verdict.REMOVED)
 _PICTURED = (Verdict.REGRESSED, Verdict.CHANGED, Verdict.FLAKY, Verdict.IMPROVED)
 _ORDER = [Verdict.REGRESSED, *(verdict for verdict in Verdict if verdict != Verdict.REGRESSED)]
 
@@ -137,11 +139,24 @@ def build_view(result: Result) -> View:
                 for each in result.benchmarks
                 for text in (*each.notes, _more_failures(each))
             ]
+            + [
+                (case.name, note)
+                for case in loud
+                if case.verdict in _OWED_A_REASON
+                for note in case.notes
+            ]
         ),
         restarts=_remarks(
             [(case_title(case), wording.describe_restarts(case)) for _, case in entries]
         ),
-        notes=_remarks([(case.name, note) for _, case in entries for note in case.notes]),
+        notes=_remarks(
+            [
+                (case.name, note)
+                for _, case in entries
+                if case.verdict not in _OWED_A_REASON
+                for note in case.notes
+            ]
+        ),
         footer=_footer(result),
         reproduce=result.reproduce,
         finding=Remark(worst[:1], worst[1]) if worst else None,

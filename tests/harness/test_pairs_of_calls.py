@@ -74,7 +74,7 @@ def test_a_filter_that_breaks_the_call_is_given_up(check, effect):
     assert (outcome.status, verdicts(outcome)) == (1, {"s/a": "unchanged", "s/b": "regressed"})
     assert len([each for each in outcome.filters if each]) == 1
     assert outcome.result["benchmarks"][0]["failures"] == []
-    assert "ran the whole suite" in outcome.stdout
+    assert "ran the whole suite" in str(outcome.result)
 
 
 def test_the_filter_is_not_blamed_for_a_crash_of_the_candidate_alone(check):
@@ -207,7 +207,7 @@ def test_criterion_writes_each_call_to_a_fresh_folder_and_gets_a_pattern(repo):
     repo.write({"b": "20"})
     outcome = repo.check("--alpha", 0.5)
     assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
-    assert "whole suite" not in outcome.stdout
+    assert "whole suite" not in str(outcome.result)
 
 
 def test_the_sides_do_not_share_cargo_s_target_folder(repo, monkeypatch, tmp_path):

@@ -111,7 +111,7 @@ def test_the_example_blames_the_benchmark_that_got_slower(repo, name, suite, slo
     blamed = {case["name"] for case in outcome.cases if case["verdict"] == "regressed"}
     assert blamed == {case["name"] for case in outcome.cases if slower in case["name"]} != set()
     assert len({case["name"] for case in outcome.cases}) > 1
-    assert "filter failed" not in outcome.text
+    assert "filter failed" not in str(outcome.result)
 
 
 @pytest.mark.parametrize(
