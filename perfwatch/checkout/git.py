@@ -1,7 +1,7 @@
 """The one way that git is called."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -33,6 +33,9 @@ _SETTINGS = (
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+# Where a CI job says that its checkout is.
+_JOB_FOLDERS = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
+_PATHS_A_CALL = 500
 # Runs its arguments. If its stdin closes first, as it does however perfwatch dies, it ends its
 # process group: git, filters and ssh. SIGTERM comes first, so that git can remove its locks.
 _GUARD = """
@@ -49,6 +52,8 @@ exit $status
 class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    # git's own options, which come before its command.
+    options: Sequence[str] = ()
 
     def using(self, **env: str | Path) -> "Git":
         return replace(self, env={**self.env, **{key: str(value) for key, value in env.items()}})
@@ -67,6 +72,10 @@ class Git:
             raise CheckoutError(f"git {' '.join(arguments)} failed in {self.folder}:\n{complaint}")
         return _text(output)
 
+    def for_paths(self, arguments: Sequence[str], paths: Sequence[str]) -> None:
+        for start in range(0, len(paths), _PATHS_A_CALL):
+            self(*arguments, "--", *paths[start : start + _PATHS_A_CALL])
+
     def attempt(self, *arguments: str) -> str | None:
         """None if git fails."""
         status, output, _ = self.execute(*arguments)
@@ -75,7 +84,8 @@ class Git:
     def execute(self, *arguments: str) -> tuple[int, bytes, str]:
         # GitPython can add to the environment but not take from it; `env` can.
         unset = [f"-u{name}" for name in REPOSITORY_VARIABLES if name not in self.env]
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        every = (*_SETTINGS, *_trusted(self.folder))
+        settings = [*(word for setting in every for word in ("-c", setting)), *self.options]
         watched, held = os.pipe()
         with open(watched, "rb") as lifeline, open(held, "wb"):
             result: tuple[int, bytes, str] = GitPython(self.folder).execute(
@@ -89,6 +99,21 @@ class Git:
                 strip_newline_in_stdout=False,
             )
         return result
+
+
+def _trusted(folder: Path) -> list[str]:
+    """A job in a container runs as root, in a checkout that belongs to the runner's user.
+
+    git refuses that, and actions/checkout lifts the refusal only for its own step. The job's
+    checkout is what the job is there to run, so it is trusted; no other folder is.
+    """
+    own = [Path(os.environ[name]).resolve() for name in _JOB_FOLDERS if os.environ.get(name)]
+    folder = folder.resolve()
+    return [
+        f"safe.directory={each}"
+        for each in (folder, *folder.parents)
+        if any(map(each.is_relative_to, own))
+    ]
 
 
 def _text(output: bytes) -> str:

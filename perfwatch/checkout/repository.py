@@ -9,6 +9,8 @@ from perfwatch.errors import CheckoutError
 
 _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DEFAULT_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
+# The last is git's own number for the whole history.
+_DEPTHS = (50, 1000, 2**31 - 1)
 _UNSHALLOW = "`git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout"
 
 
@@ -22,6 +24,8 @@ class Repository:
         if not folder.is_dir():
             raise CheckoutError(f"{folder} is not a folder. Give one inside a git checkout.")
         status, root, complaint = Git(folder).execute("rev-parse", "--show-toplevel")
+        if status and any((each / ".git").exists() for each in (folder, *folder.parents)):
+            raise CheckoutError(f"git will not open the checkout at {folder}:\n{complaint}")
         if status:
             raise CheckoutError(
                 f"{folder} is not in a git checkout. Start perfwatch in one.\n{complaint}"
@@ -62,11 +66,11 @@ class Repository:
             remedy = "Check the spelling, or fetch it."
         raise CheckoutError(f"{name!r} is not a commit in {self.root}. {remedy}")
 
-    def fetch(self, commit: str, depth: int = 1) -> bool:
-        """Add a commit's objects from origin. No ref changes, and a full clone stays full."""
+    def fetch(self, *commits: str, depth: int = 1) -> bool:
+        """Add the commits' objects from origin. No ref changes, and a full clone stays full."""
         shallow = [f"--depth={depth}"] if self.is_shallow else []
         quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
-        return self.git.attempt("fetch", *quiet, *shallow, "--", "origin", commit) is not None
+        return self.git.attempt("fetch", *quiet, *shallow, "--", "origin", *commits) is not None
 
     def default_branch(self) -> str:
         for name in _DEFAULT_BRANCHES:
@@ -78,13 +82,39 @@ class Repository:
         )
 
     def merge_base(self, branch: str, commit: str) -> str:
-        base = self.git.attempt("merge-base", self.resolve(branch), commit)
-        if base:
+        tip = self.resolve(branch)
+        if base := self.git.attempt("merge-base", tip, commit) and self.fork_point(tip, commit):
             return base
-        remedy = f"run {_UNSHALLOW}" if self.is_shallow else "name the baseline yourself"
+        if self.is_shallow:
+            raise CheckoutError(
+                f"The clone is too shallow to tell where {commit[:10]} left {branch}. "
+                f"To go on, run {_UNSHALLOW}."
+            )
         raise CheckoutError(
-            f"{commit[:10]} shares no history with {branch} here. To go on, {remedy}."
+            f"{commit[:10]} shares no history with {branch}. Name the baseline yourself."
         )
+
+    def fork_point(self, one: str, other: str) -> str | None:
+        """The merge base that a full clone would give. A shallow one is deepened to be sure.
+
+        Finding a merge base is not enough: a branch that was merged late can lead past the end
+        of the clone's history, to an older one.
+        """
+        for depth in (*_DEPTHS, None):
+            base = self.git.attempt("merge-base", one, other)
+            ends = [] if base in (one, other) else self._ends_of_history(one, other, base)
+            if not ends:
+                return base
+            if depth is None or not self.fetch(*ends, depth=depth):
+                break
+        return None
+
+    def _ends_of_history(self, one: str, other: str, base: str | None) -> list[str]:
+        """The commits after `base` whose parents a shallow clone lacks."""
+        if not self.is_shallow:
+            return []
+        between = self.git("rev-list", one, other, *([f"^{base}"] if base else []), "--").split()
+        return sorted(set(between).intersection(self.git_path("shallow").read_text().split()))
 
     def read(self, commit: str, path: str) -> bytes | None:
         """A file as a commit has it."""

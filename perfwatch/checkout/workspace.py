@@ -10,10 +10,11 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 
+from perfwatch.checkout import large_files
 from perfwatch.checkout.git import Git
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import CheckoutError
@@ -22,7 +23,6 @@ from perfwatch.model.result import Side
 _GITLINK = "160000"
 # Also those outside a sparse checkout's patterns. `git add --sparse` needs a recent git.
 _EVERY_FILE = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
-_PATHS_A_CALL = 500
 _DATE_WITHOUT_COMMITS = "2000-01-01T00:00:00Z"
 
 
@@ -44,6 +44,8 @@ class Workspace:
         self.repository, self.folder = repository, folder
         # Submodules that were left empty because the user's checkout has not fetched them.
         self.empty_submodules: set[str] = set()
+        # Files of Git LFS that were left as pointers, since the user's checkout has only those.
+        self.pointers: set[Path] = set()
         self._objects = folder / "objects"
         self._objects.mkdir()
         self._trees = 0
@@ -122,12 +124,17 @@ class Workspace:
         # Through the user's repository, whose filters (LFS, line ends) and lazy fetching apply.
         git = repository.git if repository.find(commit) else self._view(repository)
         git = git.using(GIT_INDEX_FILE=root / ".git" / "index")
-        whole = ("-c", "core.sparseCheckout=false", f"--work-tree={root}")
-        git(*whole, "read-tree", "--reset", "-u", commit)
+        git = replace(git, options=("-c", "core.sparseCheckout=false", f"--work-tree={root}"))
+        large_files.without_downloads(git)("read-tree", "--reset", "-u", commit)
+        pointers = large_files.fill_in(git, root, repository.root)
+        self.pointers.update(repository.root / path for path in pointers)
         for path, pinned in _submodules(git, commit):
-            source = self._submodule(repository, path, pinned)
-            if source:
+            name = _submodule_name(root, path)
+            if source := self._submodule(repository, path, name or path, pinned):
                 self._export(source, pinned, root / path)
+                # Or `git submodule` in a build would take it for one that was never fetched.
+                for key, value in {"url": source.root, "active": "true"}.items() if name else ():
+                    Git(root)("config", f"submodule.{name}.{key}", str(value))
 
     def _create_repository(self, repository: Repository, commit: str, root: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)
@@ -143,9 +150,11 @@ class Workspace:
         if (shallow := repository.git_path("shallow")).exists():
             shutil.copy(shallow, inside / "shallow")
 
-    def _submodule(self, parent: Repository, path: str, commit: str) -> Repository | None:
+    def _submodule(
+        self, parent: Repository, path: str, name: str, commit: str
+    ) -> Repository | None:
         folder = parent.root / path
-        stored = parent.git_path(f"modules/{path}")
+        stored = parent.git_path(f"modules/{name}")
         if (folder / ".git").exists():
             source = Repository(folder)
         elif stored.is_dir():
@@ -206,11 +215,22 @@ def _trust_no_entry(git: Git, root: Path) -> None:
 
 
 def _update_index(git: Git, flag: str, paths: Sequence[str]) -> None:
-    for start in range(0, len(paths), _PATHS_A_CALL):
-        git(*_EVERY_FILE, "update-index", flag, "--", *paths[start : start + _PATHS_A_CALL])
+    git.for_paths([*_EVERY_FILE, "update-index", flag], paths)
 
 
 def _submodules(git: Git, tree: str) -> list[tuple[str, str]]:
     """Each one's path and commit."""
     entries = (entry.split("\t", 1) for entry in git("ls-tree", "-r", "-z", tree).split("\0")[:-1])
     return [(path, about.split()[2]) for about, path in entries if about.startswith(_GITLINK)]
+
+
+def _submodule_name(root: Path, path: str) -> str | None:
+    """None for a repository that merely lies inside the tree."""
+    asked = ("--file=.gitmodules", "--null", "--get-regexp", r"^submodule\..*\.path$")
+    for entry in (Git(root).attempt("config", *asked) or "").split("\0"):
+        key, _, value = entry.partition("\n")
+        name = key.removeprefix("submodule.").removesuffix(".path")
+        # git ignores a name that would lead out of its folder of modules.
+        if value == path and ".." not in name.split("/"):
+            return name
+    return None

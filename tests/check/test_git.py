@@ -1,5 +1,8 @@
 """Which two trees get measured, and that the user's repository stays as it was."""
 
+import os
+import shutil
+
 import pytest
 
 import perfwatch
@@ -151,6 +154,56 @@ def test_outside_a_repository(tmp_path):
     assert (outcome.status, "not in a git checkout" in outcome.stderr) == (2, True)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+@pytest.mark.parametrize("variable", ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"])
+def test_another_users_checkout_is_trusted_only_as_the_ci_jobs_own(two, monkeypatch, variable):
+    Repo(two.root / "inner").commit({"digit": "5"})
+    two.commit({"perfwatch.yml": sized("cat size inner/digit || true")})
+    for path in (two.root, *two.root.rglob("*")):
+        os.chown(path, 1001, 1001)
+    monkeypatch.setenv(variable, str(two.root.parent / "elsewhere"))
+    refused = two.check(two.first)
+    assert (refused.status, "git will not open the checkout" in refused.stderr) == (2, True)
+    assert "safe.directory" in refused.stderr
+    monkeypatch.setenv(variable, str(two.root))
+    assert values(two.check(two.first, cwd="sub")) == (100, 2005)
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
+class TestLargeFiles:
+    @pytest.fixture
+    def clone(self, repo, tmp_path):
+        """As actions/checkout leaves it under `lfs: false`."""
+        repo.git("lfs", "install", "--local", "--skip-repo")
+        repo.git("lfs", "track", "*.bin")
+        repo.commit({"size": "100", "a b.bin": "1", "film.bin": "old", "gone.bin": "old"})
+        repo.commit({"size": "200", "a b.bin": "2", "film.bin": "new", "gone.bin": None})
+        repo.git("clone", "--quiet", repo.root.as_uri(), tmp_path / "clone")
+        clone = Repo(tmp_path / "clone", create=False)
+        clone.git("lfs", "install", "--local", "--skip-repo")
+        return clone
+
+    def downloads(self, clone):
+        return sum(path.is_file() for path in (clone.root / ".git/lfs/objects").rglob("*"))
+
+    def test_none_is_downloaded_if_the_checkout_has_none(self, clone):
+        clone.write({"perfwatch.yml": sized()})
+        before = clone.state()
+        outcome = clone.check("HEAD~1")
+        assert (values(outcome), self.downloads(clone)) == ((100, 200), 0)
+        assert "lacks the Git LFS content of a b.bin" in outcome.stdout
+        assert clone.state() == before
+
+    def test_each_side_gets_its_own_content_of_those_that_the_checkout_has(self, clone):
+        clone.git("lfs", "pull", "--include", "a*")
+        clone.write({"perfwatch.yml": sized("cat a*.bin")})
+        assert (values(clone.check("HEAD~1")), self.downloads(clone)) == ((1, 2), 2)
+
+    def test_a_checkout_with_all_of_them_gives_the_baseline_all_of_its_own(self, repo, clone):
+        repo.write({"perfwatch.yml": sized("cat *.bin | wc -c"), "film.bin": "edited"})
+        assert values(repo.check("HEAD~1")) == (7, 7)
+
+
 class TestShallowClone:
     @pytest.fixture
     def shallow(self, two, tmp_path):
@@ -182,6 +235,27 @@ class TestSubmodules:
         assert values(repo.check("HEAD~1", "HEAD")) == (100, 200)
         repo.git("submodule", "deinit", "--quiet", "lib")
         assert values(repo.check("HEAD~1", "HEAD")) == (100, 200)
+
+    @pytest.mark.parametrize("moved", [False, True], ids=["in place", "named otherwise"])
+    def test_a_build_finds_it_initialised(self, repo, library, tmp_path, moved):
+        inner = Repo(tmp_path / "inner")
+        inner.commit({"digit": "5"})
+        library.git("submodule", "add", "--quiet", "--name", "a.b c", inner.root.as_uri(), "inner")
+        library.commit({})
+        folder = "vendor" if moved else "lib"
+        if moved:
+            repo.git("mv", "lib", folder)
+        build = """
+            set -e
+            test "$(git submodule status --recursive | grep -c '^ ')" = 2
+            git submodule --quiet foreach --recursive 'echo $name' | grep 'a.b c'
+            git submodule update --init --recursive
+            test -z "$(git status --porcelain)"
+        """
+        config = sized(f"cat {folder}/size {folder}/inner/digit", "build: sh configure")
+        repo.commit({"configure": build, "perfwatch.yml": config})
+        repo.write({f"{folder}/size": "300"})
+        assert values(repo.check()) == (1005, 3005)
 
     def test_uncommitted_changes_inside_one_count(self, repo, library):
         library.write({"size": "300"})

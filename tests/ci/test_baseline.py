@@ -6,6 +6,7 @@ from perfwatch.checkout.repository import Repository
 from perfwatch.forges.job import Event, Job
 from perfwatch.workflows.ci.baseline import choose_baseline
 from tests.support.forge import TOKEN
+from tests.support.repos import Repo
 
 
 @pytest.fixture
@@ -38,6 +39,32 @@ def test_a_checkout_of_the_head_is_compared_with_the_merge_base(hub, baseline):
     job = hub.pull_request(ref=hub.origin.git("rev-parse", "topic"))
     assert baseline(job) == merged
     assert job.outputs["verdict"] == "regressed"
+
+
+def test_an_old_branch_that_main_merged_does_not_give_an_older_merge_base(hub, baseline):
+    git = hub.origin.git
+    hub.push({"old": "text"}, "old")
+    left = hub.push({"size": "200\n"}, "main")
+    head = hub.push({"readme": "text"})
+    for _ in range(55):
+        git("commit", "--quiet", "--allow-empty", "--message=More")
+    git("merge", "--quiet", "--no-edit", "old")
+    job = hub.pull_request(ref=head)
+    assert baseline(job) == left
+
+    clone = Repo(hub.folder / "local")
+    clone.git("remote", "add", "origin", hub.origin.root.as_uri())
+    clone.git("fetch", "--quiet", "--depth=50", "origin", "main:trunk", "topic:topic")
+    assert clone.git("merge-base", "trunk", "topic") != left
+    assert Repository(clone.root).merge_base("trunk", head) == left
+
+
+def test_a_base_that_ends_in_three_dots_is_where_the_checkout_left_that_branch(hub, baseline):
+    left = hub.push({"size": "200\n"}, "develop")
+    hub.origin.git("branch", "topic", "develop")
+    head = hub.push({"readme": "text"})
+    hub.push({"other": "text"}, "develop")
+    assert baseline(hub.job("push", {}, head), "--base", "develop...") == left
 
 
 def test_a_checkout_of_something_else_is_an_error(hub, run):

@@ -14,7 +14,9 @@ _ANCESTOR_DEPTH = 100
 def choose_baseline(repository: Repository, job: Job, named: str | None = None) -> str:
     """The full hash of a commit that is now in the clone."""
     head = repository.resolve("HEAD")
-    if named:
+    if named and named.endswith("..."):
+        base = _where_it_left(repository, named.removesuffix("..."), head)
+    elif named:
         base = repository.find(named) or _from_origin(repository, named) or named
     elif job.event is Event.PULL_REQUEST:
         base = _before_pull_request(repository, job, head)
@@ -35,13 +37,20 @@ def choose_baseline(repository: Repository, job: Job, named: str | None = None) 
     return base
 
 
+def _where_it_left(repository: Repository, branch: str, head: str) -> str:
+    tip = repository.resolve(repository.find(branch) or _from_origin(repository, branch) or branch)
+    if fork_point := repository.fork_point(tip, head):
+        return fork_point
+    raise CheckoutError(f"{head[:10]} shares no history with {branch} here. Check `base`.")
+
+
 def _from_origin(repository: Repository, name: str) -> str | None:
     """What a full clone would make of main, origin/main, v1 or HEAD~2."""
     start = re.split("[~^]", name)[0]
     tip = repository.find(start) or _remote_tip(repository, start.removeprefix("origin/"))
     if tip is None or start == name:
         return tip
-    repository.fetch(tip, _ANCESTOR_DEPTH)
+    repository.fetch(tip, depth=_ANCESTOR_DEPTH)
     return repository.find(tip + name.removeprefix(start))
 
 

@@ -26,7 +26,7 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Policy, Result, SideName
-from perfwatch.report.wording import describe_side
+from perfwatch.report.wording import describe_side, listed
 from perfwatch.workflows.shared.project import Project
 
 # The first word of a log of progress.
@@ -130,7 +130,7 @@ class Lab:
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        ).with_caveats([*outcome.caveats, *self._empty_submodules()])
+        ).with_caveats([*outcome.caveats, *self._not_fetched(changed)])
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:
@@ -144,7 +144,14 @@ class Lab:
                 "Run `git submodule update --init --recursive` at a commit that has it."
             )
 
-    def _empty_submodules(self) -> Iterator[Caveat]:
+    def _not_fetched(self, changed: Sequence[str]) -> Iterator[Caveat]:
         for path in sorted(self.workspace.empty_submodules):
             text = f"The submodule {path} is empty on both sides, as it is in the checkout."
+            yield Caveat(CaveatKind.NOTE, text)
+        root, pointers = self.project.repository.root, self.workspace.pointers
+        if paths := [path for path in changed if root / path in pointers]:
+            text = (
+                f"The checkout lacks the Git LFS content of {listed(paths)}, so the change to it "
+                "was not measured. If a benchmark needs it, run `git lfs pull` first."
+            )
             yield Caveat(CaveatKind.NOTE, text)

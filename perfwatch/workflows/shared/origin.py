@@ -6,8 +6,6 @@ import re
 
 from perfwatch.checkout.repository import Repository
 
-# The last is git's own number for the whole history.
-_DEPTHS = (50, 1000, 2**31 - 1)
 _WEB = re.compile(r"(https?://)(?:[^/]*@)?([\w.:-]+)/([\w./~-]+?)(?:\.git)?/?")
 _SSH = re.compile(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])([\w./~-]+?)(?:\.git)?/?")
 
@@ -46,15 +44,7 @@ def fetched(repository: Repository, commit: str) -> str | None:
 
 def deep_merge_base(repository: Repository, other: str, head: str) -> str | None:
     """A shallow clone is deepened until it holds the merge base."""
-    if not fetched(repository, other):
-        return None
-    for depth in _DEPTHS:
-        found = repository.git.attempt("merge-base", other, head)
-        if found or not repository.is_shallow:
-            return found
-        repository.fetch(other, depth)
-        repository.fetch(head, depth)
-    return repository.git.attempt("merge-base", other, head)
+    return repository.fork_point(other, head) if fetched(repository, other) else None
 
 
 def commit_pages(url: str) -> str | None:
