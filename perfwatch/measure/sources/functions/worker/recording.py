@@ -1,0 +1,267 @@
+"""Noticing whether this process meets anything that differs between the sides.
+
+Nothing is traced for that. A changed function is compiled with one more statement, which reports
+that it ran, and Python's audit events tell of files, processes and sockets. None of this can be
+undone, so a process that has recorded must not be timed.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+import posix
+import resource
+import sys
+from contextlib import contextmanager, suppress
+from importlib.machinery import SourceFileLoader
+from time import perf_counter, process_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from types import CodeType
+    from typing import Any
+
+    Identity = tuple[int, int]
+
+_REPORT = "__perfwatch_reached__"
+_STARTS_A_PROCESS = "start another process"
+_UNSEEN = {
+    **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", "os.posix_spawn"), _STARTS_A_PROCESS),
+    **dict.fromkeys(("os.system", "subprocess.Popen"), _STARTS_A_PROCESS),
+    **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), "use a socket"),
+}
+_FEWEST_CALLS = 3
+# How much longer than planned the calls may go on, if they are slow or get little of a core.
+_PATIENCE = 10
+_stat = os.stat
+
+
+class Recorder:
+    """`watch` is made by `Difference.watch`. A forked child inherits what its parent has met."""
+
+    def __init__(self, watch: Mapping[str, Any]) -> None:
+        self._root: str = watch["root"]
+        self._repeat_s: float = watch["repeat_s"]
+        self._modules: Mapping[str, str] = watch["modules"]
+        self._files, self._folders = _by_identity(watch["files"]), _by_identity(watch["folders"])
+        self._lone = _by_identity(watch["lone"])
+        self._edited = {
+            identity: _Edited(path, watch["files"][path], functions)
+            for path, functions in watch["functions"].items()
+            if (identity := _identity(path))
+        }
+        # Each completes "The cases ...". A dict, since the first is the one that is shown.
+        self._hits: dict[str, None] = {}
+        self._ran: set[str] = set()
+        self._marked: list[CodeType] = []
+        self._watching = False
+        self._install()
+
+    @property
+    def reached(self) -> bool:
+        """Once it is, nothing more need be run."""
+        return bool(self._hits)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Round all that is run for a case. Changed functions are noticed outside it too."""
+        ended, outer, self._watching = _ended_children(), self._watching, True
+        try:
+            yield
+        finally:
+            self._watching = outer
+            # C code starts processes without an audit event.
+            if _ended_children() != ended or _has_children():
+                self._hits.setdefault(_STARTS_A_PROCESS)
+
+    def exercise(self, call: Callable[[], object], renew: Callable[[], object] | None) -> None:
+        """Call it in both ways that timing may: on and on, and with `renew` before each call."""
+        if self.reached:
+            return
+        if not self._repeat_s:
+            call()
+            return
+        self._note_functions_run(call)
+        if renew is None:
+            self._repeat(call, _FEWEST_CALLS)
+            return
+        # It may have used up what its setup made.
+        with suppress(Exception):
+            self._repeat(call, _FEWEST_CALLS)
+        self._repeat(lambda: (renew(), call()), 1)
+
+    def record(self) -> dict[str, object]:
+        for name, label in self._modules.items():
+            if not (_file_of(sys.modules.get(name)) or self._root).startswith(self._root):
+                self._hits.setdefault(f"import a copy of {label} from outside the tree")
+        outside = (path for path in _loaded_files() if not path.startswith(self._root))
+        return {
+            "hit": next(iter(self._hits), None),
+            "ran": _digest(self._ran),
+            "outside": _digest(outside),
+        }
+
+    def _repeat(self, call: Callable[[], object], fewest: int) -> None:
+        enough, end = process_time() + self._repeat_s, perf_counter() + _PATIENCE * self._repeat_s
+        batch = 1
+        while not self._hits and (fewest > 0 or process_time() < enough) and perf_counter() < end:
+            # In batches, or reading the clocks would leave fewer calls than timing makes.
+            for _ in range(batch):
+                call()
+            fewest, batch = fewest - batch, batch + 1
+
+    def _note_functions_run(self, call: Callable[[], object]) -> None:
+        """If another recording runs other functions, the case's path depends on chance."""
+        from cProfile import Profile
+
+        profile = Profile(subcalls=False, builtins=False)
+        profile.runcall(call)
+        for entry in profile.getstats():
+            file = getattr(entry.code, "co_filename", "")
+            if file.startswith(self._root):
+                self._ran.add(f"{file[len(self._root) :]}:{getattr(entry.code, 'co_name', '')}")
+
+    def _install(self) -> None:
+        setattr(builtins, _REPORT, self._hits.setdefault)
+        usual = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+            # Another kind of loader may rewrite the code; the whole file then counts as changed.
+            identity = _identity(loader.path) if type(loader) is SourceFileLoader else None
+            if identity not in self._edited:
+                return usual(loader, fullname)
+            self._marked.append(self._edited[identity].marked(loader.path))
+            return self._marked[-1]
+
+        SourceFileLoader.get_code = get_code  # type: ignore[assignment]
+        sys.addaudithook(self._audit)
+        for name in ("stat", "lstat", "access") if self._lone else ():
+            spy = _Spy(getattr(os, name), self._looked_for)
+            setattr(os, name, spy)
+            setattr(posix, name, spy)
+        for module in list(sys.modules.values()):
+            self._notice("import", self._files, _file_of(module) or "")
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            if not any(arguments[0] is code for code in self._marked):
+                self._notice("import", self._files, getattr(arguments[0], "co_filename", ""))
+        elif not self._watching:
+            return
+        elif event == "open":
+            verb = "import" if _is_importing() else "read"
+            self._notice(verb, self._files, arguments[0])
+        elif event in ("os.listdir", "os.scandir"):
+            # The import system goes on to look for the one file that it wants.
+            if not _is_importing():
+                self._notice("list", self._folders, "." if arguments[0] is None else arguments[0])
+        elif event in _UNSEEN:
+            self._hits.setdefault(_UNSEEN[event])
+
+    def _looked_for(self, path: Any, dir_fd: int | None) -> None:
+        if self._watching:
+            self._notice("look for", self._lone, path, dir_fd)
+
+    def _notice(
+        self, verb: str, labels: Mapping[Identity | None, str], path: Any, dir_fd: int | None = None
+    ) -> None:
+        if label := labels and labels.get(_identity(path, dir_fd)):
+            self._hits.setdefault(f"{verb} {label}")
+
+
+class _Edited:
+    """A file of which only some functions differ. They are given by the line of their `def`."""
+
+    def __init__(self, path: str, label: str, functions: Mapping[int, str]) -> None:
+        self._label, self._functions = label, functions
+        # Now, since later this would look like a case reading it.
+        with open(path, "rb") as file:
+            self._source = file.read()
+
+    def marked(self, filename: str) -> CodeType:
+        import ast
+
+        tree = ast.parse(self._source, filename)
+        kinds = (ast.FunctionDef, ast.AsyncFunctionDef)
+        for node in ast.walk(tree):
+            if isinstance(node, kinds) and node.lineno in self._functions:
+                hit = f"run {self._functions[node.lineno]}() in {self._label}"
+                report = ast.parse(f"{_REPORT}({hit!r})").body[0]
+                for part in ast.walk(report):
+                    ast.copy_location(part, node.body[0])
+                node.body.insert(ast.get_docstring(node) is not None, report)
+        return compile(tree, filename, "exec", dont_inherit=True)
+
+
+class _Spy:
+    """Stands in for a function such as `os.stat`, which raises no audit event."""
+
+    def __init__(self, function: Callable[..., Any], tell: Callable[[Any, Any], None]) -> None:
+        self._function, self._tell = function, tell
+
+    def __call__(self, path: Any, *more: Any, **named: Any) -> Any:
+        self._tell(path, named.get("dir_fd"))
+        return self._function(path, *more, **named)
+
+    # `shutil` looks for the function in sets such as `os.supports_follow_symlinks`.
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+
+def _identity(path: Any, dir_fd: int | None = None) -> Identity | None:
+    """The same by whichever name, link or descriptor a file is reached."""
+    try:
+        status = _stat(path, dir_fd=dir_fd)
+    except (OSError, TypeError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _by_identity(labels: Mapping[str, str]) -> dict[Identity | None, str]:
+    return {identity: label for path, label in labels.items() if (identity := _identity(path))}
+
+
+def _is_importing() -> bool:
+    """Whether the event that the calling hook was told of comes from the import system."""
+    caller = sys._getframe(1).f_back
+    return caller is not None and caller.f_code.co_filename.startswith("<frozen importlib")
+
+
+def _file_of(module: object) -> str | None:
+    """Without `getattr`, which would make a lazy module load."""
+    try:
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return None
+    return os.path.abspath(file) if isinstance(file, str) else None
+
+
+def _loaded_files() -> Iterator[str]:
+    standard = os.path.dirname(os.__file__)
+    for file in filter(None, map(_file_of, list(sys.modules.values()))):
+        if "-packages" in file or not file.startswith(standard):
+            yield file
+    with suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
+        yield from (line[line.index("/") : -1] for line in maps if ".so" in line and "/" in line)
+
+
+def _digest(texts: Iterable[str]) -> int:
+    from zlib import crc32
+
+    return crc32(ascii(sorted(set(texts))).encode())
+
+
+def _ended_children() -> int:
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except (ChildProcessError, AttributeError):
+        return False
+    return True
