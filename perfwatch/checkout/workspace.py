@@ -8,6 +8,7 @@ can still ask git for a version.
 import os
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from pathlib import Path
 from perfwatch.checkout import large_files
 from perfwatch.checkout.git import Git
 from perfwatch.checkout.repository import Repository
+from perfwatch.checkout.scratch import scratch_folder, short_digest
 from perfwatch.errors import CheckoutError
 from perfwatch.model.result import Side
 
@@ -35,8 +37,8 @@ class Revision:
 
 @contextmanager
 def open_workspace(repository: Repository) -> Iterator["Workspace"]:
-    with tempfile.TemporaryDirectory(prefix="perfwatch-", ignore_cleanup_errors=True) as folder:
-        yield Workspace(repository, Path(folder).resolve())
+    with scratch_folder(repository.root) as folder:
+        yield Workspace(repository, folder)
 
 
 class Workspace:
@@ -48,7 +50,7 @@ class Workspace:
         self.pointers: set[Path] = set()
         self._objects = folder / "objects"
         self._objects.mkdir()
-        self._trees = 0
+        self._trees: Counter[tuple[str, str | None]] = Counter()
         # In case the temporary folder lies inside the checkout.
         (folder / ".gitignore").write_text("*\n")
 
@@ -69,10 +71,16 @@ class Workspace:
         )
         return listed.split("\0")[:-1]
 
-    def checkout(self, revision: Revision) -> Path:
-        """A new tree. All have paths of one length, since the length can move a program's speed."""
-        self._trees += 1
-        root = self.folder / f"{self._trees:04}" / (self.repository.root.name or "tree")
+    def checkout(self, revision: Revision, overlaid: str | None = None) -> Path:
+        """A new tree. All have paths of one length, since the length can move a program's speed.
+
+        The path follows from the content and from the commit whose files will be `overlaid`, so
+        what a compiler's cache holds under a path was built from the very same files.
+        """
+        key = (revision.content, overlaid)
+        self._trees[key] += 1
+        name = short_digest(*key, self._trees[key])
+        root = self.folder / name / (self.repository.root.name or "tree")
         self._export(self.repository, revision.content, root)
         return root
 

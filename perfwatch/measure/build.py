@@ -10,6 +10,7 @@ from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.errors import BuildError, MeasureError
+from perfwatch.measure.native.toolchain import Toolchain
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
 from perfwatch.measure.plan import Plan
@@ -30,13 +31,19 @@ def build(
     changed: Sequence[str],
 ) -> Site:
     """The built site. What the build leaves running lives until `launcher` is closed."""
+    tools = site.root.parents[1] / "toolchain"
+    if config.align:
+        # For the runs too, since `cargo bench` and `go test` compile.
+        site = replace(site, toolchain=Toolchain(tools, align=True))
     if config.build is None:
         return site
     logs = site.root.parent / ".build"
     (temporary := logs / "tmp").mkdir(parents=True)
     # By the clock that stamps files, which lags the system's.
     started_ns = temporary.stat().st_ctime_ns
-    command = site.command(config.build, [{"TMPDIR": str(temporary)}, config.env], {}, logs)
+    # Never for the runs: one that times a compiler would time the cache.
+    cached = replace(site, toolchain=Toolchain(tools, align=config.align, cache=True))
+    command = cached.command(config.build, [{"TMPDIR": str(temporary)}, config.env], {}, logs)
     with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
         (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
         opened = seen.drain() if seen else set()

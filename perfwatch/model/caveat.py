@@ -20,6 +20,7 @@ class CaveatKind(StrEnum):
     BENCHMARK_EDITED = "benchmark-edited"
     CONFIG_ADDED = "config-added"
     NOTE = "note"
+    LAYOUT = "layout"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +29,16 @@ def holds_tools(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.exists(folder / name) for name in markers)
 
 
+def _cargo_settings(env: Mapping[str, str]) -> set[str]:
+    """The variables that would override the `[build]` table of the user's own Cargo config."""
+    home = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
+    for name in ("config", "config.toml"):
+        with suppress(OSError, ValueError):
+            table = tomllib.loads((home / name).read_text("utf-8-sig")).get("build", {})
+            return {f"CARGO_BUILD_{key.upper().replace('-', '_')}" for key in table}
+    return set()
+
+
 @dataclass(frozen=True)
 class Site:
     root: Path
@@ -38,6 +50,8 @@ class Site:
     read_by_build: frozenset[Path] = frozenset()
     # Files outside the tree that the build wrote and a benchmark names, with their digests.
     installed: Mapping[Path, bytes] = field(default_factory=dict)
+    # Has the last word on an environment, to choose how compilers are called.
+    toolchain: Callable[[dict[str, str]], dict[str, str]] = dict
 
     def is_users_code(self, path: Path) -> bool:
         if not path.is_relative_to(self.checkout) or path.is_relative_to(self.root.parents[1]):
@@ -54,7 +68,7 @@ class Site:
             if not _WITHHELD.fullmatch(name)
         }
         # In a shared folder cargo takes one side's build for the other's.
-        for name in env.keys() & _CARGO_FOLDERS:
+        for name in (env.keys() | _cargo_settings(env)) & _CARGO_FOLDERS:
             env[name] = str(self.root / "target")
         return env | {"PWD": str(self.folder)}
 
@@ -68,7 +82,7 @@ class Site:
         for setting in settings:
             for name, text in setting.items():
                 env[name] = fill(_VARIABLE.sub(current, self._rooted(text)), values)
-        return env
+        return self.toolchain(env)
 
     def command(
         self,

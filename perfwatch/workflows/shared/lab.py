@@ -19,6 +19,7 @@ from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.gate.paired.loop import Step, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
+from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
@@ -75,7 +76,7 @@ class Lab:
             return self._sites[key]
         name = describe_side(revision.side)
         self.progress.stage(f"{PREPARING} {name}")
-        root, checkout = self.workspace.checkout(revision), self.project.repository.root
+        root, checkout = self.workspace.checkout(revision, key[1]), self.project.repository.root
         folder = root / self.project.folder
         folder.mkdir(parents=True, exist_ok=True)
         if paths:
@@ -116,6 +117,7 @@ class Lab:
             open_subjects(plans, sites, changed, Path(runs)) as subjects,
         ):
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+        layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
         return Result(
             baseline=baseline.side,
             candidate=candidate.side,
@@ -130,7 +132,7 @@ class Lab:
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        ).with_caveats([*outcome.caveats, *self._not_fetched(changed)])
+        ).with_caveats([*outcome.caveats, *self._not_fetched(changed), *layout])
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:
