@@ -71,6 +71,16 @@ class Workspace:
         )
         return listed.split("\0")[:-1]
 
+    def paths(self, commit: str) -> list[str]:
+        listed = self._view(self.repository)("ls-tree", "-r", "-z", "--name-only", commit)
+        return listed.split("\0")[:-1]
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """Unlike the repository, the workspace also knows the commit of uncommitted changes."""
+        git = self._view(self.repository)
+        status, content, _ = git.execute("cat-file", "blob", f"{commit}:{path}")
+        return None if status else content
+
     def checkout(self, revision: Revision, overlaid: str | None = None) -> Path:
         """A new tree. All have paths of one length, since the length can move a program's speed.
 

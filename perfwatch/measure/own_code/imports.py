@@ -75,7 +75,7 @@ class OwnImports:
         site, modules = self._runner.sites[side], self._modules[side]
         if not modules:
             return
-        for python in _interpreters(self._runner.lane.command(task, side, [0]), site):
+        for python in interpreters(self._runner.lane.command(task, side, [0]), site):
             for name, place in self._probe(python, task, side).items():
                 found = Path(place).resolve()
                 for module in () if found.is_relative_to(site.root) else modules[name]:
@@ -95,7 +95,7 @@ class OwnImports:
         return self._probed[key]
 
 
-def _interpreters(command: Command, site: Site) -> set[str]:
+def interpreters(command: Command, site: Site) -> set[str]:
     """The Pythons that the command names, or else the one that a script would find."""
     search_path = command.env.get("PATH", os.defpath)
     text = " ".join(word for word in command.argv if len(word) < 4096)
@@ -106,7 +106,9 @@ def _interpreters(command: Command, site: Site) -> set[str]:
         if _PYTHON.fullmatch(os.path.basename(program)):
             return {program}
     names = _PYTHON.findall(text)
-    if not names and not any(map(holds_tools, site.folder.glob("*"))):
+    # A script is likely to use an environment that the build made, unless one is active.
+    made = (each for each in site.folder.glob("*") if each.name != "node_modules")
+    if not names and (site.variables or not any(map(holds_tools, made))):
         names = ["python3"]
     return {found for name in names if (found := find_program(name, command.folder, search_path))}
 

@@ -52,6 +52,10 @@ class Site:
     installed: Mapping[Path, bytes] = field(default_factory=dict)
     # Has the last word on an environment, to choose how compilers are called.
     toolchain: Callable[[dict[str, str]], dict[str, str]] = dict
+    # Where the side has dependencies of its own: the variables that lead to them, and for each
+    # program of the checkout's environment, the path in the tree of the one that replaces it.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
 
     def is_users_code(self, path: Path) -> bool:
         if not path.is_relative_to(self.checkout) or path.is_relative_to(self.root.parents[1]):
@@ -70,7 +74,7 @@ class Site:
         # In a shared folder cargo takes one side's build for the other's.
         for name in (env.keys() | _cargo_settings(env)) & _CARGO_FOLDERS:
             env[name] = str(self.root / "target")
-        return env | {"PWD": str(self.folder)}
+        return env | {"PWD": str(self.folder), **self.variables}
 
     def environment(self, settings: Sequence[Mapping[str, str]], values: Values) -> dict[str, str]:
         """Later settings win. `$NAME` in one is that variable's value so far, if it has one."""
@@ -116,7 +120,10 @@ class Site:
         def turned(match: re.Match[str]) -> str:
             return root + match[1] if os.path.lexists(f"{self.root}{match[1]}") else match[0]
 
-        return self._checkout_paths.sub(turned, text)
+        def replaced(match: re.Match[str]) -> str:
+            return f"{root}/{self.stand_ins[match[0]]}" if match[0] in self.stand_ins else match[0]
+
+        return self._checkout_paths.sub(turned, re.sub(r"[^\s'\":;|&()=]+", replaced, text))
 
     def _redirect_variable(self, name: str, value: str) -> str:
         entries = value.split(os.pathsep)

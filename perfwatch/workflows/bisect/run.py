@@ -70,7 +70,7 @@ class _Bench:
     ) -> BenchmarkResult | str:
         lab, policy = self._lab, self._lab.project.policy
         old, new = lab.workspace.commit(baseline), lab.workspace.commit(candidate)
-        if reason := self._build(old) or self._build(new):
+        if reason := self._build(old, new) or self._build(new, old):
             return reason
         self._count += 1
         changes = {
@@ -94,10 +94,10 @@ class _Bench:
             raise KeyboardInterrupt
         return result.benchmarks[0]
 
-    def _build(self, revision: Revision) -> str | None:
+    def _build(self, revision: Revision, beside: Revision) -> str | None:
         if revision.content not in self._broken:
             try:
-                self._lab.prepare(revision, self._bad)
+                self._lab.prepare(revision, self._bad, beside=beside)
             except (BuildError, CheckoutError) as error:
                 self._broken[revision.content] = str(error).partition("\n")[0]
         return self._broken.get(revision.content)

@@ -19,6 +19,7 @@ from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.gate.paired.loop import Step, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
+from perfwatch.measure.dependencies.sides import Dependencies
 from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
@@ -59,8 +60,9 @@ class Lab:
     ) -> None:
         self.project, self.workspace, self.progress = project, workspace, progress
         self._builder = builder
-        self._sites: dict[tuple[str, str | None, int], Site] = {}
+        self._sites: dict[tuple[object, ...], Site] = {}
         self._templates: dict[str, Path] = {}
+        self._dependencies = Dependencies(project.config, project.plans, workspace, builder)
 
     def prepare(
         self,
@@ -68,10 +70,15 @@ class Lab:
         benchmarks_from: Revision,
         copy: int = 0,
         changed: Sequence[str] = (),
+        beside: Revision | None = None,
     ) -> Site:
-        """A built tree, with the `from_candidate` paths of another revision. Raises BuildError."""
+        """A built tree, with the `from_candidate` paths of another revision. Raises BuildError.
+
+        It will be compared with `beside`, which by default is that other revision.
+        """
+        needs = self._dependencies.to_install(revision, beside or benchmarks_from)
         paths = self.project.config.from_candidate
-        key = (revision.content, benchmarks_from.content if paths else None, copy)
+        key = (revision.content, benchmarks_from.content if paths else None, copy, needs)
         if key in self._sites:
             return self._sites[key]
         name = describe_side(revision.side)
@@ -82,7 +89,8 @@ class Lab:
         if paths:
             overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
         config, plans, site = self.project.config, self.project.plans, Site(root, folder, checkout)
-        self._sites[key] = build(config, plans, site, self._builder, name, changed)
+        with self._dependencies.provided(site, needs, name) as site:
+            self._sites[key] = build(config, plans, site, self._builder, name, changed)
         return self._sites[key]
 
     def compare(
@@ -102,8 +110,8 @@ class Lab:
         source, same = benchmarks_from or candidate, baseline.content == candidate.content
         changed = self.workspace.changed_paths(baseline, candidate)
         sites: dict[SideName, Site] = {
-            "baseline": self.prepare(baseline, source, changed=changed),
-            "candidate": self.prepare(candidate, source, int(same), changed),
+            "baseline": self.prepare(baseline, source, 0, changed, candidate),
+            "candidate": self.prepare(candidate, source, int(same), changed, baseline),
         }
         roots = sites["baseline"].root, sites["candidate"].root
         changed = [*changed, *changed_in_submodules(*roots, changed)]
@@ -118,6 +126,7 @@ class Lab:
         ):
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
         layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
+        dependencies = self._dependencies.caveats(baseline, candidate, sites)
         return Result(
             baseline=baseline.side,
             candidate=candidate.side,
@@ -132,7 +141,7 @@ class Lab:
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        ).with_caveats([*outcome.caveats, *self._not_fetched(changed), *layout])
+        ).with_caveats([*outcome.caveats, *self._not_fetched(changed), *layout, *dependencies])
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:

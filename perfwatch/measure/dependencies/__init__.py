@@ -1,0 +1,1 @@
+"""The packages that each side runs with: the checkout's, or its own where they differ."""

@@ -1,0 +1,37 @@
+"""Running the steps of an install."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from perfwatch.config.schema import Config
+from perfwatch.errors import BuildError
+from perfwatch.measure.process.client import Launcher, find_program
+from perfwatch.measure.process.site import Site
+
+
+@dataclass(frozen=True)
+class Shell:
+    config: Config
+    launcher: Launcher
+    # The side, as messages name it.
+    what: str
+
+    def run(self, site: Site, line: str | Sequence[str], folder: Path | None = None) -> str:
+        """What it printed. Raises BuildError."""
+        logs = site.root.parent / ".install"
+        logs.mkdir(exist_ok=True)
+        command = site.command(line, [self.config.env], {}, logs)
+        command = replace(command, folder=folder or command.folder)
+        start = f"Installing the dependencies of {self.what} failed:"
+        if not find_program(command.argv[0], command.folder, command.env.get("PATH", "")):
+            raise BuildError(
+                f"{start} {command.argv[0]} was not found. Put it on PATH, or set `install` to "
+                "another command."
+            )
+        (run,) = self.launcher.run([command], self.config.build_timeout, keep_leftovers=True)
+        if run.problem:
+            shown = (line if isinstance(line, str) else " ".join(line)).strip().split("\n")[0]
+            problem = run.problem.replace("the timeout", "build_timeout")
+            raise BuildError(f"{start} `{shown[:200]}` {problem}\n{run.output}")
+        return run.stdout.read_text(errors="replace")

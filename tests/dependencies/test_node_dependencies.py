@@ -1,0 +1,85 @@
+"""Real npm, with packages from local archives."""
+
+import io
+import json
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from tests.support.packages import config, unmeasured, values
+
+pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+TOOL = "#!/usr/bin/env node\nconsole.log(require(process.cwd() + '/cost.js'))"
+
+
+@pytest.fixture(autouse=True)
+def _offline(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("npm_config_offline", "true")
+    monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:9")
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    monkeypatch.setenv("npm_config_cache", str(tmp_path / "cache"))
+    repo.write({".gitignore": "node_modules", "run.js": "console.log(require('dep'))"})
+
+
+def depend_on(repo, cost):
+    about = {"name": "dep", "version": f"{cost}.0.0"}
+    files = {"package.json": json.dumps(about), "index.js": f"module.exports = {cost}"}
+    path = repo.root.parent / f"dep-{cost}.tgz"
+    with tarfile.open(path, "w:gz") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(f"package/{name}")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content.encode()))
+    shutil.copy(path, repo.root)
+    repo.write({"package.json": json.dumps({"dependencies": {"dep": f"file:{path.name}"}})})
+    subprocess.run(["npm", "install", "--silent", "--no-audit"], cwd=repo.root, check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("top", "expected"),
+    [("dependencies: per-side", (100, 200)), ("build: npm install", (100, 200)), ("", (200, 200))],
+)
+def test_a_changed_package(repo, top, expected):
+    depend_on(repo, 100)
+    repo.commit({"perfwatch.yml": config("node run.js", top)})
+    depend_on(repo, 200)
+    before = repo.state()
+    outcome = repo.check()
+    assert values(outcome) == expected
+    assert ("package-lock.json" in unmeasured(outcome)) == (top == "")
+    assert repo.state() == before
+
+
+class TestTheCheckoutsPackages:
+    @pytest.fixture(autouse=True)
+    def _installed(self, repo):
+        repo.write({"node_modules/dep/index.js": "module.exports = 100", "package.json": "{}"})
+        repo.write({"node_modules/dep/tool.js": TOOL, "node_modules/.bin/.keep": ""})
+        (repo.root / "node_modules/.bin/tool").symlink_to("../dep/tool.js")
+
+    @pytest.mark.parametrize(
+        ("command", "top"),
+        [
+            ("node print.js", ""),
+            ("node_modules/.bin/tool", ""),
+            pytest.param("npx tool", "", marks=pytest.mark.slow),
+            pytest.param("cat out", "build: npx tool > out", marks=pytest.mark.slow),
+        ],
+    )
+    def test_they_are_found(self, repo, command, top):
+        repo.write({"print.js": "console.log(require('./cost.js'))"})
+        cost = "module.exports = {} * require('dep')"
+        repo.commit({"perfwatch.yml": config(command, top), "cost.js": cost.format(1)})
+        repo.write({"cost.js": cost.format(2)})
+        assert values(repo.check()) == (100, 200)
+
+    def test_a_workspaces_package_is_the_sides_own(self, repo):
+        (repo.root / "node_modules/@shop").mkdir()
+        (repo.root / "node_modules/@shop/core").symlink_to("../../packages/core")
+        files = {"perfwatch.yml": config("node run.js"), "run.js": "require('@shop/core')"}
+        repo.commit(files | {"packages/core/index.js": "console.log(100)"})
+        repo.write({"packages/core/index.js": "console.log(200)"})
+        assert values(repo.check()) == (100, 200)

@@ -1,0 +1,184 @@
+"""Real installers, with wheels from a local folder."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.packages import config, unmeasured, values, wheel
+
+slow = pytest.mark.slow
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def project(table):
+    return f"[project]\nname = 'shop'\nversion = '1'\nrequires-python = '>=3.9'\n{table}\n"
+
+
+@pytest.fixture(autouse=True)
+def wheels(tmp_path, repo, monkeypatch):
+    """The checkout has an active environment, with dep 2.0 and a tool that no file asks for."""
+    folder, venv = tmp_path / "wheels", repo.root / ".venv"
+    folder.mkdir()
+    wheel(folder, "dep", "1.0", "COST = 100")
+    tool = "def main():\n import dep; print(dep.COST)"
+    installed = [
+        wheel(folder, "dep", "2.0", "COST = 200"),
+        wheel(folder, "tool", "1.0", tool, script="tool"),
+    ]
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    site = next(venv.glob("lib/*/site-packages"))
+    for path in installed:
+        zipfile.ZipFile(path).extractall(site)
+    for path in Path(pytest.importorskip("pip").__path__[0]).parent.glob("pip*"):
+        (site / path.name).symlink_to(path)
+    repo.write({".venv/bin/tool": f"#!{venv}/bin/python\nimport tool; tool.main()"})
+    repo.write({".gitignore": ".venv\n__pycache__", "run.py": "import dep; print(dep.COST)"})
+    settings = {
+        "PATH": f"{venv}/bin{os.pathsep}{os.environ['PATH']}",
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": folder,
+        "UV_NO_CONFIG": "1",
+        "UV_OFFLINE": "1",
+        "UV_FIND_LINKS": folder,
+        "UV_CACHE_DIR": tmp_path / "cache",
+        "UV_SYSTEM_PYTHON": "1",
+        "POETRY_CACHE_DIR": tmp_path / "cache",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, str(value))
+    return folder
+
+
+def move_pin(repo, settings, path="requirements.txt", text="dep=={}"):
+    repo.commit({"perfwatch.yml": settings, path: text.format("1.0")})
+    repo.write({path: text.format("2.0")})
+    before = repo.state()[0]
+    outcome = repo.check()
+    after = repo.state()[0]
+    assert {k: v for k, v in after.items() if k.suffix != ".pyc"} == before
+    return outcome
+
+
+def assert_measured(outcome):
+    assert (values(outcome), outcome.status, unmeasured(outcome)) == ((100, 200), 1, "")
+
+
+def test_a_shared_environment_is_named(repo):
+    outcome = move_pin(repo, config("python run.py", ""))
+    assert (values(outcome), outcome.status) == ((200, 200), 0)
+    assert "requirements.txt (dep)" in unmeasured(outcome)
+
+
+@pytest.mark.parametrize("command", ["python run.py", ".venv/bin/python run.py"])
+def test_nothing_is_installed_for_a_change_beside_the_dependencies(repo, command):
+    settings = config(command, "dependencies: per-side\ninstall: 'false'")
+    outcome = move_pin(repo, settings, "pyproject.toml", "[project]\nversion = '{}'")
+    assert (values(outcome), outcome.status, unmeasured(outcome)) == ((200, 200), 0, "")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("requirements.txt", "dep=={}"),
+        ("pyproject.toml", project("dependencies = ['dep=={}']")),
+        # Chosen because the checkout's environment has it, whatever its name.
+        ("pyproject.toml", project("optional-dependencies.fast = ['dep=={}']")),
+    ],
+)
+def test_pip(repo, path, text):
+    outcome = move_pin(repo, config("python run.py"), path, text)
+    assert_measured(outcome)
+    assert "The sides ran with different packages: dep 1.0 → 2.0." in outcome.result["notices"]
+
+
+@slow
+@needs("uv")
+class TestEveryWayToAnInterpreter:
+    TOP = "dependencies: per-side\ninstall: uv pip install -r requirements.txt"
+
+    @pytest.mark.parametrize("command", ["tool", ".venv/bin/tool", "sh run.sh"])
+    def test_commands(self, repo, command):
+        repo.write({"run.sh": "python3 run.py"})
+        assert_measured(move_pin(repo, config(command, self.TOP)))
+
+    def test_an_environment_elsewhere(self, repo, tmp_path):
+        (repo.root / ".venv").rename(tmp_path / "venv")
+        assert_measured(move_pin(repo, config(f"{tmp_path}/venv/bin/python run.py", self.TOP)))
+
+    def test_python_functions(self, repo):
+        repo.write({"suite.py": "import dep\ndef track_cost(): return dep.COST"})
+        assert_measured(move_pin(repo, f"{self.TOP}\nbenchmarks: {{s: {{python: suite.py}}}}"))
+
+    def test_an_editable_project_is_still_the_sides_own(self, repo):
+        site = next(repo.root.glob(".venv/lib/*/site-packages"))
+        repo.write({site / "shop.pth": f"{repo.root}/src", "run.sh": "python3 run.py"})
+        repo.commit({"run.py": "import shop", "src/shop/__init__.py": "print(100)"})
+        repo.commit({"perfwatch.yml": config("sh run.sh", self.TOP), "requirements.txt": ""})
+        repo.write({"src/shop/__init__.py": "print(200)", "requirements.txt": "dep"})
+        assert_measured(repo.check())
+
+    def test_a_package_that_is_dropped_is_not_lent(self, repo):
+        run = "import importlib.util as u; print(100 if u.find_spec('dep') else 200)"
+        files = {"perfwatch.yml": config("python run.py", self.TOP), "run.py": run}
+        repo.commit(files | {"requirements.txt": "dep\ntool"})
+        repo.write({"requirements.txt": "tool"})
+        assert_measured(repo.check())
+
+
+@needs("uv")
+@pytest.mark.parametrize("command", ["python run.py", "uv run python run.py"])
+def test_a_change_to_uvs_lock_file_alone(repo, command):
+    repo.write({"pyproject.toml": project("[dependency-groups]\nbench = ['dep']")})
+    subprocess.run(["uv", "lock", "-q", "-P", "dep==1.0"], cwd=repo.root, check=True)
+    repo.commit({"perfwatch.yml": config(command)})
+    subprocess.run(["uv", "lock", "-q", "--upgrade"], cwd=repo.root, check=True)
+    assert_measured(repo.check())
+
+
+@slow
+@needs("poetry")
+def test_poetry(repo, wheels):
+    def lock(version):
+        path = f"dep-{version}-py3-none-any.whl"
+        shutil.copy(wheels / path, repo.root)
+        table = f"[tool.poetry.group.bench]\noptional = true\ndependencies.dep.path = '{path}'"
+        repo.write({"pyproject.toml": project(table)})
+        subprocess.run(["poetry", "lock", "-q"], cwd=repo.root, check=True)
+
+    lock("1.0")
+    repo.commit({"perfwatch.yml": config("python run.py")})
+    lock("2.0")
+    assert_measured(repo.check())
+
+
+def test_a_failed_install_gives_its_output(repo):
+    top = "dependencies: per-side\ninstall: echo no such $((6 * 7)) >&2; exit 3"
+    outcome = move_pin(repo, config("python run.py", top))
+    assert outcome.status == 2
+    assert "status 3" in outcome.stderr
+    assert "no such 42" in outcome.stderr
+
+
+def test_an_install_that_does_not_bring_the_change_is_named(repo):
+    outcome = move_pin(repo, config("python run.py", "dependencies: per-side\ninstall: 'true'"))
+    assert "requirements.txt (dep)" in unmeasured(outcome)
+
+
+def test_a_list_that_no_benchmark_can_use_is_not_installed(repo):
+    outcome = move_pin(repo, config("python run.py"), "docs/requirements.txt", "sphinx=={}")
+    assert (outcome.status, unmeasured(outcome)) == (0, "")
+
+
+def test_another_installers_file_is_named(repo):
+    outcome = move_pin(repo, config("python run.py"), "Pipfile.lock", "dep {}")
+    assert "Pipfile.lock" in unmeasured(outcome)
