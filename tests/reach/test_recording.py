@@ -262,3 +262,8 @@ def with_library(tmp_path, old, new):
 @needs("cc")
 def test_a_library_that_was_built_from_changed_code_reaches_every_case(tmp_path):
     assert with_library(tmp_path, "return 1", "return 2").timed() == {"it", "idle"}
+
+
+@needs("cc")
+def test_a_library_that_differs_only_in_debug_data_reaches_nothing(tmp_path):
+    assert with_library(tmp_path, "/* one */", "\n/* two lines */").timed() == set()

@@ -54,6 +54,9 @@ class Dependencies:
             return Change(self._listings(own.content), self._listings(other.content)) or Change()
         return Change()
 
+    def differ(self, own: Revision, other: Revision) -> bool:
+        return bool(self._change(own, other))
+
     def to_install(self, own: Revision, other: Revision) -> Change:
         return self._change(own, other) if self._config.dependencies == "per-side" else Change()
 

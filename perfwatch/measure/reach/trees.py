@@ -6,6 +6,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from perfwatch.measure.native import elf
+
 _LARGEST_READ_WHOLE = 64 * 2**20
 
 
@@ -45,6 +47,9 @@ def _alike(old: Path, new: Path, path: str, modes: tuple[int, int]) -> bool:
 def _same_content(old: Path, new: Path, path: str) -> bool:
     if filecmp.cmp(old / path, new / path, shallow=False):
         return True
+    if elf.is_program(old / path) and elf.is_program(new / path):
+        digests = [elf.loaded_digest(root / path, root) for root in (old, new)]
+        return digests[0] is not None and digests[0] == digests[1]
     if max((root / path).stat().st_size for root in (old, new)) > _LARGEST_READ_WHOLE:
         return False
     return (old / path).read_bytes().replace(bytes(old), bytes(new)) == (new / path).read_bytes()

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -107,6 +108,9 @@ class Lab:
         policy = policy or self.project.policy
         if plans is None:
             plans, _ = self.project.against(baseline.side.commit or baseline.content)
+        if self._dependencies.differ(baseline, candidate):
+            # That reaches every case, so none may be cleared as running the same code.
+            plans = [replace(plan, select="all") for plan in plans]
         source, same = benchmarks_from or candidate, baseline.content == candidate.content
         changed = self.workspace.changed_paths(baseline, candidate)
         sites: dict[SideName, Site] = {
