@@ -13,7 +13,7 @@ inputs:
     description: Where perfwatch is started.
     default: .
   base:
-    description: A commit, branch or tag to compare with, in place of the event's baseline.
+    description: A commit, branch or tag to compare with, in place of the event's baseline. BRANCH... is where the checkout left that branch.
   only:
     description: Only these benchmarks or cases, one glob a line.
   exclude:
@@ -73,6 +73,9 @@ outputs:
   html:
     description: The path of the HTML report, if the input html is true.
     value: ${{ steps.perfwatch.outputs.html }}
+  dashboard:
+    description: The folder of a night's dashboard, index.html, if the input html is true.
+    value: ${{ steps.perfwatch.outputs.dashboard }}
 
 runs:
   using: composite

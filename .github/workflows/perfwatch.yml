@@ -5,6 +5,8 @@ on:
   pull_request:
     # With the last two, the label perfwatch:accept takes effect at once.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # A merge queue waits for ever for a required check that does not run on this event.
+  merge_group:
 
 permissions: {}
 

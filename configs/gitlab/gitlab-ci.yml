@@ -1,16 +1,27 @@
 # Gives every merge request a verdict and one note. Copy into .gitlab-ci.yml.
 #
-# Add a masked CI/CD variable GITLAB_TOKEN: a project access token with the scope `api` and the
-# role Reporter. Limit it to the environment `perfwatch`, and the measuring job never gets it.
+# Add a masked CI/CD variable GITLAB_TOKEN: an access token with the scope `api` and the role
+# Reporter. On GitLab.com a project's token needs a paid plan; a personal one works too. Turn off
+# Protect variable. Limit it to the environment `perfwatch`, and the measuring job never gets it.
 .perfwatch:
   image: python:3.12
+  # Every project has this stage, and GitLab starts no pipeline that holds nothing else. So these
+  # jobs join your pipelines and never make a second one, which would decide the merge without
+  # your tests. Use another stage only if the project has no other jobs.
+  stage: .post
+  needs: []
   rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+      when: never
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-  before_script:
-    - python3 -m venv /tmp/perfwatch
+    - if: $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
+  variables:
     # HOST and OWNER are placeholders, as perfwatch has no public address yet, and the package
     # of that name on PyPI is another project. Name your copy, and a commit in place of main.
-    - /tmp/perfwatch/bin/pip install --quiet git+https://HOST/OWNER/perfwatch.git@main
+    PERFWATCH_SOURCE: git+https://HOST/OWNER/perfwatch.git@main
+  before_script:
+    - python3 -m venv /tmp/perfwatch
+    - /tmp/perfwatch/bin/pip install --quiet "perfwatch @ $PERFWATCH_SOURCE"
 
 perfwatch:
   extends: .perfwatch
@@ -36,14 +47,16 @@ perfwatch note:
     - /tmp/perfwatch/bin/perfwatch publish perfwatch-report/*.json
 
 # For a pipeline schedule. It pushes its records to the branch perfwatch-data with the job's token,
-# so allow Git push requests under Settings > CI/CD > Job token permissions.
+# so allow Git push requests under Settings > CI/CD > Job token permissions. The schedule
+# must also run one of your own jobs; if it runs none, give this job one of your stages.
 perfwatch nightly:
   extends: .perfwatch
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     # Install what your benchmarks need here.
-    - /tmp/perfwatch/bin/perfwatch ci --output perfwatch-report
+    - /tmp/perfwatch/bin/pip install --quiet "perfwatch[plot] @ $PERFWATCH_SOURCE"
+    - /tmp/perfwatch/bin/perfwatch ci --html --output perfwatch-report
   artifacts:
     when: always
     paths: [perfwatch-report]

@@ -1,11 +1,14 @@
 # Measures pull requests, also from forks, with a token that can write nothing.
 # fork-publish.yml makes the comment. Save both in .github/workflows/.
+# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
 name: perfwatch
 
 on:
   pull_request:
     # With the last two, the label perfwatch:accept takes effect at once.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # A merge queue waits for ever for a required check that does not run on this event.
+  merge_group:
 
 permissions: {}
 
@@ -18,6 +21,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pull-requests: read # for the label, in a merge queue
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

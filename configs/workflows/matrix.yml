@@ -1,11 +1,14 @@
 # Splits a large suite over four machines. Make the job `verdict` the required check.
 # Save as .github/workflows/perfwatch.yml. For comments on forks, add fork-publish.yml.
+# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
 name: perfwatch
 
 on:
   pull_request:
     # With the last two, the label perfwatch:accept takes effect at once.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # A merge queue waits for ever for a required check that does not run on this event.
+  merge_group:
 
 permissions: {}
 
@@ -18,6 +21,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pull-requests: read # for the label, in a merge queue
     strategy:
       fail-fast: false
       matrix:
@@ -42,10 +46,10 @@ jobs:
           overwrite: true
           retention-days: 7
 
-  verdict:
+  report:
     needs: measure
-    # GitHub counts a required job that was skipped as passed.
-    if: always()
+    # A cancelled run has nothing to say. A newer one has usually replaced it.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     permissions:
       pull-requests: write # for the comment
@@ -57,3 +61,14 @@ jobs:
       - uses: OWNER/perfwatch@main # zizmor: ignore[unpinned-uses]
         with:
           results: ${{ runner.temp }}/results
+
+  verdict:
+    needs: report
+    # GitHub counts a required job that was skipped as passed.
+    if: always()
+    runs-on: ubuntu-latest
+    permissions: {}
+    steps:
+      - run: test "$REPORT" = success
+        env:
+          REPORT: ${{ needs.report.result }}

@@ -16,6 +16,7 @@ from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
     from perfwatch.forges.job import Forge
+    from perfwatch.workflows.history.place import Place
     from perfwatch.workflows.shared.project import Options
 
 _PREFIX = "PERFWATCH_INPUT"
@@ -56,7 +57,7 @@ class _FromInputs(click.Command):
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the reports. [default: a new temporary one]",
 )
-@click.option("--html", is_flag=True, help="Also draw the report as HTML.")
+@click.option("--html", is_flag=True, help="Also draw the report, and a night's dashboard.")
 @click.option(
     "--nightly", type=bool, help="Do a night's work, and push it. [default: on a schedule]"
 )
@@ -152,12 +153,27 @@ def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dic
             night = nightly_job(forge, options, place, inputs["bisect"], progress)
         night = keep_issue(github, night, options, place) if github else night
         status = emit_night(night, outputs)
-    set_outputs(
-        night, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
-    )
+        page = outputs.html_path
+        dashboard = _dashboard(forge, place, page.with_name("dashboard")) if page else None
+    paths = {"json": outputs.json_path, "markdown": outputs.markdown_path, "html": page}
+    set_outputs(night, dashboard=dashboard, **paths)
     workflow_commands.add_summary(render_night_within(night, workflow_commands.MAX_SUMMARY_BYTES))
     workflow_commands.send_commands(annotations(night))
     return status
+
+
+def _dashboard(forge: "Forge", place: "Place", folder: Path) -> Path | None:
+    """A page that cannot be drawn does not change the night's verdict."""
+    from perfwatch.files import write_text
+    from perfwatch.report.html import render_dashboard
+    from perfwatch.workflows.ci.night import whole_history
+
+    try:
+        write_text(folder / "index.html", render_dashboard(whole_history(forge, place)))
+    except PerfwatchError as error:
+        say(f"The dashboard was not drawn. {error}")
+        return None
+    return folder
 
 
 def _options(inputs: dict[str, Any]) -> "Options":

@@ -1,5 +1,6 @@
 """JSON over HTTP, with bounded patience and no blind repeat of a POST."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 
 import requests
 from pydantic import BaseModel, ValidationError
+from requests.adapters import HTTPAdapter
 
 from perfwatch.errors import PerfwatchError
 
@@ -18,6 +20,10 @@ MAX_PAGES = 100
 _TIMEOUT_S = 20.0
 # What GitHub asks for when a rate limit names no time.
 _UNSTATED_WAIT_S = 60.0
+_PRIVATE_CA = (
+    ". If the server's certificate comes from your own authority, set REQUESTS_CA_BUNDLE to the "
+    "file that holds the authority's certificate."
+)
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -34,13 +40,29 @@ class UncertainError(ForgeError):
     """The request may or may not have taken effect."""
 
 
+class _AlsoTrusting(HTTPAdapter):
+    """Trusts a file's certificates beside the usual ones. As for git, it need not hold a root."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self._context = ssl.create_default_context(cafile=path)
+        except OSError as error:
+            raise ForgeError(f"The certificates in {path} cannot be read: {error}") from error
+        self._context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        super().__init__()
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **named: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **named)
+        return host, {**pool, "ssl_context": self._context}
+
+
 class Api:
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], ca_file: str = "") -> None:
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             # The HTTP library's own complaint would quote the token.
             raise ForgeError("The token holds a line break or the like. Set it again.")
         self._url, self._headers = url.rstrip("/"), {"User-Agent": "perfwatch", **headers}
-        self._patience_s = PATIENCE_S
+        self._patience_s, self._ca_file = PATIENCE_S, ca_file
 
     def get(self, path: str, shape: type[Shape]) -> Shape:
         return _parse(shape, _json(self._repeating("GET", self._url + path)), path)
@@ -92,18 +114,10 @@ class Api:
         what = f"{method} {urlsplit(url).path}"
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                # `auth` keeps ~/.netrc from replacing the token; a redirect could leak it.
-                response = requests.request(
-                    method,
-                    url,
-                    headers=self._headers,
-                    auth=lambda request: request,
-                    allow_redirects=False,
-                    timeout=_TIMEOUT_S,
-                    **content,
-                )
+                response = self._request(method, url, **content)
             except requests.RequestException as error:
-                raise UncertainError(f"{what} got no answer: {error}") from error
+                remedy = _PRIVATE_CA if isinstance(error, requests.exceptions.SSLError) else ""
+                raise UncertainError(f"{what} got no answer: {error}{remedy}") from error
             status = response.status_code
             if status < HTTPStatus.MULTIPLE_CHOICES:
                 return response
@@ -115,6 +129,21 @@ class Api:
             if attempt == ATTEMPTS or not self._wait(wait_s):
                 break
         raise ForgeError(f"The rate limit did not end in time. {complaint}")
+
+    def _request(self, method: str, url: str, **content: Any) -> requests.Response:
+        with requests.Session() as session:
+            if self._ca_file:
+                session.mount("https://", _AlsoTrusting(self._ca_file))
+            # `auth` keeps ~/.netrc from replacing the token; a redirect could leak it.
+            return session.request(
+                method,
+                url,
+                headers=self._headers,
+                auth=lambda request: request,
+                allow_redirects=False,
+                timeout=_TIMEOUT_S,
+                **content,
+            )
 
     def _wait(self, seconds: float) -> bool:
         if seconds > self._patience_s:

@@ -1,6 +1,10 @@
 """Merge requests get the same baseline and the same single note."""
 
 import shlex
+import shutil
+import ssl
+import subprocess
+from contextlib import closing
 
 import pytest
 import yaml
@@ -9,7 +13,7 @@ from perfwatch.checkout.repository import Repository
 from perfwatch.forges.detect import detect_forge
 from perfwatch.forges.sticky import marker
 from perfwatch.workflows.ci.baseline import choose_baseline
-from tests.support.forge import TOKEN, Fault
+from tests.support.forge import JOB_TOKEN, TOKEN, Fault, Forge
 from tests.support.forge_results import FAILING, PASSING, result
 from tests.support.forge_runner import ROOT
 
@@ -97,6 +101,65 @@ def test_without_an_access_token_the_log_says_which_is_needed(publish, forge, pi
     outcome = publish(PASSING, job=pipeline(GITLAB_TOKEN="", CI_JOB_TOKEN=TOKEN))
     assert (outcome.status, forge.requests) == (0, [])
     assert "GITLAB_TOKEN is not set" in outcome.stderr
+    assert "Protect variable" in outcome.stderr
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.parametrize("given", ["authority.pem", "server.pem", None])
+def test_a_private_authority_is_trusted_if_the_runner_does(publish, pipeline, tmp_path, given):
+    new = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    for words in (
+        "-subj /CN=authority -keyout authority.key -out authority.pem -addext keyUsage=keyCertSign",
+        "-subj /CN=server -keyout server.key -out server.pem -CA authority.pem "
+        "-CAkey authority.key -addext subjectAltName=IP:127.0.0.1 "
+        "-addext basicConstraints=CA:FALSE",
+    ):
+        subprocess.run(f"{new} {words}".split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "server.pem", tmp_path / "server.key")
+    with closing(Forge(context)) as server:
+        job = pipeline(
+            CI_API_V4_URL=f"{server.url}/api/v4",
+            CI_SERVER_TLS_CA_FILE=str(tmp_path / given) if given else "",
+        )
+        outcome = publish(PASSING, job=job)
+    assert (outcome.status, len(server.comments)) == (0, 1 if given else 0), outcome.text
+    assert ("REQUESTS_CA_BUNDLE" in outcome.stderr) == (not given)
+
+
+def test_no_sample_job_can_start_a_pipeline_of_its_own():
+    """GitLab starts none that has only `.post` jobs, and every project has that stage."""
+    sample = yaml.safe_load((ROOT / "configs/gitlab/gitlab-ci.yml").read_text())
+    shared = sample.pop(".perfwatch")
+    assert {(job["extends"], (shared | job)["stage"]) for job in sample.values()} == {
+        (".perfwatch", ".post")
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "labels", "status"), [("push", [], 1), ("api", ["perfwatch:accept"], 0)]
+)
+def test_a_branch_pipeline_answers_for_the_whole_branch(
+    hub, forge, run, pipeline, source, labels, status
+):
+    forge.pulls.append({"number": 7, "labels": labels})
+    before = hub.push({"size": "150\n"})
+    job = pipeline(
+        hub.job("", {}, hub.push({"other": "text"})),
+        CI_PIPELINE_SOURCE=source,
+        CI_MERGE_REQUEST_IID="",
+        CI_MERGE_REQUEST_PROJECT_ID="",
+        CI_COMMIT_BEFORE_SHA=before,
+        CI_COMMIT_BRANCH="topic",
+        CI_DEFAULT_BRANCH="main",
+        CI_OPEN_MERGE_REQUESTS="owner/project!7,other/project!3",
+        CI_JOB_TOKEN=JOB_TOKEN,
+        GITLAB_TOKEN="",
+    )
+    assert run(job, "ci", "--comment", "never", "--output", "report").status == status
+    job.env["GITLAB_TOKEN"] = TOKEN
+    assert run(job, "publish", "report/result.json").status == status
+    assert "1 regressed" in forge.body
 
 
 @pytest.mark.parametrize("rebased", [False, True])

@@ -23,11 +23,32 @@ def test_a_workflow_uses_real_inputs_and_asks_for_its_permissions_by_job(path):
     workflow = yaml.safe_load(path.read_text())
     assert workflow["permissions"] == {}
     for job in workflow["jobs"].values():
-        assert job["permissions"]
+        assert "permissions" in job
         for step in job["steps"]:
             assert "${{" not in step.get("run", "")
             if step.get("uses") in ("./", "OWNER/perfwatch@main"):
                 assert step.get("with", {}).keys() <= ACTION["inputs"].keys()
+
+
+@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
+def test_what_gates_a_pull_request_also_runs_in_a_merge_queue(path):
+    workflow = yaml.safe_load(path.read_text())
+    # YAML reads the key `on` as true.
+    events = workflow[True]
+    assert ("merge_group" in events) == ("pull_request" in events)
+    for job in workflow["jobs"].values() if "merge_group" in events else ():
+        if any("perfwatch" in step.get("uses", "") for step in job["steps"]):
+            assert "pull-requests" in job["permissions"]
+
+
+@pytest.mark.parametrize("report", ["success", "failure", "cancelled", "skipped"])
+def test_a_cancelled_matrix_makes_no_comment_and_does_not_pass(report):
+    jobs = yaml.safe_load((ROOT / "configs/workflows/matrix.yml").read_text())["jobs"]
+    assert (jobs["report"]["if"], jobs["verdict"]["if"]) == ("${{ !cancelled() }}", "always()")
+    (step,) = jobs["verdict"]["steps"]
+    assert step["env"] == {"REPORT": "${{ needs.report.result }}"}
+    done = subprocess.run(step["run"], shell=True, env={"REPORT": report})
+    assert (done.returncode == 0) == (report == "success")
 
 
 def test_every_input_reaches_a_flag_through_the_environment_and_is_documented():

@@ -1,5 +1,7 @@
 """The nightly job: its action, its data branch and its one issue."""
 
+from pathlib import Path
+
 import pytest
 
 from perfwatch.model.result import Verdict
@@ -22,9 +24,10 @@ def test_the_action_records_blames_and_keeps_one_issue_until_recovery(hub, forge
     culprit = hub.push({"size": "150\n"}, "main")
     job = scheduled(hub, {"other": "more"})
 
-    step = job.run_action()
+    step = job.run_action({"html": "true"})
 
     assert (step.status, step.outputs["verdict"]) == (1, "regressed"), step.log
+    assert "2 nights" in Path(step.outputs["dashboard"], "index.html").read_text()
     (issue,) = forge.issues
     assert issue["title"] == "Nightly perfwatch failed: 1 regressed"
     for report in (issue["body"], job.summary, step.log):

@@ -14,11 +14,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 TOKEN = "ghs_only-for-loopback"
+JOB_TOKEN = "job-only-for-loopback"
 BOT = "github-actions[bot]"
 GITLAB_USER = 77
 REPOSITORY = "owner/project"
 _GITHUB = f"/api/v3/repos/{REPOSITORY}"
-_GITLAB = "/api/v4/projects/5/merge_requests"
+_GITLAB = "/api/v4/projects/(?:5|owner%2Fproject)/merge_requests"
 
 
 @dataclass
@@ -34,14 +35,16 @@ class Fault:
 
 
 class Forge:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.comments, self.issues, self.pulls, self.parents = [], [], [], {}
         self.faults, self.requests = [], []
         self.token, self.login, self.git_root = TOKEN, BOT, None
         self._ids = iter(range(1000, 10**6))
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.forge = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -75,7 +78,7 @@ class Forge:
             rf"{_GITHUB}/issues/(\d+)/comments|{_GITLAB}/(\d+)/notes": self._thread,
             rf"{_GITHUB}/issues/comments/(\d+)|{_GITLAB}/\d+/notes/(\d+)": self._comment,
             rf"{_GITHUB}/issues(?:/(\d+))?": self._issue,
-            rf"{_GITHUB}/pulls(?:/(\d+))?": self._pull,
+            rf"{_GITHUB}/pulls(?:/(\d+))?|{_GITLAB}/(\d+)": self._pull,
             rf"{_GITHUB}/commits/(\w+)": self._commit,
             r"/api/(v3|v4)/user": self._user,
         }
@@ -133,7 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
         forge.requests.append((self.command, url.path))
         gitlab = url.path.startswith("/api/v4")
         shown = self.headers["PRIVATE-TOKEN" if gitlab else "Authorization"]
-        if shown != (forge.token if gitlab else f"Bearer {forge.token}"):
+        reading_job = gitlab and self.command == "GET" and self.headers["JOB-TOKEN"] == JOB_TOKEN
+        if not reading_job and shown != (forge.token if gitlab else f"Bearer {forge.token}"):
             return self._json(401, {"message": "Bad credentials"})
         if self.command == ("PATCH" if gitlab else "PUT"):
             return self._json(404, {"message": "Not Found"})

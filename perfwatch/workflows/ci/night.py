@@ -1,11 +1,15 @@
 """A CI job's night. It pushes its record, and whatever goes wrong becomes a result."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from perfwatch.checkout.repository import Repository
 from perfwatch.errors import ConfigError, PerfwatchError
 from perfwatch.forges.job import Event, Forge, Job
+from perfwatch.model.history import Overview
 from perfwatch.model.nightly import NightResult
 from perfwatch.workflows.ci.action import could_not_check
+from perfwatch.workflows.history.archive import read_overview
 from perfwatch.workflows.history.place import Place
 from perfwatch.workflows.nightly.run import run_nightly
 from perfwatch.workflows.shared.lab import Progress
@@ -45,6 +49,12 @@ def nightly_job(
         return run_nightly(project, place, bisect=bisect, progress=progress)
     except (PerfwatchError, OSError) as error:
         return failed_night(error, options, forge.job)
+
+
+def whole_history(forge: Forge, place: Place) -> Overview:
+    repository = Repository.containing(Path.cwd())
+    place = replace(place, token=forge.git_token(origin_url(repository)))
+    return read_overview(place.open(repository, writing=False))
 
 
 def failed_night(error: Exception, options: Options, job: Job | None = None) -> NightResult:
