@@ -34,6 +34,8 @@ inputs:
     description: Result files, folders or globs, one a line. They are published; nothing is measured.
   html:
     description: true also draws the report as an HTML file, which takes longer to install.
+  cache:
+    description: true keeps the caches of ccache, sccache and Go from run to run, so that the baseline is compiled once.
   nightly:
     description: true does the nightly job, and false a check. By default, a schedule means nightly.
   history-branch:
@@ -105,6 +107,20 @@ runs:
         with_uv || with_pip
         echo "python=$PWD/venv/bin/python" >> "$GITHUB_OUTPUT"
 
+    - name: Restore the compilers' caches
+      id: restore
+      if: inputs.cache == 'true' && !inputs.results
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: |
+          ~/.cache/ccache
+          ~/.cache/sccache
+          ~/.cache/go-build
+        key: perfwatch-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ github.event.pull_request.base.sha || github.sha }}
+        restore-keys: |
+          perfwatch-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-
+          perfwatch-${{ runner.os }}-${{ runner.arch }}-
+
     - name: Run perfwatch
       id: perfwatch
       shell: bash
@@ -134,3 +150,23 @@ runs:
         PERFWATCH_INPUT_AUTHOR: ${{ inputs.author }}
       # After exec, no process above a benchmark has the token in its environment.
       run: exec env -u PERFWATCH_TOKEN "$PERFWATCH_PYTHON" -I -m perfwatch ci --token-stdin <<< "$PERFWATCH_TOKEN"
+
+    # After a regression too, since the next push will have the same baseline.
+    - name: Look for caches to save
+      id: caches
+      if: ${{ !cancelled() && steps.restore.outcome == 'success' && steps.restore.outputs.cache-hit != 'true' }}
+      shell: bash
+      run: |
+        for name in ccache sccache go-build; do
+          if [ -d ~/.cache/"$name" ]; then echo found=true >> "$GITHUB_OUTPUT"; fi
+        done
+
+    - name: Save the compilers' caches
+      if: ${{ !cancelled() && steps.caches.outputs.found }}
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: |
+          ~/.cache/ccache
+          ~/.cache/sccache
+          ~/.cache/go-build
+        key: ${{ steps.restore.outputs.cache-primary-key }}

@@ -19,6 +19,14 @@
     # HOST and OWNER are placeholders, as perfwatch has no public address yet, and the package
     # of that name on PyPI is another project. Name your copy, and a commit in place of main.
     PERFWATCH_SOURCE: git+https://HOST/OWNER/perfwatch.git@main
+    # So that the baseline is compiled once. GitLab keeps only what lies in the project's folder.
+    CCACHE_DIR: $CI_PROJECT_DIR/.cache/perfwatch/ccache
+    SCCACHE_DIR: $CI_PROJECT_DIR/.cache/perfwatch/sccache
+    GOCACHE: $CI_PROJECT_DIR/.cache/perfwatch/go-build
+  cache:
+    key: perfwatch
+    paths: [.cache/perfwatch]
+    when: always
   before_script:
     - python3 -m venv /tmp/perfwatch
     - /tmp/perfwatch/bin/pip install --quiet "perfwatch @ $PERFWATCH_SOURCE"
@@ -41,6 +49,7 @@ perfwatch note:
   environment:
     name: perfwatch
     action: access
+  cache: []
   variables:
     GIT_STRATEGY: none
   script:

@@ -34,6 +34,7 @@ jobs:
         id: perfwatch
         with:
           comment: never
+          cache: true # for ccache, sccache and Go
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() && steps.perfwatch.outputs.json }}
         with:

@@ -38,6 +38,7 @@ jobs:
         with:
           nightly: true
           html: true
+          cache: true # for ccache, sccache and Go
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         id: dashboard
         # After a night that fails, too.

@@ -29,3 +29,5 @@ jobs:
       # OWNER is a placeholder, as perfwatch has no public address yet. Name the account
       # that holds your copy of it, and a commit in place of main.
       - uses: OWNER/perfwatch@main # zizmor: ignore[unpinned-uses]
+        with:
+          cache: true # for ccache, sccache and Go

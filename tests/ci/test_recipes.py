@@ -9,7 +9,7 @@ import yaml
 from perfwatch.cli.ci import command
 from perfwatch.config.load import load_config
 from perfwatch.forges.recipes import pull_request_workflow
-from tests.support.forge_runner import ACTION, CONFIG, ROOT
+from tests.support.forge_runner import ACTION, CONFIG, ROOT, STEPS
 
 WORKFLOWS = sorted([*ROOT.glob("configs/workflows/*"), *ROOT.glob(".github/workflows/*")])
 
@@ -53,12 +53,23 @@ def test_a_cancelled_matrix_makes_no_comment_and_does_not_pass(report):
 
 def test_every_input_reaches_a_flag_through_the_environment_and_is_documented():
     steps, manual = ACTION["runs"]["steps"], (ROOT / "docs/ci.md").read_text()
-    assert not any("${{" in step["run"] for step in steps)
-    for name in ACTION["inputs"].keys() - {"token", "working-directory"}:
+    env = STEPS["perfwatch"]["env"]
+    assert not any("${{" in step.get("run", "") for step in steps)
+    for name in ACTION["inputs"].keys() - {"cache", "token", "working-directory"}:
         flag = name.replace("-", "_")
-        assert steps[-1]["env"][f"PERFWATCH_INPUT_{flag.upper()}"] == f"${{{{ inputs.{name} }}}}"
+        assert env[f"PERFWATCH_INPUT_{flag.upper()}"] == f"${{{{ inputs.{name} }}}}"
         assert flag in [parameter.name for parameter in command.params]
     assert [n for n in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{n}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["ccache", "sccache", "go-build", "pip"])
+def test_the_action_saves_the_caches_that_it_restores_if_there_are_any(tmp_path, name):
+    restore, save = (step["with"] for step in STEPS.values() if "uses" in step)
+    (tmp_path / ".cache" / name).mkdir(parents=True)
+    env = {"HOME": tmp_path, "GITHUB_OUTPUT": tmp_path / "found"}
+    subprocess.run(["bash", "-ec", STEPS["caches"]["run"]], env=env, check=True)
+    assert (tmp_path / "found").exists() == (f"~/.cache/{name}\n" in restore["path"])
+    assert save["path"] == restore["path"]
 
 
 def test_this_repositorys_gate_names_benchmarks_that_exist():

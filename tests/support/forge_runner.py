@@ -16,6 +16,7 @@ from tests.support.repos import Repo
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+STEPS = {step.get("id", step["name"]): step for step in ACTION["runs"]["steps"]}
 CONFIG = """
 benchmarks:
   size:
@@ -72,7 +73,7 @@ class Job:
         return json.loads(Path(self.outputs["json"]).read_text())
 
     def run_action(self, inputs=(), python=sys.executable):
-        """Execute the steps of action.yml. With `python=None`, the install step too."""
+        """Execute the main step of action.yml. With `python=None`, the install step too."""
         defaults = {name: about.get("default", "") for name, about in ACTION["inputs"].items()}
         assert dict(inputs).keys() <= defaults.keys()
         context = {"github.token": TOKEN, "steps.install.outputs.python": python}
@@ -83,7 +84,7 @@ class Job:
         context |= {f"inputs.{name}": fill(text) for name, text in defaults.items()}
         context |= {f"inputs.{name}": text for name, text in dict(inputs).items()}
         log, status = "", 0
-        for step in ACTION["runs"]["steps"][1 if python else 0 :]:
+        for step in map(STEPS.get, ["perfwatch"] if python else ["install", "perfwatch"]):
             assert step["shell"] == "bash"
             script = self.folder / "step.sh"
             script.write_text(fill(step["run"]))
