@@ -9,8 +9,9 @@ from perfwatch.measure.own_code.imports import OwnImports
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.sources.numbers import NumberSource
-from perfwatch.measure.sources.timed import TimedSource
+from perfwatch.measure.sources.driver import Driver
+from perfwatch.measure.sources.numbers import NumberJob
+from perfwatch.measure.sources.timed import command_jobs
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import PairSource, Subject
 
@@ -27,7 +28,7 @@ def open_subjects(
         yield [
             Subject(
                 plan.name,
-                own_code.guard(_source(plan, runner), plan),
+                own_code.guard(_source(plan, runner, changed), plan),
                 plan.benchmark.judge,
                 plan.benchmark.min_pairs,
                 plan.benchmark.epsilon,
@@ -38,15 +39,15 @@ def open_subjects(
         ]
 
 
-def _source(plan: Plan, runner: Runner) -> PairSource:
+def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
     if plan.benchmark.python:
         from perfwatch.measure.sources.functions.source import FunctionSource
 
-        return FunctionSource(plan, runner)
+        return FunctionSource(plan, runner, changed)
     if plan.benchmark.is_harness:
         from perfwatch.measure.sources.harness.source import HarnessSource
 
         return HarnessSource(plan, runner)
     if plan.benchmark.format == "number":
-        return NumberSource(plan, runner)
-    return TimedSource(plan, runner)
+        return Driver(runner, (NumberJob(plan, name) for name in plan.tasks))
+    return Driver(runner, command_jobs(plan, runner.lane))

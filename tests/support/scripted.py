@@ -1,45 +1,50 @@
-"""A runner whose runs come from a script, on a simulated clock."""
+"""The real driver and ladder, on runs that come from a script and a simulated clock."""
 
-import math
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.usage import Usage
+from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sources import job
+from perfwatch.measure.sources.driver import Driver
+from perfwatch.measure.sources.timed import TimedJob
 
 
-def run(cpu=0.1, *, wall=None, own=None, waited=0.0, memory=9e6, faults=1000, written=0):
-    wall = wall or cpu + (waited or 0)
-    return Run(wall, cpu, own or cpu, waited, memory, faults, written, Path())
+def run(cpu=0.1, *, wall=None, overlap=0.0, waited=0.0, memory=9e6, faults=1000, written=0, **rest):
+    wall = wall or cpu - overlap + (waited or 0)
+    return Run(Usage(wall, cpu, waited, overlap, False, memory, faults, written), Path(), **rest)
 
 
 class ScriptedRunner:
-    """It is its own lanes. `pair` gets the draw and whether the core is shared."""
+    """`pair` gets the draw and whether the core is shared."""
 
-    most_at_once = 2
+    most_at_once = core_count = 2
+    cores = (0, 1)
 
     def __init__(self, pair):
-        self.lane, self._pair, self._at_once = self, pair, 1
+        self.lane, self._pair, self._at_once = SimpleNamespace(index=0), pair, 1
         self.now = 0.0
         # The time in pairs, and how many ran at once for each pair.
         self.rounds, self.widths = 0, []
 
-    def abreast(self, attempt, draws, at_once, failed):
-        self._at_once, rounds = at_once, self.rounds
-        outcomes = [(draw, attempt(self, draw, 0)) for draw in draws]
-        self._at_once, self.rounds = 1, rounds + math.ceil(len(draws) / at_once)
+    def source(self, plan):
+        with patch.object(job, "can_share_core", lambda: True):
+            (name,) = plan.tasks
+            timed = TimedJob(plan, name, plan.cases(name), self.lane)
+        timed.run = self._take
+        return Driver(self, [timed], lambda: self.now)
+
+    def on_all_cores(self, work, items, at_most):
+        self._at_once = min(at_most, len(items))
+        outcomes = [work(self.lane, item) for item in items]
+        self._at_once = 1
         return outcomes
 
-    def alternate(self, task, draw):
-        return self._take(draw, False)
-
-    def apart(self, task, draw, core):
-        return self._take(draw, False)
-
-    def share_core(self, task, draw, core, turn_s):
-        return self._take(draw, True)
-
-    def _take(self, draw, shared):
-        self.rounds += 1
+    def _take(self, place, draws):
+        self.rounds += 1 / self._at_once
         self.widths.append(self._at_once)
-        runs = self._pair(draw, shared)
-        self.now += sum(each.wall_s for each in runs.values()) / self._at_once
+        runs = self._pair(draws[0], place.rung is Rung.SHARED)
+        self.now += sum(each.usage.wall_s for each in runs.values()) / self._at_once
         return runs

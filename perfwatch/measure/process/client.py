@@ -1,19 +1,24 @@
 """Running commands through the launcher, and what came of each."""
 
+import io
 import marshal
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from perfwatch.errors import MeasureError
 from perfwatch.files import MEGABYTE, full_disk
+from perfwatch.measure.process.observer import Observer, observe_until
+from perfwatch.measure.process.usage import Activity, Clocks, Usage, usage_of
 
 MAX_OUTPUT_BYTES = 100 * MEGABYTE
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -32,23 +37,19 @@ class Command:
 
 @dataclass(frozen=True)
 class Run:
-    wall_s: float
-    cpu_s: float
-    # The CPU time of its first thread, and the time in which it neither ran nor queued for a
-    # core. None where the system does not tell.
-    own_cpu_s: float | None
-    waited_s: float | None
-    peak_memory: int
-    page_faults: int
-    # Bytes that it wrote elsewhere than to stdout and stderr, or None.
-    written: int | None
+    usage: Usage
     # Holds everything that it printed, until the next run with the same logs.
     stdout: Path
     # A fact and its remedy, if the run gave no value.
     problem: str | None = None
     # It hit a limit. Doing so again would cost as much again.
     stopped: bool = False
+    timed_out: bool = False
     output: str = ""
+    # It started a process and did not wait for it, so that process's work was not timed.
+    left_processes: bool = False
+    # What its source read from it, such as the number that it printed.
+    report: Any = None
 
 
 class Launcher:
@@ -64,8 +65,10 @@ class Launcher:
         )
         self.pid = self._process.pid
         assert self._process.stdin is not None
-        assert self._process.stdout is not None
-        self._requests, self._reports = self._process.stdin, self._process.stdout
+        assert isinstance(self._process.stdout, io.BufferedReader)
+        # Unbuffered, so that `select` knows whether a report has come.
+        self._requests, self.reports = self._process.stdin, self._process.stdout.raw
+        self._running: tuple[Sequence[Command], list[int], float] = (), [], 0.0
 
     def run(
         self,
@@ -74,27 +77,57 @@ class Launcher:
         *,
         core: int | None = None,
         keep_leftovers: bool = False,
+        observed: bool = False,
     ) -> list[Run]:
-        """Release the commands at once, in this order, and wait for all of them."""
+        """Release the commands at once, in this order, and wait for all of them.
+
+        `observed` watches their threads and children, which the clock needs if they have any.
+        """
+        pids = self.start(commands, timeout_s, core=core, keep_leftovers=keep_leftovers)
+        observers = [Observer(partial(int, pid)) for pid in pids if observed]
+        observe_until([self.reports], observers)
+        return self.wait([observer.activity for observer in observers])
+
+    def start(
+        self,
+        commands: Sequence[Command],
+        timeout_s: float,
+        *,
+        core: int | None = None,
+        keep_leftovers: bool = False,
+    ) -> list[int]:
+        """Their process ids. `wait` must follow."""
         specs = [_spec(command) for command in commands]
         request = marshal.dumps((specs, core, timeout_s, MAX_OUTPUT_BYTES, keep_leftovers))
-        try:
+        with _launcher_alive():
             self._requests.write(len(request).to_bytes(4) + request)
             self._requests.flush()
-            reports = marshal.load(self._reports)
-        except (EOFError, OSError, ValueError) as error:
-            raise MeasureError(
-                "The process that starts the benchmarks died. Check for a full disk, a lack of "
-                "memory, or a benchmark that kills its parent."
-            ) from error
+            self._running = commands, marshal.load(self.reports), timeout_s
+        return self._running[1]
+
+    def wait(self, activities: Sequence[Activity] = ()) -> list[Run]:
+        commands, pids, timeout_s = self._running
+        with _launcher_alive():
+            reports, sessions = marshal.load(self.reports)
         runs = []
-        for command, (ending, status, *figures) in zip(commands, reports, strict=True):
-            problem = _problem(ending, status, timeout_s)
+        for command, pid, report, activity in zip_longest(commands, pids, reports, activities):
+            ending, status, *clocks = report
+            problem = describe_ending(ending, status, timeout_s)
             # On a full disk the command's own complaint is lost with the rest of its output.
             if problem and (cause := full_disk()):
                 problem += f" {cause}"
-            output = output_tail(command.logs) if problem else ""
-            runs.append(Run(*figures, command.logs / "stdout", problem, ending != "exit", output))  # type: ignore[call-arg]
+            runs.append(
+                Run(
+                    usage_of(Clocks(*clocks), activity),
+                    command.logs / "stdout",
+                    problem,
+                    stopped=ending != "exit",
+                    timed_out=ending == "timeout",
+                    output=output_tail(command.logs) if problem else "",
+                    # A daemon has a session of its own, which tells nothing of who started it.
+                    left_processes=pid in sessions or (len(pids) == 1 and bool(sessions)),
+                )
+            )
         return runs
 
     def close(self) -> None:
@@ -102,7 +135,18 @@ class Launcher:
         with suppress(OSError):
             self._requests.close()
         self._process.wait()
-        self._reports.close()
+        self.reports.close()
+
+
+@contextmanager
+def _launcher_alive() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, ValueError) as error:
+        raise MeasureError(
+            "The process that starts the benchmarks died. Check for a full disk, a lack of "
+            "memory, or a benchmark that kills its parent."
+        ) from error
 
 
 def read_end(path: Path, size: int) -> str:
@@ -139,7 +183,7 @@ def _spec(command: Command) -> tuple[object, ...]:
     return program, argv, folder, env, f"{logs}/stdout", f"{logs}/stderr"
 
 
-def _problem(ending: str, status: int, timeout_s: float) -> str | None:
+def describe_ending(ending: str, status: int, timeout_s: float) -> str | None:
     if ending == "timeout":
         return f"timed out after {timeout_s:g} s. Raise the timeout, or look for a hang."
     if ending == "flood":

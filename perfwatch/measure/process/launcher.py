@@ -14,10 +14,8 @@ import time
 
 # Program, arguments, folder, environment, and the files for stdout and stderr.
 Spec = tuple[str, list[str], str, dict[str, str], str, str]
-# How it ended ("exit", "timeout" or "flood"), status, wall, CPU, own CPU and waiting seconds,
-# peak memory in bytes, page faults, and bytes written elsewhere than to stdout and stderr.
-# What needs Linux's statistics is None without them.
-Report = tuple[str, int, float, float, float | None, float | None, int, int, int | None]
+# How it ended ("exit", "timeout" or "flood"), its status, and the fields of `usage.Clocks`.
+Report = tuple[str, int, float, float, float, float | None, int, int, int | None]
 
 _POLL_S = 0.05
 _REMOVAL_ATTEMPTS = 3
@@ -29,11 +27,11 @@ _MEMORY_UNIT = 1 if sys.platform == "darwin" else 1024
 
 class _Child:
     def __init__(self, spec: Spec, core: int | None) -> None:
-        self.files = spec[4:]
+        self._logs = [_new_log(path) for path in spec[4:]]
         self.ending = "exit"
         self.pid = os.fork()
         if self.pid == 0:
-            _become(spec)
+            _become(spec, self._logs)
         os.waitpid(self.pid, os.WUNTRACED)
         if core is not None:
             os.sched_setaffinity(self.pid, {core})
@@ -60,19 +58,20 @@ class _Child:
         pid, status, usage = os.wait4(self.pid, 0 if after else os.WNOHANG)
         if pid == 0:
             return None
-        if self._traffic is not None:
-            os.close(self._traffic)
+        for descriptor in (self._traffic, *self._logs):
+            if descriptor is not None:
+                os.close(descriptor)
         wall, cpu = now - self.started, usage.ru_utime + usage.ru_stime
-        own = waited = None
+        own, slept = cpu, None
         if self._before and after:
             cpu -= self._before[0]
             own, queued = after[0] - self._before[0], after[1] - self._before[1]
             # Time that the hypervisor took looks like waiting, but gives up no core.
-            slept = usage.ru_nvcsw > _SWITCHES_WITHOUT_WAITING
-            waited = max(0.0, wall - own - queued - waiter_queued) if slept else 0.0
+            gave_up_core = usage.ru_nvcsw > _SWITCHES_WITHOUT_WAITING
+            slept = max(0.0, wall - own - queued - waiter_queued) if gave_up_core else 0.0
         memory, faults = usage.ru_maxrss * _MEMORY_UNIT, usage.ru_minflt + usage.ru_majflt
         code = os.waitstatus_to_exitcode(status)
-        return self.ending, code, wall, cpu, own, waited, memory, faults, written
+        return self.ending, code, wall, cpu, own, slept, memory, faults, written
 
     def _written(self) -> int | None:
         if self._traffic is None:
@@ -83,19 +82,29 @@ class _Child:
             return None
 
     def output_size(self) -> int:
-        return sum(os.stat(path).st_size for path in self.files)
+        return sum(os.fstat(log).st_size for log in self._logs if log is not None)
 
 
-def _become(spec: Spec) -> None:
-    program, arguments, folder, environment, *files = spec
+def _new_log(path: str) -> int | None:
+    """A new file: after an old one is emptied, its next writer waits for the disk."""
+    try:
+        if os.path.lexists(path):
+            os.unlink(path)
+        return os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    except OSError:
+        return None
+
+
+def _become(spec: Spec, logs: list[int | None]) -> None:
+    program, arguments, folder, environment = spec[:4]
     try:
         os.setsid()
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        for descriptor, path in enumerate(files, 1):
-            os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), descriptor)
+        for descriptor, log in enumerate(logs, 1):
+            os.dup2(-1 if log is None else log, descriptor)
     except OSError:
         program = ""
     try:
@@ -147,6 +156,7 @@ class _Launcher:
         for spec in specs:
             children.append(_Child(spec, core))
             self._groups.append(children[-1].pid)
+        _send([child.pid for child in children])
         for child in children:
             child.release()
         reports: dict[_Child, Report] = {}
@@ -176,30 +186,42 @@ class _Launcher:
             os.read(self._wakeups, 4096)
         return now, after[1] - before[1] if before and after else 0.0
 
-    def sweep(self) -> None:
-        """Kill what the runs left behind. Orphans, even daemons, become this process's children."""
+    def sweep(self) -> set[int]:
+        """Kill what the runs left behind, and return the sessions that it belonged to.
+
+        Orphans, even daemons and those that have ended since, become this process's children.
+        """
         while self._groups:
             _kill(-self._groups.pop())
+        sessions: set[int] = set()
         try:
             while True:
-                if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                    for pid in _children():
-                        _kill(pid)
-                    time.sleep(0.001)
+                if sys.platform == "linux":
+                    os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+                for pid, session in _children().items():
+                    sessions.add(session)
+                    _kill(pid)
+                os.waitpid(-1, 0)
         except ChildProcessError:
-            pass
+            return sessions
 
 
-def _children() -> list[int]:
-    found = []
+def _children() -> dict[int, int]:
+    """Each with its session."""
+    found = {}
     for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else []):
         try:
             with open(f"/proc/{name}/stat", "rb") as file:
-                if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                    found.append(int(name))
-        except (OSError, IndexError):
+                _, parent, _, session = file.read().rpartition(b")")[2].split()[:4]
+        except (OSError, ValueError):
             continue
+        if int(parent) == os.getpid():
+            found[int(name)] = int(session)
     return found
+
+
+def _send(message: object) -> None:
+    os.write(1, marshal.dumps(message))
 
 
 def _adopt_orphans() -> None:
@@ -218,9 +240,7 @@ def main() -> None:
         while size := int.from_bytes(sys.stdin.buffer.read(4)):
             *request, keep_leftovers = marshal.loads(sys.stdin.buffer.read(size))
             reports = launcher.run(*request)
-            if not keep_leftovers:
-                launcher.sweep()
-            os.write(1, marshal.dumps(reports))
+            _send((reports, set() if keep_leftovers else launcher.sweep()))
     except (BrokenPipeError, EOFError):
         pass
     finally:

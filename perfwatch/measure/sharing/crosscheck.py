@@ -1,81 +1,99 @@
-"""Whether pairs that ran in company read as they would alone. Processes share caches. No I/O."""
+"""Whether pairs that ran in company read as they would alone. No I/O.
+
+They need not: runs share caches, can wait for each other's locks, and can spend in the queue for
+a core the time that they would otherwise have waited.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
-from statistics import median
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from itertools import pairwise
+from statistics import median, quantiles
 
-from perfwatch.model.result import Threshold
+from perfwatch.measure.process.usage import Usage
+from perfwatch.measure.sharing.records import Trial
+from perfwatch.model.result import SIDES, Threshold
 
-# The CPU times of the baseline and the candidate in one pair.
-Times = tuple[float, float]
-
-# Before the first look, so that no verdict rests on pairs that were not checked.
-_AFTER_PAIRS = 4
-_PAIRS_ALONE = 8
+# Pairs that all lie on one side do so by chance less than once in a hundred.
+ENOUGH = 8
 _DEVIATIONS_PER_MAD = 1.4826
 _FAR = 1.25
-_FEWEST_TO_SEE_SCATTER = 8
 _WIDE_SCATTER = 0.1
 _SCATTER_OVER_SWING = 0.6
+_TINY_S = 1e-12
+
+# What would be wrong, a figure of a pair, its value in company, and how far off it may be alone.
+_Test = tuple[str, Callable[[Trial], float], float, float]
 
 
-class CrossCheck:
-    """Of the pairs that were taken in one way."""
-
-    def __init__(self, pilot: Times, threshold: Threshold, *, shared: bool) -> None:
-        """`pilot` is a pair that ran alone. In the usual case no other is needed."""
-        self._pilot, self._threshold, self._shared = pilot, threshold, shared
-        self.pairs: list[Times] = []
-        self._compared = False
-
-    def objection(self, alone: Iterable[Times], affordable: float) -> str | None:
-        """Why the pairs must be given up. New pairs are taken from `alone` as they are needed."""
-        if self._shared and _scatters(self.pairs):
-            return "their times did not move together on a shared core"
-        if self._compared or len(self.pairs) < _AFTER_PAIRS or affordable < 2 * _PAIRS_ALONE:
-            return None
-        self._compared = True
-        if _differs_alone(self.pairs, chain([self._pilot], alone), self._threshold):
-            return "the change read differently when each side ran alone"
-        return None
+class Finding(IntEnum):
+    ALIKE = 0
+    UNSURE = 1
+    DIFFERENT = 2
 
 
-def _differs_alone(company: Sequence[Times], alone: Iterable[Times], threshold: Threshold) -> bool:
-    """Whether pairs alone stay on one side, further off than the machine's swings."""
-    amount = threshold.amount
-    if threshold.unit is not None:
-        amount /= median(baseline for baseline, _ in company)
-    expected = median(map(_change, company))
-    tolerance = max(amount / 2, _FAR * _swing(company))
-    offsets: list[float] = []
-    for times in alone:
-        offsets.append(_change(times) - expected)
-        if abs(median(offsets)) <= tolerance or min(offsets) < 0 < max(offsets):
-            return False
-        if len(offsets) == _PAIRS_ALONE:
-            return True
-    return False
+def cross_check(
+    company: Sequence[Trial], alone: Sequence[Trial], threshold: Threshold
+) -> tuple[Finding, str]:
+    """It starts before the first look, so that no verdict rests on pairs that were not checked."""
+    findings = [(Finding.ALIKE, "")]
+    for reason, figure, expected, tolerance in (
+        _tests(company, threshold) if len(company) >= ENOUGH / 2 else ()
+    ):
+        offsets = [figure(trial) - expected for trial in alone]
+        centre = median(offsets)
+        against = sum(offset * centre <= 0 for offset in offsets)
+        if abs(centre) > tolerance and against <= len(offsets) // ENOUGH:
+            findings.append((Finding.UNSURE if len(alone) < ENOUGH else Finding.DIFFERENT, reason))
+    return max(findings)
 
 
-def _scatters(shared: Sequence[Times]) -> bool:
+def scatters(shared: Sequence[Trial]) -> bool:
     """On a shared core, like sides speed up and slow down together.
 
     Where they do not, one of them hangs on the caches, and sharing saves few pairs anyway.
     """
-    if len(shared) < _FEWEST_TO_SEE_SCATTER:
+    if len(shared) < ENOUGH:
         return False
-    changes = list(map(_change, shared))
+    changes = list(map(_cpu_change, shared))
     centre = median(changes)
     scatter = _DEVIATIONS_PER_MAD * median(abs(change - centre) for change in changes)
     return scatter > max(_WIDE_SCATTER, _SCATTER_OVER_SWING * _swing(shared))
 
 
-def _change(times: Times) -> float:
-    return math.log(max(times[1], 1e-12) / max(times[0], 1e-12))
+def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
+    time_s = max(_TINY_S, median(trial.baseline.time_s for trial in company))
+    half = threshold.amount / 2 / (1 if threshold.unit is None else time_s)
+    for at, side in enumerate(SIDES):
+
+        def waited(trial: Trial, at: int = at) -> float:
+            return (trial.sides[at].waited_s or 0) / time_s
+
+        # Not the median: of two runs that want one lock, only the second waits.
+        usual = quantiles(map(waited, company), method="inclusive")[2]
+        yield f"the {side} waits differently when it has company", waited, usual, half
+    reason = "one side gains more from spare cores than the other"
+    yield reason, _overlap_change, median(map(_overlap_change, company)), half
+    reason = "the change read differently when each side ran alone"
+    yield reason, _cpu_change, median(map(_cpu_change, company)), max(half, _FAR * _swing(company))
 
 
-def _swing(pairs: Sequence[Times]) -> float:
+def _overlap_change(trial: Trial) -> float:
+    baseline, candidate = (run.overlap_s / max(run.cpu_s, _TINY_S) for run in trial.sides)
+    return candidate - baseline
+
+
+def _cpu_change(trial: Trial) -> float:
+    return _log_ratio(*trial.sides)
+
+
+def _log_ratio(before: Usage, after: Usage) -> float:
+    return math.log(max(after.cpu_s, _TINY_S) / max(before.cpu_s, _TINY_S))
+
+
+def _swing(trials: Sequence[Trial]) -> float:
     """The deviation that alternating pairs would have, from each side's successive runs."""
-    steps = [abs(_change(step)) for side in zip(*pairs, strict=True) for step in pairwise(side)]
-    return _DEVIATIONS_PER_MAD * median(steps)
+    sides = zip(*(trial.sides for trial in trials), strict=True)
+    return _DEVIATIONS_PER_MAD * median(
+        abs(_log_ratio(*step)) for runs in sides for step in pairwise(runs)
+    )

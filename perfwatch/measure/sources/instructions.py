@@ -1,43 +1,33 @@
 """Pairs of instruction counts. They get runs of their own, since counting can distort time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.counters import choose_counter
-from perfwatch.measure.process.runner import Lane, Runs, Task, in_order
-from perfwatch.measure.sharing.modes import ALTERNATE
-from perfwatch.measure.sources.reliability import Reliability, failed_sides
-from perfwatch.model.result import SideName
-from perfwatch.model.sampling import Batch, Case, Draw, JobState, Pair, Reading
+from perfwatch.measure.process.runner import Lane, Runs, in_order
+from perfwatch.measure.sharing.records import Terms
+from perfwatch.measure.sources.job import Job, Place
+from perfwatch.model.sampling import Case, Draw, Pair, Reading
 
 
-class InstructionJob:
-    def __init__(self, name: str, case: Case, task: Task, lane: Lane, *, may_be_new: bool) -> None:
-        self._name, self._case, self._task, self._lane = name, case, task, lane
-        counter, self._count = choose_counter(lane)
-        self.state = JobState([case], ALTERNATE, counter)
-        self._reliability = Reliability(name, self.state, may_be_new=may_be_new)
+class InstructionJob(Job):
+    def __init__(self, plan: Plan, name: str, case: Case, lane: Lane) -> None:
+        super().__init__(plan, name, [case], Terms(counts=True))
+        self.state.clock, self._count = choose_counter(lane)
         self._warm = False
 
-    def take(self, draws: Sequence[Draw], affordable: float) -> Batch:
-        (draw,) = draws
+    def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
+        task, runs = self.plan.task(self.name), {}
         if not self._warm:
             # A first run may compile byte code. Its failure will show in the run that counts.
-            self._lane.alternate(self._task, draw)
+            place.run_task(task, draws)
             self._warm = True
-        runs, counts = self._attempt(draw)
-        if failed_sides(runs):
-            first, (runs, counts) = runs, self._attempt(draw)
-            self._reliability.retried(draw.seed, first, runs, crowded=False)
-            if failed_sides(runs):
-                return Batch(self._name)
-        else:
-            self._reliability.succeeded()
-        reading = Reading(counts["baseline"], counts["candidate"])
-        return Batch(self._name, [Pair(draw, {self._case: reading})])
+        for side in in_order(draws[0]):
+            run, count = self._count(place.lane, task, side, draws[0].seed)
+            runs[side] = replace(run, report=count)
+        return runs
 
-    def _attempt(self, draw: Draw) -> tuple[Runs, dict[SideName, int]]:
-        runs: Runs = {}
-        counts: dict[SideName, int] = {}
-        for side in in_order(draw):
-            runs[side], counts[side] = self._count(self._lane, self._task, side, draw.seed)
-        return runs, counts
+    def read(self, draws: Sequence[Draw], runs: Runs) -> list[Pair]:
+        reading = Reading(runs["baseline"].report, runs["candidate"].report)
+        return [Pair(draws[0], {self.state.cases[0]: reading})]

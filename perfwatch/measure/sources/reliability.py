@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import scipy  # Loads `special`, which is slow to import, on first use.
 
 from perfwatch.measure.process.client import Run
-from perfwatch.model.result import Failure, SideName, Verdict
+from perfwatch.model.result import Failure, FailureKind, SideName, Verdict
 from perfwatch.model.sampling import JobState
 
 # Enough pairs for a failure to recur, and enough for the other side to fail as well if it does.
@@ -61,8 +61,9 @@ class Reliability:
         if run.problem is None:
             self._worked.add(side)
             return
+        kind = FailureKind.TIMEOUT if run.timed_out else FailureKind.OTHER
         failure = Failure(
-            side=side, case=self._job, reason=run.problem, seed=seed, output=run.output
+            side=side, case=self._job, reason=run.problem, seed=seed, output=run.output, kind=kind
         )
         self._state.failures[_MOST_FAILURES_KEPT - 1 :] = [failure]
 

@@ -1,15 +1,24 @@
-"""What one side's suite holds."""
+"""What each side's suite holds."""
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from perfwatch.config.schema import MAX_CASES
-from perfwatch.measure.plan import Plan, job_name, selects
-from perfwatch.measure.sources.functions.workers import Workers
-from perfwatch.model.result import Failure, SideName
+from perfwatch.measure.plan import Plan, job_name
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.sources.functions.worker.function import CUT
+from perfwatch.measure.sources.functions.worker.modules import module_files
+from perfwatch.measure.sources.functions.workers import Errand, Workers
+from perfwatch.measure.sources.job import Place
+from perfwatch.model.result import SIDES, Failure, SideName
 from perfwatch.units import base_unit
+
+_CHECKSUM = re.compile(rf"{re.escape(CUT)}[0-9a-f]{{8}}")
 
 
 @dataclass(frozen=True)
@@ -28,14 +37,17 @@ class Function:
     skipped: bool
     # The asv attributes that it sets to no effect.
     ignored: Sequence[str]
+    # Its module's file, and those of its side's suite that the change edits.
+    file: str
+    edited_files: Collection[str]
 
     @property
     def is_timed(self) -> bool:
-        return self.prefix in ("bench", "time")
+        return self.prefix in ("bench", "time", "timeraw")
 
     @property
     def is_supported(self) -> bool:
-        return self.prefix not in ("mem", "timeraw")
+        return self.prefix != "mem"
 
     @property
     def measured(self) -> tuple[str, str, float]:
@@ -50,7 +62,8 @@ class Entry:
     """One combination of a function's parameters."""
 
     function: Function
-    labels: tuple[str, ...]
+    # For each parameter, the value's position and its label.
+    labels: tuple[tuple[int, str], ...]
 
 
 @dataclass
@@ -64,39 +77,92 @@ class Catalogue:
         return "" in self.broken or entry.function.place[0] in self.broken
 
 
-def discover(plan: Plan, workers: Workers, side: SideName) -> Catalogue:
-    def failure(module: str, reason: str, output: str = "") -> Failure:
-        case = f"{plan.name}/{module}" if module else plan.name
-        return Failure(side=side, case=case, reason=reason, output=output)
+def discover(plan: Plan, workers: Workers, changed: Sequence[str]) -> dict[SideName, Catalogue]:
+    """It imports only the modules that can hold a selected case."""
+    files = {side: dict(_selected_files(plan, workers.suite(side))) for side in SIDES}
+    requests = {
+        side: {"action": "discover", "modules": list(modules)}
+        for side, modules in files.items()
+        if modules
+    }
+    catalogues = {side: Catalogue() for side in SIDES}
+    functions: dict[SideName, list[Function]] = {}
+    for side, run in _ask(plan, workers, requests).items():
+        paths = (workers.runner.sites[side].root / path for path in changed)
+        edited = {str(path) for path in paths if path.is_relative_to(workers.suite(side))}
+        found = [
+            Function(**each, file=files[side][each["place"][0]], edited_files=edited)
+            for each in run.report.get("functions", ())
+        ]
+        too_many = sum(math.prod(map(len, each.params.values())) for each in found) > MAX_CASES
+        catalogues[side].broken = dict(_failures(plan, side, run, too_many=too_many))
+        functions[side] = [] if too_many else found
+    alike = _starts_alike(itertools.chain(*functions.values()))
+    for side, found in functions.items():
+        catalogues[side].entries = dict(_entries(plan, found, alike))
+    return catalogues
 
-    suite = workers.suite(side)
-    if not suite.is_dir() and not (suite.is_file() and suite.suffix == ".py"):
-        return Catalogue()
-    reply = workers.alone(side, {}, 0)
-    if reply.run.problem:
-        return Catalogue(broken={"": failure("", reply.run.problem, reply.run.output)})
-    functions = [Function(**each) for each in reply.report["functions"]]
-    if sum(math.prod(map(len, each.params.values())) for each in functions) > MAX_CASES:
+
+def _ask(
+    plan: Plan, workers: Workers, requests: Mapping[SideName, Mapping[str, object]]
+) -> dict[SideName, Run]:
+    """Both sides at once. A module that fails then may only need something for itself."""
+    place, apart = Place(workers.runner.lane), plan.benchmark.mode == "alternate"
+    runs = workers.ask(place, Errand(None, fresh=True, apart=apart), requests)
+    again = {side: requests[side] for side, run in runs.items() if run.report.get("broken")}
+    return runs | workers.ask(place, Errand(None, fresh=True, apart=True), again)
+
+
+def _selected_files(plan: Plan, suite: Path) -> Iterator[tuple[str, str]]:
+    if suite.is_dir() or (suite.is_file() and suite.suffix == ".py"):
+        for module, file in module_files(str(suite)):
+            # With `benchmark_name`, a function can go by any name.
+            renames = b"benchmark_name" in Path(file).read_bytes()
+            if not module or renames or plan.selection.may_take_under(f"{plan.name}/{module}."):
+                yield module, file
+
+
+def _failures(
+    plan: Plan, side: SideName, run: Run, *, too_many: bool
+) -> Iterator[tuple[str, Failure]]:
+    if too_many:
         reason = f"has more cases than the limit of {MAX_CASES:,}. Point `python` at a part of it."
-        return Catalogue(broken={"": failure("", reason)})
-    catalogue = Catalogue()
-    for module, error in reply.report["broken"].items():
-        if not module or _may_select(plan.only, f"{plan.name}/{module}."):
+        yield "", Failure(side=side, case=plan.name, reason=reason)
+    if run.problem:
+        yield "", Failure(side=side, case=plan.name, reason=run.problem, output=run.output)
+    for module, error in run.report.get("broken", {}).items():
+        case = f"{plan.name}/{module}" if module else plan.name
+        if not module or plan.selection.may_take_under(f"{case}."):
             reason = f"could not be imported: it {error['problem']}"
-            catalogue.broken[module] = failure(module, reason, error["output"])
+            yield module, Failure(side=side, case=case, reason=reason, output=error["output"])
+
+
+def _starts_alike(functions: Iterable[Function]) -> set[tuple[str, str]]:
+    """A function's name and the start of a long label, where a side has several that start so."""
+    alike = set()
+    for function in functions:
+        for labels in function.params.values():
+            starts = Counter(label.partition(CUT)[0] for label in labels if CUT in label)
+            alike |= {(function.name, start) for start, count in starts.items() if count > 1}
+    return alike
+
+
+def _entries(
+    plan: Plan, functions: Sequence[Function], alike: Collection[tuple[str, str]]
+) -> Iterator[tuple[str, Entry]]:
     taken: set[str] = set()
     for function in functions:
         # Subclasses inherit a method's `benchmark_name`.
         own = ".".join(filter(None, function.place)) if function.name in taken else function.name
         taken.add(own)
-        whole = f"{plan.name}/{own}"
-        for labels in itertools.product(*function.params.values()):
-            name = job_name(whole, dict(zip(function.params, labels, strict=True)))
-            if selects(plan.only, name, whole):
-                catalogue.entries[name] = Entry(function, labels)
-    return catalogue
-
-
-def _may_select(patterns: Sequence[str], start: str) -> bool:
-    fixed = [pattern.replace("?", "*").partition("*")[0] for pattern in patterns]
-    return not fixed or any(each.startswith(start) or start.startswith(each) for each in fixed)
+        whole, module = f"{plan.name}/{own}", f"{plan.name}/{function.place[0]}"
+        for labels in itertools.product(*map(enumerate, function.params.values())):
+            shown = (
+                label
+                if (function.name, label.partition(CUT)[0]) in alike
+                else _CHECKSUM.sub("...", label)
+                for _, label in labels
+            )
+            name = job_name(whole, dict(zip(function.params, shown, strict=True)))
+            if plan.selection.takes(name, whole, module):
+                yield name, Entry(function, labels)

@@ -1,35 +1,105 @@
 """One function with one combination of its parameters: running it, and what failures mean."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.runner import Lane, in_order
-from perfwatch.measure.sharing.modes import ALTERNATE
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.runner import Runs, in_order
+from perfwatch.measure.sharing.records import ALTERNATE, Rung, Terms
 from perfwatch.measure.sources.functions.catalogue import Entry
-from perfwatch.measure.sources.functions.workers import Replies, Reply, Request, Workers, runs_of
-from perfwatch.measure.sources.reliability import Reliability, failed_sides
-from perfwatch.model.result import Better, CaseResult, SideName, Verdict
-from perfwatch.model.sampling import Case, Draw, JobState, Kind
+from perfwatch.measure.sources.functions.process import Request
+from perfwatch.measure.sources.functions.workers import Errand, Workers
+from perfwatch.measure.sources.job import Job, Place
+from perfwatch.measure.sources.reliability import failed_sides
+from perfwatch.model.result import SIDES, Better, CaseResult, Failure, SideName, Verdict
+from perfwatch.model.sampling import Case, Draw, Kind, Pair
 
 _SKIPS_AT_TIMES = "was skipped, or returned NaN, in some runs only. Make it do so always or never."
+_ISOLATED = "each run had a process of its own and no company, because a run failed otherwise"
 
 
-class FunctionJob:
+class FunctionJob(Job):
     """Its case is made only once both sides have run, since either may skip it."""
 
     def __init__(
         self, plan: Plan, name: str, entries: Mapping[SideName, Entry], workers: Workers
     ) -> None:
-        self.plan, self.name, self.entries, self._workers = plan, name, entries, workers
+        super().__init__(plan, name, [], Terms(counts=True))
+        self.entries, self._workers = entries, workers
         self.function = entries["candidate" if "candidate" in entries else "baseline"].function
-        self.state = JobState([], ALTERNATE)
-        self.reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
-        self.runner = workers.runner
+        self.state.group = f"{plan.name}/{self.function.place[0]}"
         self.skipped = False
-        self._has_run = False
-        self._timeout_s = max(entry.function.timeout_s for entry in entries.values())
+        self._has_run = self._isolated = False
         self._keep_if_on_both({side for side, each in entries.items() if not each.function.skipped})
+
+    @abstractmethod
+    def request(self, place: Place, side: SideName) -> Request:
+        """What the side's worker is to do with the function."""
+
+    @abstractmethod
+    def pairs(self, draw: Draw, runs: Runs) -> list[Pair]: ...
+
+    def errand(self, place: Place, draw: Draw) -> Errand:
+        isolated = self._isolated or place.is_retry
+        return Errand(
+            self.function.place[0],
+            draw.seed,
+            self.name if place.is_evidence else None,
+            max(entry.function.timeout_s for entry in self.entries.values()),
+            fresh=isolated,
+            apart=isolated or self.plan.benchmark.mode == ALTERNATE,
+        )
+
+    def prepare(self, place: Place, draw: Draw) -> None:
+        self._workers.prepare(place.lane, self.errand(place, draw))
+
+    def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
+        errand = self.errand(place, draws[0])
+        requests = {side: self.locate(side) for side in in_order(draws[0])}
+        keys = {side: self.entries[side].function.cache for side in requests}
+        wanted = {side: (key, requests[side]) for side, key in keys.items() if key}
+        runs: Runs = {}
+        for side, (folder, run) in self._workers.caches(place, errand, wanted).items():
+            requests[side] = {**requests[side], "cache": folder}
+            if run.problem or "skipped" in run.report:
+                runs[side] = run
+                del requests[side]
+        requests = {side: {**each, **self.request(place, side)} for side, each in requests.items()}
+        runs |= self._workers.ask(place, errand, requests)
+        return {side: self._checked(run, errand) for side, run in runs.items()}
+
+    def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
+        """In fresh processes, one after the other. The fault may lie with a fork or with company."""
+        again, module = self.run(place, draws), self.function.place[0]
+        errand: Errand = first["candidate"].report["errand"]
+        forked = not errand.fresh and not crowded
+        if forked and failed_sides(first) == set(SIDES) and not failed_sides(again):
+            self._workers.unforkable.setdefault(module, f"{self.name} failed in a fork")
+            return again
+        excused = crowded or not (errand.fresh and errand.apart)
+        self.reliability.retried(draws[0].seed, first, again, crowded=excused)
+        if self.state.ended:
+            self.end(self._verdict_of_failure(self.state.ended))
+        elif not self._isolated:
+            self._isolated, self.terms = True, replace(self.terms, top=Rung.ALONE)
+            self.state.notes.append(_ISOLATED)
+        return again
+
+    def read(self, draws: Sequence[Draw], runs: Runs) -> list[Pair]:
+        self._has_run = True
+        self._keep_if_on_both({side for side, run in runs.items() if "skipped" not in run.report})
+        if self.state.ended is Verdict.REMOVED:
+            self._refuse_accidental_skip(runs["candidate"].report)
+        if self.state.ended:
+            return []
+        return self.pairs(draws[0]._replace(seed=runs["candidate"].report["seed"]), runs)
+
+    def locate(self, side: SideName) -> Request:
+        """What a worker needs to find the function."""
+        entry = self.entries[side]
+        return {"place": entry.function.place, "labels": entry.labels, "cache": None}
 
     def open_case(self, kind: Kind) -> Case:
         metric, unit, _ = self.function.measured
@@ -37,35 +107,9 @@ class FunctionJob:
         self.state.cases.append(Case(self.name, metric, unit, self._better, kind, threshold))
         return self.state.cases[-1]
 
-    def apart(self, draw: Draw, request: Request) -> Replies:
-        return {side: self._alone(side, request, draw.seed) for side in in_order(draw)}
-
-    def together(self, lane: Lane, draw: Draw, request: Request, turn_s: float) -> Replies:
-        requests = {side: {**self._locate(side)[0], **request} for side in in_order(draw)}
-        replies = self._workers.together(lane, requests, draw.seed, self._timeout_s, turn_s)
-        return {side: self._checked(reply) for side, reply in replies.items()}
-
-    def settle(
-        self, draw: Draw, request: Request, first: Replies, *, crowded: bool = False
-    ) -> Replies | None:
-        """The replies, after a retry if one failed. None if they give no pair."""
-        replies = first
-        if failed_sides(runs_of(first)):
-            replies = self.apart(draw, request)
-            self.reliability.retried(draw.seed, runs_of(first), runs_of(replies), crowded=crowded)
-            if self.state.ended:
-                self.end(self.state.ended)
-            if self.state.ended or failed_sides(runs_of(replies)):
-                return None
-        else:
-            self.reliability.succeeded()
-        self._has_run = True
-        self._keep_if_on_both({side for side, reply in replies.items() if not reply.skipped})
-        return None if self.state.ended else replies
-
     def end(self, verdict: Verdict) -> None:
         self.state.ended = verdict
-        if not self.state.cases:
+        if not self.state.cases and not self.skipped:
             metric, unit, _ = self.function.measured
             self.state.unpaired[:] = [
                 CaseResult(
@@ -83,6 +127,18 @@ class FunctionJob:
     def _better(self) -> Better:
         return self.plan.benchmark.better if self.function.prefix == "track" else "lower"
 
+    def _verdict_of_failure(self, verdict: Verdict) -> Verdict:
+        """Earlier releases passed over `timeraw_*`, so one that never ran must not fail a check."""
+        broken = {failure.side for failure in self.state.failures}
+        if self.function.prefix != "timeraw" or self._has_run or broken != set(SIDES):
+            return verdict
+        self.state.warnings.append(
+            f"{self.name} was not measured: on both sides it {self.state.failures[-1].reason}"
+        )
+        self.state.failures.clear()
+        self.skipped = True
+        return Verdict.NEW
+
     def _keep_if_on_both(self, sides: set[SideName]) -> None:
         if not sides:
             # The one verdict that cannot change the benchmark's.
@@ -91,22 +147,18 @@ class FunctionJob:
             self.state.notes += [f"the {side} skips it" for side in self.entries.keys() - sides]
             self.end(Verdict.NEW if "candidate" in sides else Verdict.REMOVED)
 
-    def _alone(self, side: SideName, request: Request, seed: int) -> Reply:
-        place, caching = self._locate(side)
-        if caching and (caching.run.problem or caching.skipped):
-            return caching
-        return self._checked(self._workers.alone(side, {**place, **request}, seed, self._timeout_s))
+    def _refuse_accidental_skip(self, report: Request) -> None:
+        """A NaN or a NotImplementedError is a skip only if the suite was edited to give it."""
+        files = {self.function.file, *report.get("files", ())}
+        if report.get("sign") and files.isdisjoint(self.function.edited_files):
+            reason = (
+                f"{report['sign']}, though it ran on the baseline and the benchmark is the same. "
+                "Fix the code that it calls, or skip it in the suite."
+            )
+            self.state.failures.append(Failure(side="candidate", case=self.name, reason=reason))
+            self.state.notes.pop()
+            self.end(Verdict.FAILED)
 
-    def _checked(self, reply: Reply) -> Reply:
-        if reply.skipped and self._has_run:
-            return Reply(replace(reply.run, problem=_SKIPS_AT_TIMES))
-        return reply
-
-    def _locate(self, side: SideName) -> tuple[Request, Reply | None]:
-        """What a worker needs to find the function, and the run of its `setup_cache`."""
-        entry = self.entries[side]
-        place: Request = {"place": entry.function.place, "labels": entry.labels, "cache": None}
-        if entry.function.cache is None:
-            return place, None
-        folder, reply = self._workers.cache(side, entry.function.cache, place, self._timeout_s)
-        return {**place, "cache": folder}, reply
+    def _checked(self, run: Run, errand: Errand) -> Run:
+        problem = _SKIPS_AT_TIMES if "skipped" in run.report and self._has_run else run.problem
+        return replace(run, problem=problem, report={**run.report, "errand": errand})

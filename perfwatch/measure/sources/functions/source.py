@@ -1,64 +1,67 @@
 """A suite of Python functions as a source of pairs. Each function and combination is a job."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.runner import Runner, in_rounds
-from perfwatch.measure.sharing.modes import ALTERNATE
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.sharing.records import ALTERNATE
+from perfwatch.measure.sources.driver import Driver
+from perfwatch.measure.sources.functions.additions import Additions
 from perfwatch.measure.sources.functions.catalogue import Catalogue, discover
 from perfwatch.measure.sources.functions.job import FunctionJob
-from perfwatch.measure.sources.functions.timings import Timings
-from perfwatch.measure.sources.functions.values import Values
+from perfwatch.measure.sources.functions.timings import TimingJob
+from perfwatch.measure.sources.functions.values import ValueJob
 from perfwatch.measure.sources.functions.workers import Workers
-from perfwatch.model.result import SIDES, Failure, SideName, Verdict
+from perfwatch.model.result import Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 
 _MOST_NAMED = 5
 
 
 class FunctionSource:
-    def __init__(self, plan: Plan, runner: Runner) -> None:
+    def __init__(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> None:
         self._plan, self._workers = plan, Workers(plan, runner)
         # Holds what concerns the suite as a whole. `new` is the verdict that changes no other.
         self._suite = JobState([], ALTERNATE, ended=Verdict.NEW)
-        catalogues = {side: discover(plan, self._workers, side) for side in SIDES}
+        catalogues = discover(plan, self._workers, changed)
+        self._additions = Additions(runner.sites)
         self._jobs = {job.name: job for job in self._match(catalogues)}
-        self._samplers: dict[str, Timings | Values] = {
-            name: Timings(job) if job.function.is_timed else Values(job)
-            for name, job in self._jobs.items()
-        }
-        self.jobs = {plan.name: self._suite} | {name: job.state for name, job in self._jobs.items()}
-        for side, catalogue in catalogues.items():
-            if side == "candidate" or not plan.may_be_new:
-                self._fail(*catalogue.broken.values())
+        self._driver = Driver(runner, self._jobs.values())
+        self.jobs = {plan.name: self._suite, **self._driver.jobs}
+        self._fail(*catalogues["candidate"].broken.values())
+        for module, failure in catalogues["baseline"].broken.items():
+            entries = catalogues["candidate"].entries.values()
+            hidden = [each.function for each in entries if module in ("", each.function.place[0])]
+            if not (plan.may_be_new or (hidden and all(map(self._additions.holds, hidden)))):
+                self._fail(failure)
         self._warnings = list(_unsupported(catalogues["candidate"]))
         if not catalogues["candidate"].entries and not self._suite.failures:
             self._fail_candidate(self._why_empty())
-        self._review_skips()
+        self._review()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        for order in orders:
-            job = self._jobs[order.job]
-            for draws in in_rounds(order.draws, job.state):
-                batch = self._samplers[order.job].take(draws, order.affordable)
-                if job.state.ended:
-                    self._review_skips()
-                yield batch
+        yield from self._driver.take(orders)
+        self._workers.close()
+        self._review()
 
     def _match(self, catalogues: Mapping[SideName, Catalogue]) -> Iterator[FunctionJob]:
-        for name, entry in (
-            catalogues["baseline"].entries | catalogues["candidate"].entries
-        ).items():
-            if not entry.function.is_supported:
-                continue
+        every = catalogues["baseline"].entries | catalogues["candidate"].entries
+        supported = (name for name, entry in every.items() if entry.function.is_supported)
+        for name in self._plan.selection.share(supported):
+            entry = every[name]
             entries = {
                 side: catalogue.entries[name]
                 for side, catalogue in catalogues.items()
                 if name in catalogue.entries
             }
-            job = FunctionJob(self._plan, name, entries, self._workers)
+            plan = self._plan
+            if "candidate" in entries and self._additions.holds(entry.function):
+                plan = replace(plan, may_be_new=True)
+            kind = TimingJob if entry.function.is_timed else ValueJob
+            job = kind(plan, name, entries, self._workers)
             unseen = {side for side in catalogues.keys() - entries if catalogues[side].hides(entry)}
-            if "candidate" in unseen or (unseen and not self._plan.may_be_new):
+            if "candidate" in unseen or (unseen and not plan.may_be_new):
                 job.end(Verdict.FAILED)
             elif len({each.function.measured[:2] for each in entries.values()}) > 1:
                 reason = "has another unit than on the baseline. Rename it, or keep the unit."
@@ -66,12 +69,18 @@ class FunctionSource:
                 job.end(Verdict.FAILED)
             yield job
 
-    def _review_skips(self) -> None:
+    def _review(self) -> None:
         skipped = [name for name, job in self._jobs.items() if job.skipped]
         said = [f"skipped by the suite: {_listed(skipped)}"] if skipped else []
+        said += [
+            f"{module or self._plan.benchmark.python} was imported anew for every run, which is "
+            f"slow, because {reason}"
+            for module, reason in self._workers.unforkable.items()
+        ]
         self._suite.warnings[:] = [*self._warnings, *said]
         idle = (job.skipped or job.state.ended is Verdict.REMOVED for job in self._jobs.values())
-        if all(idle) and not self._suite.failures:
+        # The other shards may hold what can be measured.
+        if all(idle) and not self._suite.failures and not self._plan.hand:
             self._fail_candidate(
                 "has only functions that are skipped or not supported, so nothing was measured. "
                 "Install what they need, or choose others."
@@ -84,9 +93,9 @@ class FunctionSource:
             return f"has no {path}. Check `python`, and that git does not ignore the path."
         if suite.is_file() and suite.suffix != ".py":
             return f"cannot use {path}. Set `python` to a .py file, or to a folder of them."
-        if self._plan.only:
+        if flags := self._plan.selection.flags:
             return (
-                f"has nothing that --only {', '.join(self._plan.only)} selects. "
+                f"has nothing that {flags} selects. "
                 f"Names are like {self._plan.name}/module.Class.function[size=10]."
             )
         return f"has no benchmark in {path}. Name functions bench_*, time_*, peakmem_* or track_*."

@@ -1,132 +1,183 @@
-"""Starting workers through the launcher, and reading their reports."""
+"""Generations: one import of a module on each side, from which each case is forked."""
 
-import marshal
 import os
 import tempfile
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Command, Run, output_tail
-from perfwatch.measure.process.runner import Lane, Runner
-from perfwatch.measure.sources.functions import worker
-from perfwatch.measure.sources.functions.worker.main import MARSHAL_VERSION
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.observer import Observer
+from perfwatch.measure.process.runner import Lane, Runner, Runs
+from perfwatch.measure.process.timeslice import set_turn
+from perfwatch.measure.process.usage import Clocks, usage_of
+from perfwatch.measure.sources.functions.process import Request, Worker
+from perfwatch.measure.sources.functions.worker.messages import start_arguments
+from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SIDES, SideName
 
-# Loads the worker's package alone: the project's interpreter need not have perfwatch.
-_START = """
-import sys
-sys.version_info >= (3, 9) or sys.exit("perfwatch needs Python 3.9 or later. Set `interpreter`.")
-package = sys.modules["_perfwatch_worker"] = type(sys)("_perfwatch_worker")
-package.__path__ = [sys.argv[1]]
-sys.path[:] = filter(None, sys.path)
-from _perfwatch_worker.main import main
-main(*sys.argv[2:])
-"""
-
-Request = Mapping[str, object]
+_KEEPS_THREADS = "its import leaves threads running, which a fork would lose"
 
 
 @dataclass(frozen=True)
-class Reply:
-    run: Run
-    report: Mapping[str, Any] = field(default_factory=dict)
+class Errand:
+    """What is asked of which module."""
 
-    @property
-    def skipped(self) -> bool:
-        return "skipped" in self.report
+    # None imports nothing beforehand.
+    module: str | None
+    seed: int = 0
+    # A generation gives a job one pair only, since its forks share the luck of one import.
+    evidence_for: str | None = None
+    # The suite's own, which can only lengthen the default.
+    timeout_s: float = 0
+    # Processes of its own, not forks.
+    fresh: bool = False
+    # One side ends before the other starts.
+    apart: bool = False
 
 
-Replies = dict[SideName, Reply]
+@dataclass
+class _Generation:
+    module: str | None
+    seed: int
+    fresh: bool
+    workers: dict[SideName, Worker] = field(default_factory=dict)
+    served: set[str | None] = field(default_factory=set)
 
-
-def runs_of(replies: Replies) -> dict[SideName, Run]:
-    return {side: reply.run for side, reply in replies.items()}
+    def can_serve(self, errand: Errand, fresh: bool) -> bool:
+        return (
+            (self.module, self.fresh) == (errand.module, fresh)
+            and (errand.evidence_for is None or errand.evidence_for not in self.served)
+            # One that died in its import has yet to tell of it.
+            and not (self.served and any(worker.ended for worker in self.workers.values()))
+        )
 
 
 class Workers:
     def __init__(self, plan: Plan, runner: Runner) -> None:
         self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
         self._folders: dict[tuple[Lane, SideName], Path] = {}
-        self._caches: dict[tuple[SideName, str], tuple[str, Reply]] = {}
+        self._generations: dict[Lane, _Generation] = {}
+        self._caches: dict[tuple[SideName, str], tuple[str, Run]] = {}
+        self._caching = threading.Lock()
+        # Why each module that is imported anew for every case has to be.
+        self.unforkable: dict[str | None, str] = {}
 
     def suite(self, side: SideName) -> Path:
         return self.runner.sites[side].folder / str(self._plan.benchmark.python)
 
-    def alone(self, side: SideName, request: Request, seed: int, timeout_s: float = 0) -> Reply:
-        """A `timeout_s` of the suite's own can only lengthen the default."""
-        lane = self.runner.lane
-        command = self._command(lane, side, request, seed)
-        (run,) = lane.launcher.run([command], self._timeout(timeout_s))
-        return self._reply(lane, side, run)
+    def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...] = SIDES) -> None:
+        """See to it that the lane has a generation that can serve the errand."""
+        fresh = errand.fresh or errand.module in self.unforkable
+        generation = self._generations.get(lane)
+        if generation is None or not generation.can_serve(errand, fresh):
+            self._close(lane)
+            generation = self._generations[lane] = _Generation(errand.module, errand.seed, fresh)
+        missing = [side for side in sides if side not in generation.workers]
+        for side in missing if not errand.apart else ():
+            generation.workers[side] = self._start(lane, side, generation)
+        for side in missing if not errand.apart else ():
+            self._await_import(generation, side, errand)
 
-    def together(
-        self,
-        lane: Lane,
-        requests: Mapping[SideName, Request],
-        seed: int,
-        timeout_s: float,
-        turn_s: float,
-    ) -> Replies:
-        """The first of the requests has the first turn."""
-        fifos = [str(self._folder(lane, side) / "turn") for side in SIDES]
-        commands = [
-            self._command(lane, side, {**request, "fifos": fifos, "leads": at == 0}, seed)
-            for at, (side, request) in enumerate(requests.items())
-        ]
-        runs = lane.together(commands, 2 * self._timeout(timeout_s), turn_s)
+    def ask(self, place: Place, errand: Errand, requests: Mapping[SideName, Request]) -> Runs:
+        """The first of the requests has the first turn. Each report gains the import's `seed`."""
+        lane, timeout_s = place.lane, self._timeout(errand.timeout_s)
+        self.prepare(lane, errand, tuple(requests))
+        generation = self._generations[lane]
+        generation.served.add(errand.evidence_for)
+        runs: Runs = {}
+        for sides in [[side] for side in requests] if errand.apart else [list(requests)]:
+            for side in sides:
+                if side not in generation.workers:
+                    generation.workers[side] = self._start(lane, side, generation)
+                    self._await_import(generation, side, errand)
+            workers = {side: generation.workers[side] for side in sides}
+            runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
         return {
-            side: self._reply(lane, side, run) for side, run in zip(requests, runs, strict=True)
+            side: replace(run, report={**(run.report or {}), "seed": generation.seed})
+            for side, run in runs.items()
         }
 
-    def cache(
-        self, side: SideName, key: str, request: Request, timeout_s: float
-    ) -> tuple[str, Reply]:
-        """The folder that a `setup_cache` filled, and its run. Only a quick failure is retried."""
-        known, lane = self._caches.get((side, key)), self.runner.lane
-        if known is None or (known[1].run.problem and not known[1].run.stopped):
-            folder = tempfile.mkdtemp(dir=self._folder(lane, side))
-            command = self._command(lane, side, {**request, "action": "cache", "cache": folder}, 0)
-            # The usual temporary folder is emptied before each run.
-            command = replace(command, env={**command.env, "TMPDIR": folder})
-            (run,) = lane.launcher.run([command], self._timeout(timeout_s))
-            known = self._caches[side, key] = folder, self._reply(lane, side, run)
-        return known
+    def caches(
+        self, place: Place, errand: Errand, wanted: Mapping[SideName, tuple[str, Request]]
+    ) -> dict[SideName, tuple[str, Run]]:
+        """For each side's key, the folder that `setup_cache` filled and its run.
+
+        Only a quick failure is retried.
+        """
+        with self._caching:
+            requests = {
+                side: {**request, "action": "cache", "cache": self._new_folder(place.lane)}
+                for side, (key, request) in wanted.items()
+                if (known := self._caches.get((side, key))) is None
+                or (known[1].problem and not known[1].stopped)
+            }
+            errand = replace(errand, evidence_for=None)
+            for side, run in self.ask(place, errand, requests).items() if requests else ():
+                self._caches[side, wanted[side][0]] = requests[side]["cache"], run
+            return {side: self._caches[side, key] for side, (key, _) in wanted.items()}
+
+    def close(self) -> None:
+        for lane in list(self._generations):
+            self._close(lane)
+
+    def _ask_at_once(
+        self,
+        place: Place,
+        workers: Mapping[SideName, Worker],
+        requests: Mapping[SideName, Request],
+        timeout_s: float,
+    ) -> Runs:
+        living = {side: worker for side, worker in workers.items() if not worker.ended}
+        fifos = [f"{worker.folder}/turn" for worker in living.values() if len(living) > 1]
+        for at, (side, worker) in enumerate(living.items()):
+            set_turn(worker.pid, place.turn_s)
+            beacon = f"{worker.folder}/beacon" if place.observed else ""
+            worker.ask({**requests[side], "fifos": fifos, "leads": at == 0, "beacon": beacon})
+        observers = {
+            side: Observer(worker.timed_process)
+            for side, worker in living.items()
+            if place.observed
+        }
+        watching = list(observers.values())
+        runs = {side: worker.answer(timeout_s, watching) for side, worker in workers.items()}
+        for side, run in runs.items():
+            if run.report and "clocks" in run.report:
+                clocks = Clocks(*run.report["clocks"], *run.report["sizes"])
+                usage = usage_of(clocks, observers[side].activity if observers else None)
+                runs[side] = replace(run, usage=usage.per(run.report["calls"]))
+        return runs
+
+    def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
+        site, folder = self.runner.sites[side], self._folder(lane, side)
+        places = {"root": site.root, "folder": site.folder, "suite": self.suite(side)}
+        start = {"module": generation.module, "fresh": generation.fresh}
+        start |= {name: str(path) for name, path in places.items()}
+        command = lane.command(self._task, side, [generation.seed])
+        command = replace(command, argv=(*command.argv, *start_arguments("main", str(folder))))
+        return Worker(lane.keeper(side), command, folder, start)
+
+    def _await_import(self, generation: _Generation, side: SideName, errand: Errand) -> None:
+        worker = generation.workers[side]
+        worker.await_import(self._timeout(errand.timeout_s))
+        if not (worker.forks or worker.ended or generation.fresh):
+            self.unforkable.setdefault(generation.module, _KEEPS_THREADS)
+
+    def _close(self, lane: Lane) -> None:
+        if generation := self._generations.pop(lane, None):
+            for worker in generation.workers.values():
+                worker.close(self._timeout(0))
 
     def _timeout(self, wanted: float) -> float:
         return self._plan.benchmark.timeout or max(wanted, self._task.timeout_s)
 
     def _folder(self, lane: Lane, side: SideName) -> Path:
         if (lane, side) not in self._folders:
-            self._folders[lane, side] = Path(tempfile.mkdtemp(dir=lane.folder))
+            self._folders[lane, side] = Path(self._new_folder(lane))
             os.mkfifo(self._folders[lane, side] / "turn")
         return self._folders[lane, side]
 
-    def _command(self, lane: Lane, side: SideName, request: Request, seed: int) -> Command:
-        site, folder = self.runner.sites[side], self._folder(lane, side)
-        places = {"root": site.root, "folder": site.folder, "suite": self.suite(side)}
-        whole = {**request, **{name: str(path) for name, path in places.items()}}
-        (folder / "request").write_bytes(marshal.dumps(whole, MARSHAL_VERSION))
-        (folder / "report").unlink(missing_ok=True)
-        command = lane.command(self._task, side, [seed])
-        files = (Path(worker.__file__).parent, folder / "request", folder / "report")
-        return replace(command, argv=(*command.argv, "-c", _START, *map(str, files)))
-
-    def _reply(self, lane: Lane, side: SideName, run: Run) -> Reply:
-        if run.problem:
-            return Reply(run)
-        try:
-            content = (self._folder(lane, side) / "report").read_bytes()
-            report = marshal.loads(content)
-        except (OSError, EOFError):
-            problem = (
-                "ended without a result. Check that `interpreter` is a Python, and that "
-                "the suite does not exit."
-            )
-            return Reply(replace(run, problem=problem, output=output_tail(run.stdout.parent)))
-        if "problem" in report:
-            return Reply(replace(run, problem=report["problem"], output=report["output"]))
-        # What the suite wrote, apart from this report.
-        return Reply(replace(run, written=run.written and run.written - len(content)), report)
+    def _new_folder(self, lane: Lane) -> str:
+        return tempfile.mkdtemp(dir=lane.folder)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner, in_order
-from perfwatch.measure.sharing.modes import ALTERNATE
+from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.harness.calls import Call, Harness, Key, some_of
 from perfwatch.measure.sources.harness.cases import Calls, Catalogue, Unusable
 from perfwatch.measure.sources.reliability import Attempt, Reliability, failed_sides

@@ -6,7 +6,7 @@ from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from types import ModuleType
     from typing import Any
 
@@ -17,6 +17,8 @@ _IGNORED = (
     *("timer", "version", "pretty_name"),
 )
 _LONGEST_LABEL = 60
+# In a long label, it stands between the start and a checksum of the whole.
+CUT = "...#"
 
 
 class Skipped(Exception):
@@ -25,6 +27,10 @@ class Skipped(Exception):
 
 class Unusable(Exception):
     """The message is a fact and its remedy."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
 
 
 def prefix_of(attribute: str, function: object) -> str | None:
@@ -43,16 +49,22 @@ def prefix_of(attribute: str, function: object) -> str | None:
     return None
 
 
-def functions_in(module: ModuleType) -> Iterator[Function]:
+def functions_in(module: ModuleType, is_own: Callable[[object], bool]) -> Iterator[Function]:
+    """What the suite only imports counts if it can be called as a benchmark."""
     for name, member in list(vars(module).items()):
         if name.startswith("_"):
             continue
-        if prefix_of(name, member):
-            yield Function(module, "", name)
-        elif isinstance(member, type) and not getattr(member, "__abstractmethods__", None):
-            for method in dir(member):
-                if prefix_of(method, getattr(member, method, None)):
-                    yield Function(module, name, method)
+        places = [("", name)] if prefix_of(name, member) else []
+        if isinstance(member, type) and not getattr(member, "__abstractmethods__", None):
+            methods = (each for each in dir(member) if prefix_of(each, getattr(member, each, None)))
+            places = [(name, method) for method in methods]
+        for owner, attribute in places:
+            if is_own(member):
+                yield Function(module, owner, attribute)
+            elif not owner or _accepts(member, 0):
+                function = Function(module, owner, attribute)
+                if _accepts(function.call, function.argument_count):
+                    yield function
 
 
 class Function:
@@ -66,6 +78,13 @@ class Function:
         self.setups = self._hooks("setup")[::-1]
         self._teardowns = self._hooks("teardown")
         self.arguments: tuple[object, ...] = ()
+        # Calls return coroutines.
+        self.awaited = False
+        self._loop: Any = None
+
+    @property
+    def argument_count(self) -> int:
+        return len(self._axes()) + bool(self.setting("setup_cache"))
 
     def setting(self, name: str, default: Any = None) -> Any:
         found = (getattr(source, name, None) for source in self._sources)
@@ -94,14 +113,18 @@ class Function:
             "ignored": ignored,
         }
 
-    def choose(self, labels: Sequence[str], root: str, cache: object) -> None:
+    def choose(self, labels: Sequence[tuple[int, str]], root: str, cache: object) -> None:
         """By label, since the order of values may differ between processes and sides."""
         values = []
         for at, axis in enumerate(self._axes()):
-            known = _labels(axis, root)
-            if labels[at] not in known:
+            known, (position, label) = _labels(axis, root), labels[at]
+            start = label.partition(CUT)[0] + CUT
+            if label in known:
+                position = known.index(label)
+            # Only the start of a long value need be the same in every run.
+            elif not "".join(known[position : position + 1]).startswith(start):
                 raise Unusable("has params that differ from run to run. Give them fixed values.")
-            values.append(axis[known.index(labels[at])])
+            values.append(axis[position])
         if tuple(values) in self.setting("skip_params", ()):
             raise Skipped
         self.arguments = tuple(values) if cache is None else (cache, *values)
@@ -112,29 +135,41 @@ class Function:
         # One that passes on another function's generator may mean to time just that.
         names = (self._attribute, getattr(self.call, "__name__", ""))
         own_generator = isinstance(returned, GeneratorType) and returned.__name__ in names
-        if own_generator or isinstance(returned, (CoroutineType, AsyncGeneratorType)):
+        if own_generator or isinstance(returned, AsyncGeneratorType):
             raise Unusable(
-                "is a generator or `async def`, so calling it runs none of its code. "
+                "is a generator, so calling it runs none of its code. "
                 "Run it to its end from a plain function."
             )
-        return returned
+        self.awaited = isinstance(returned, CoroutineType)
+        return self.finish(returned)
+
+    def finish(self, returned: object) -> object:
+        """Run a coroutine to its end. Setup, calls and teardown share one event loop."""
+        if not isinstance(returned, CoroutineType):
+            return returned
+        if self._loop is None:
+            import asyncio
+
+            self._loop = asyncio.new_event_loop()
+            asyncio.set_event_loop(self._loop)
+        return self._loop.run_until_complete(returned)
 
     def make_cache(self) -> object:
         for setup in self.setups:
             if isinstance(setup, FunctionType) and _needs_no_arguments(setup):
-                setup()
-        return self.setting("setup_cache")()
+                self.finish(setup())
+        return self.finish(self.setting("setup_cache")())
 
     def set_up(self) -> None:
         try:
             for setup in self.setups:
-                setup(*self.arguments)
+                self.finish(setup(*self.arguments))
         except NotImplementedError as error:
-            raise Skipped from error
+            raise Skipped("raised NotImplementedError in setup") from error
 
     def tear_down(self) -> None:
         for teardown in self._teardowns:
-            teardown(*self.arguments)
+            self.finish(teardown(*self.arguments))
 
     def renew(self) -> None:
         self.tear_down()
@@ -163,6 +198,16 @@ class Function:
         return [list(axis) for axis in params]
 
 
+def _accepts(call: Any, count: int) -> bool:
+    import inspect
+
+    try:
+        inspect.signature(call).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _needs_no_arguments(function: FunctionType) -> bool:
     return function.__code__.co_argcount <= len(function.__defaults__ or ())
 
@@ -184,7 +229,11 @@ def _label(value: object, root: str) -> str:
 
         text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
     text = " ".join(text.replace(root, "{root}").split())
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}..."
+    if len(text) <= _LONGEST_LABEL:
+        return text
+    from binascii import crc32
+
+    return f"{text[:_LONGEST_LABEL]}{CUT}{crc32(text.encode(errors='replace')):08x}"
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -1,116 +1,106 @@
-"""Carries out the request in a file, and writes a report to another."""
+"""Imports one module of a suite, then carries out each request in a fork of itself.
+
+It shares a folder with perfwatch. A byte on the FIFO `wake` announces the file `request`, and a
+message on the FIFO `done` announces the file `report`.
+"""
 
 from __future__ import annotations
 
-import marshal
+import atexit
 import os
-import resource
+import signal
 import sys
 
-from .function import Function, Skipped, Unusable, functions_in
-from .modules import Modules
-from .timing import Turns, calibrate, measure
+from .actions import Suite
+from .messages import load, save, send
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-# Every Python reads this version of the format.
-MARSHAL_VERSION = 2
-_CACHE_FILE = "cache.pickle"
-_LARGEST_NUMBER = 1e90
+RUN, QUIT = b"r", b"q"
 
 
-def main(request_file: str, report_file: str) -> None:
-    with open(request_file, "rb") as file:
-        request = marshal.load(file)
-    turns = Turns(request.get("fifos", ()), request.get("leads", True))
-    root, folder = request["root"], request["folder"]
-    sys.path[:] = [*dict.fromkeys((folder, root)), *filter(None, sys.path)]
-    sys.path.append(os.path.join(folder, "src"))
-    sys.argv[:] = [request["suite"]]
-    modules = Modules(request["suite"], root)
+def main(folder: str) -> None:
+    # Runs last, and saves the time that freeing a large import takes.
+    atexit.register(_exit, 0)
+    start = load(f"{folder}/start")
+    serve(folder, Suite(start, folder).carry_out, fresh=start["fresh"])
+
+
+def serve(
+    folder: str, carry_out: Callable[[dict[str, Any]], dict[str, Any]], *, fresh: bool
+) -> None:
+    """With `fresh`, or if a fork would lose threads, it carries out one request in this process."""
+    wake, done = os.open(f"{folder}/wake", os.O_RDONLY), os.open(f"{folder}/done", os.O_WRONLY)
+    forks = not fresh and _threads_after_fork() == 1
+    restore = _what_forks_share() if forks else None
+    send(done, forks)
+    while os.read(wake, 1) == RUN:
+        request = load(f"{folder}/request")
+        if restore is None:
+            save(f"{folder}/report", carry_out(request))
+            send(done, 0)
+            return
+        _flush()
+        if (pid := os.fork()) == 0:
+            try:
+                os.setpgid(0, 0)
+                restore()
+                save(f"{folder}/report", carry_out(request))
+            finally:
+                _exit(0)
+        status = os.waitpid(pid, 0)[1]
+        _kill_group(pid)
+        send(done, os.waitstatus_to_exitcode(status))
+
+
+def _threads_after_fork() -> int:
+    """A pool that handles forks, such as OpenBLAS's, stops its threads for the first one."""
+    if not os.path.isdir("/proc/self/task"):
+        # Only Linux is known to fork safely after a large import.
+        return 0
+    if (pid := os.fork()) == 0:
+        os._exit(0)
+    os.waitpid(pid, 0)
+    return len(os.listdir("/proc/self/task"))
+
+
+def _what_forks_share() -> Callable[[], None]:
+    """A function that lets a fork start as a fresh import would."""
+    positions = {}
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if descriptor > 2 and os.path.isfile(f"/proc/self/fd/{descriptor}"):
+            positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+    # Python seeds it anew in each fork, which undoes a suite's own `random.seed`.
+    random = sys.modules.get("random")
+    state = random and random.getstate()
+
+    def restore() -> None:
+        for descriptor, position in positions.items():
+            os.lseek(descriptor, position, os.SEEK_SET)
+        if random:
+            random.setstate(state)
+
+    return restore
+
+
+def _kill_group(pid: int) -> None:
+    try:  # noqa: SIM105 - contextlib is slow to import
+        os.killpg(pid, signal.SIGKILL)
+    except OSError:
+        pass
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream and not getattr(stream, "closed", False):
+            stream.flush()
+
+
+def _exit(status: int) -> None:
     try:
-        report = (
-            _discover(modules, root) if "place" not in request else _run(request, modules, turns)
-        )
-    except BaseException as error:
-        # asv's own exception, which need not be installed.
-        skipped = isinstance(error, Skipped) or type(error).__name__ == "SkipNotImplemented"
-        report = {"skipped": True} if skipped else _failure(error)
-    with open(report_file, "wb") as out:
-        marshal.dump(report, out, MARSHAL_VERSION)
-
-
-def _discover(modules: Modules, root: str) -> dict[str, Any]:
-    functions, broken = [], {}
-    for name in modules.names():
-        try:
-            functions += [each.describe(name, root) for each in functions_in(modules.load(name))]
-        except BaseException as error:
-            broken[name] = _failure(error)
-    return {"functions": functions, "broken": broken}
-
-
-def _run(request: dict[str, Any], modules: Modules, turns: Turns) -> dict[str, Any]:
-    module, owner, attribute = request["place"]
-    function = Function(modules.load(module), owner, attribute)
-    cache = None
-    if request["cache"]:
-        import pickle
-
-        # As in asv, the files that setup_cache writes are in the working folder of its users.
-        os.chdir(request["cache"])
-        if request["action"] == "cache":
-            with open(_CACHE_FILE, "wb") as out:
-                pickle.dump(function.make_cache(), out)
-            return {}
-        with open(_CACHE_FILE, "rb") as file:
-            cache = pickle.load(file)
-    function.choose(request["labels"], request["root"], cache)
-    function.set_up()
-    try:
-        if request["action"] == "calibrate":
-            return calibrate(function)
-        if request["action"] == "time":
-            return measure(function, request["pace"], turns)
-        returned = function.checked_call(*function.arguments)
-        return {"value": _peak_memory() if function.prefix == "peakmem" else _number(returned)}
+        _flush()
     finally:
-        function.tear_down()
-
-
-def _peak_memory() -> int:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-
-
-def _number(returned: Any) -> float:
-    number = float(returned) if hasattr(returned, "__float__") else float("inf")
-    if number != number:
-        raise Skipped
-    if abs(number) > _LARGEST_NUMBER:
-        raise Unusable(
-            f"returned {returned!r:.60}, which cannot be used. Return one finite number."
-        )
-    return number
-
-
-def _failure(error: BaseException) -> dict[str, str]:
-    import traceback
-
-    if isinstance(error, Unusable):
-        return {"problem": str(error), "output": ""}
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((os.path.dirname(__file__), "<frozen"))
-    ]
-    summary = traceback.format_exception_only(type(error), error)
-    remedy = "Run it by hand to see why."
-    if isinstance(error, ModuleNotFoundError):
-        remedy = f"Install it for {sys.executable}, or set `interpreter` or `build`."
-    return {
-        "problem": f"raised {' '.join(summary[-1].split()).rstrip('.'):.200}. {remedy}",
-        "output": "".join([*traceback.format_list(frames[-5:]), *summary]).rstrip()[-2000:],
-    }
+        os._exit(status)

@@ -21,11 +21,35 @@ def _is_package(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
-class Modules:
-    """Modules are named from the suite's folder; the empty name is the suite itself."""
+def module_files(suite: str) -> Iterator[tuple[str, str]]:
+    """Each module's name and file. They are named from the suite's folder; a file has no name."""
+    if not os.path.isdir(suite):
+        yield "", suite
+    for folder, folders, files in os.walk(suite):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if "." not in name and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
+        )
+        for path in filter(_belongs, (os.path.join(folder, file) for file in sorted(files))):
+            parts = os.path.relpath(path, suite)[:-3].split(os.sep)
+            yield ".".join(part for part in parts if part != "__init__"), path
 
-    def __init__(self, path: str, root: str) -> None:
-        self._path = path
+
+def _belongs(path: str) -> bool:
+    """Outside a package there may be scripts, which importing would run."""
+    import re
+
+    folder, file = os.path.split(path)
+    if not file.endswith(".py") or file.startswith(".") or file == "__main__.py":
+        return False
+    with open(path, "rb") as source:
+        return _is_package(folder) or bool(re.search(_MAY_HOLD_BENCHMARKS, source.read()))
+
+
+class Modules:
+    def __init__(self, path: str, root: str, scratch: str) -> None:
+        self._path, self._scratch = path, scratch
         self._folder = path if os.path.isdir(path) else os.path.dirname(path)
         top = self._folder
         while top != root and _is_package(top) and _is_package(os.path.dirname(top)):
@@ -36,35 +60,15 @@ class Modules:
         # Last, so that a file such as bench/json.py hides nothing.
         sys.path += [self._folder] if top == root else [os.path.dirname(top), self._folder]
 
-    def names(self) -> Iterator[str]:
-        if self._path != self._folder:
-            yield ""
-            return
-        for folder, folders, files in os.walk(self._folder):
-            folders[:] = sorted(
-                name
-                for name in folders
-                if "." not in name and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
-            )
-            for file in sorted(files):
-                path = os.path.join(folder, file)
-                if self._belongs(path):
-                    parts = os.path.relpath(path, self._folder)[:-3].split(os.sep)
-                    yield ".".join(part for part in parts if part != "__init__")
-
     def load(self, name: str) -> ModuleType:
         return import_module(".".join(filter(None, (self._package(), *self._parts, name))))
 
-    @staticmethod
-    def _belongs(path: str) -> bool:
-        """Outside a package there may be scripts, which importing would run."""
-        import re
-
-        folder, file = os.path.split(path)
-        if not file.endswith(".py") or file.startswith(".") or file == "__main__.py":
-            return False
-        with open(path, "rb") as source:
-            return _is_package(folder) or bool(re.search(_MAY_HOLD_BENCHMARKS, source.read()))
+    def holds(self, member: object) -> bool:
+        """Whether a function or class was defined in the suite. A `partial` counts as such."""
+        home = sys.modules.get(getattr(member, "__module__", None) or "")
+        file = getattr(home, "__file__", None) or ""
+        is_named = hasattr(member, "__qualname__")
+        return not is_named or file == self._path or file.startswith(self._path + os.sep)
 
     def _package(self) -> str:
         """Make the top folder importable, whatever else is installed under its name."""
@@ -74,9 +78,14 @@ class Modules:
             return name
         rival = PathFinder.find_spec(name)
         if self._top == self._root or "." in name or (rival and rival.origin):
+            # A real file, so that a process started with "spawn" can import it too.
             name = "_perfwatch_suite"
-            package = sys.modules.setdefault(name, type(sys)(name))
-            package.__path__ = [self._top]
+            if name not in sys.modules:
+                folder = os.path.join(self._scratch, "alias")
+                os.makedirs(folder, exist_ok=True)
+                with open(os.path.join(folder, f"{name}.py"), "w") as file:
+                    file.write(f"__path__ = [{self._top!a}]\n")
+                sys.path.append(folder)
         return name
 
 

@@ -1,0 +1,154 @@
+"""Watching a run's threads and children through /proc, to tell waiting from working elsewhere.
+
+A thread that queues for a core counts as working. That is what makes a parallel program look
+parallel on a busy machine too, where its wall time and CPU time would call it serial.
+"""
+
+import math
+import os
+import select
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from perfwatch.measure.process.machine import core_count
+from perfwatch.measure.process.timeslice import set_turn
+from perfwatch.measure.process.usage import Activity
+
+if TYPE_CHECKING:
+    from _typeshed import FileDescriptorLike
+
+_SHORTEST_PERIOD_S = 0.001
+# Watching takes at most this part of a core.
+_DUTY = 0.1
+# A thread that asks for the shortest turns is let onto a busy core as soon as it wakes.
+_PROMPT_TURN_S = 0.0001
+
+
+class Thread(NamedTuple):
+    runnable: bool
+    # How often it has gone to sleep.
+    sleeps: int
+    cpu_s: float
+
+
+Threads = Mapping[int, Thread]
+
+
+class Timeline:
+    """Replays the threads as if each had a core to itself. No I/O.
+
+    A thread that was runnable from one sample to the next worked beside the others. Those that
+    slept or woke in between may have handed work to each other, so their times are added up.
+    """
+
+    def __init__(self) -> None:
+        self.cpu_s = self.span_s = 0.0
+        self._last: Threads = {}
+        self._reached: dict[int, float] = {}
+
+    def add(self, threads: Threads) -> None:
+        last, self._last = self._last, threads
+        if not last:
+            self._reached = dict.fromkeys(threads, self.span_s)
+            return
+        wakers = [self._reached[tid] for tid, thread in last.items() if thread.runnable]
+        chain, chained = max(wakers, default=self.span_s), []
+        for tid, thread in threads.items():
+            before = last.get(tid, Thread(False, -1, 0.0))
+            worked = max(0.0, thread.cpu_s - before.cpu_s)
+            self.cpu_s += worked
+            if before.runnable and thread.runnable and before.sleeps == thread.sleeps:
+                self._reached[tid] += worked
+            else:
+                chain += worked
+                chained.append(tid)
+        self._reached |= dict.fromkeys(chained, chain)
+        self.span_s = max([self.span_s, *(self._reached[tid] for tid in threads)])
+
+
+class Observer:
+    def __init__(self, timed_process: Callable[[], int]) -> None:
+        """`timed_process` gives its id, or 0 while what it does is not being timed."""
+        self._timed_process = timed_process
+        self._timeline = Timeline()
+        self._asleep_s = self._idle_s = 0.0
+
+    def sample(self, elapsed_s: float) -> None:
+        pid = self._timed_process()
+        threads = _threads_under(pid) if pid else {}
+        self._timeline.add(threads)
+        if pid not in threads or threads[pid].runnable:
+            return
+        idle = not any(thread.runnable for thread in threads.values())
+        # Work may have passed from a thread not yet read to one already read.
+        if idle and _threads_under(pid) != threads:
+            return
+        self._asleep_s += elapsed_s
+        self._idle_s += elapsed_s * idle
+
+    @property
+    def activity(self) -> Activity:
+        cpu_s, span_s = self._timeline.cpu_s, self._timeline.span_s
+        serial = max(span_s / cpu_s, 1 / core_count()) if cpu_s else 1.0
+        return Activity(self._idle_s / self._asleep_s if self._asleep_s else None, 1 - serial)
+
+
+def observe_until(
+    files: "Sequence[FileDescriptorLike]",
+    observers: Sequence[Observer],
+    timeout_s: float = math.inf,
+) -> bool:
+    """Sample until one of the files can be read. False if the time ran out first."""
+    poll = select.poll()
+    for file in files:
+        poll.register(file, select.POLLIN)
+    if not observers:
+        return bool(poll.poll(None if timeout_s == math.inf else max(0.0, timeout_s) * 1000))
+    set_turn(0, _PROMPT_TURN_S)
+    try:
+        started = before = time.perf_counter()
+        period_s = _SHORTEST_PERIOD_S
+        while not poll.poll(period_s * 1000):
+            now, spent = time.perf_counter(), time.thread_time()
+            if now - started > timeout_s:
+                return False
+            for observer in observers:
+                observer.sample(now - before)
+            before, period_s = now, max(_SHORTEST_PERIOD_S, (time.thread_time() - spent) / _DUTY)
+        return True
+    finally:
+        set_turn(0, 0)
+
+
+def _threads_under(pid: int) -> Threads:
+    threads, processes = {}, [pid]
+    for process in processes:
+        for tid in _listed(f"/proc/{process}/task"):
+            # Any thread may end while it is being read.
+            with suppress(OSError, ValueError, IndexError):
+                folder = f"/proc/{process}/task/{tid}"
+                status = _read(f"{folder}/status")
+                threads[int(tid)] = Thread(
+                    b"\nState:\tR" in status,
+                    int(status.partition(b"\nvoluntary_ctxt_switches:")[2].split()[0]),
+                    int(_read(f"{folder}/schedstat").split()[0]) / 1e9,
+                )
+                processes += map(int, _read(f"{folder}/children").split())
+    return threads
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _read(path: str) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 16384)
+    finally:
+        os.close(descriptor)

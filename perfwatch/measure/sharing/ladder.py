@@ -1,0 +1,92 @@
+"""How the next pair is taken, from the pairs so far, and which of those are evidence. No I/O."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from statistics import median
+
+from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, cross_check, scatters
+from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
+from perfwatch.model.result import SIDES, Threshold
+
+# A runtime's compiler and collector stay below this part of the CPU time.
+_MOST_OVERLAP = 0.25
+# Sizes are the same within a share, or within this many page faults and bytes.
+_SAME_SIZE, _SAME_PAGE_FAULTS, _SAME_MEMORY = 0.05, 48, 512 * 1024
+# Several processes of this size would compete for memory itself.
+_MOST_MEMORY_ABREAST = 256 * 1024 * 1024
+
+
+def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.inf) -> Step:
+    """`affordable` is how many more pairs the budget buys."""
+    if any(trial.failed for trial in history):
+        return Step(Rung.ALONE, reason="a run failed while another was running")
+    if terms.top is Rung.ALONE or (not history and (terms.threshold or terms.calibrates)):
+        return Step(Rung.ALONE)
+    step = Step(terms.top)
+    if terms.threshold:
+        if terms.warms_up and affordable < ENOUGH and history[-1].step.rung is Rung.ALONE:
+            return Step(Rung.ALONE, reason="the budget buys too few pairs to try another way")
+        step = min([step, *_objections(history)], key=lambda each: each.rung)
+        step = _tested(step, history, terms.threshold)
+    return replace(step, abreast=step.taken_on > Rung.ALONE and (terms.counts or _fits(history)))
+
+
+def evidence(history: Sequence[Trial], now: Step, *, warm_up: bool) -> list[int]:
+    """Positions in the history. Leaving a rung withdraws the pairs that were taken on it."""
+    kept, lowest = [], (now.rung, now.abreast or now.checks)
+    for at in reversed(range(warm_up, len(history))):
+        step = history[at].step
+        if not step.checks:
+            if (step.rung, step.abreast) <= lowest:
+                kept.append(at)
+            lowest = min(lowest, (step.rung, step.abreast))
+    return kept[::-1]
+
+
+def _objections(history: Sequence[Trial]) -> Iterator[Step]:
+    last, alone = history[-1].step, _latest_alone(history)
+    if last.until > len(history):
+        yield last
+    if history[-1].baseline.waited_s is None:
+        yield Step(Rung.ALONE, reason="this system cannot show whether a run waits")
+    for side, runs in zip(SIDES, zip(*(each.sides for each in alone), strict=True), strict=True):
+        if median(run.overlap_s - _MOST_OVERLAP * run.cpu_s for run in runs) > 0:
+            yield Step(Rung.ALONE, reason=f"the {side} works on several cores at once")
+    # Processes on one core share its caches, which is fair only if they need as much of them.
+    sides = list(zip(*(trial.sides for trial in history), strict=True))
+    faults = [min(run.page_faults for run in runs) for runs in sides]
+    memory = [min(run.peak_memory for run in runs) for runs in sides]
+    for sizes, slack in ((faults, _SAME_PAGE_FAULTS), (memory, _SAME_MEMORY)):
+        if max(sizes) - min(sizes) > max(slack, _SAME_SIZE * min(sizes)):
+            yield Step(Rung.OWN_CORE, reason="the sides use different amounts of memory")
+
+
+def _tested(step: Step, history: Sequence[Trial], threshold: Threshold) -> Step:
+    """The step, or a lower one if the pairs taken on its rung do not read as they would alone."""
+    if step.rung is Rung.ALONE:
+        return step
+    spell = takewhile(lambda trial: trial.step.rung is step.rung, reversed(history))
+    company = [trial for trial in spell if not trial.step.checks][: 2 * ENOUGH]
+    # What disturbed it may pass. Each try to climb back waits twice as long as the one before.
+    until = 2 * len(history) + ENOUGH
+    if step.rung is Rung.SHARED and scatters(company):
+        return Step(Rung.OWN_CORE, reason="their times did not move together", until=until)
+    finding, reason = cross_check(company, _latest_alone(history), threshold)
+    if finding is Finding.DIFFERENT:
+        return Step(Rung.ALONE, reason=reason, until=until)
+    return replace(step, checks=finding is Finding.UNSURE)
+
+
+def _latest_alone(history: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
+
+
+def _fits(history: Sequence[Trial]) -> bool:
+    """Runs of one side share a tree, so one that writes files could disturb its twin."""
+    # The first pair may only have written byte code.
+    runs = [run for trial in history[1:] or history for run in trial.sides]
+    return bool(runs) and all(
+        run.written == 0 and run.peak_memory <= _MOST_MEMORY_ABREAST for run in runs
+    )

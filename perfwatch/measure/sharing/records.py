@@ -1,0 +1,75 @@
+"""What the ladder chooses from, and what it has to go by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from perfwatch.measure.process.usage import Usage
+from perfwatch.model.result import Threshold
+
+# The modes that a result names.
+SHARED_CORE, ALTERNATE, PARALLEL = "shared-core", "alternate", "parallel"
+
+
+class Rung(IntEnum):
+    """The higher, the cheaper a verdict, and the more the runs can disturb each other."""
+
+    # One run after the other, with the whole machine.
+    ALONE = 0
+    # One run after the other on one core, while other cores take other pairs.
+    OWN_CORE = 1
+    # Both runs at once.
+    SHARED = 2
+
+
+_MODES = {Rung.ALONE: ALTERNATE, Rung.OWN_CORE: ALTERNATE, Rung.SHARED: SHARED_CORE}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a job allows."""
+
+    top: Rung = Rung.ALONE
+    # Of time. With None, only a failure takes the job off the top rung.
+    threshold: Threshold | None = None
+    # The first pair fills caches and writes byte code. It is left out if the budget allows.
+    warms_up: bool = False
+    # The first pair only finds out how to measure the job, and gives no values.
+    calibrates: bool = False
+    # The values are no times, so the runs need no core to themselves and may write files.
+    counts: bool = False
+    modes: Mapping[Rung, str] = field(default_factory=lambda: _MODES)
+
+
+@dataclass(frozen=True)
+class Step:
+    """How to take the next pair."""
+
+    rung: Rung
+    # Other pairs may be taken at the same time.
+    abreast: bool = False
+    # Why not higher, to follow "because".
+    reason: str = ""
+    # The reason stands until the job has taken this many pairs.
+    until: float = 0
+    # This pair is taken alone all the same, to test those of its rung. It is no evidence.
+    checks: bool = False
+
+    @property
+    def taken_on(self) -> Rung:
+        return Rung.ALONE if self.checks else self.rung
+
+
+class Trial(NamedTuple):
+    """A pair that was taken."""
+
+    step: Step
+    baseline: Usage
+    candidate: Usage
+    # A run failed in company. The figures are those of the retry, alone.
+    failed: bool = False
+
+    @property
+    def sides(self) -> tuple[Usage, Usage]:
+        return self.baseline, self.candidate

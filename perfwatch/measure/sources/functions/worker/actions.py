@@ -1,0 +1,150 @@
+"""What a worker can be asked to do with a suite. Each request gives a report, even if it fails."""
+
+from __future__ import annotations
+
+import os
+import resource
+import sys
+
+from .function import Function, Skipped, Unusable, functions_in
+from .meter import peak_memory, written
+from .modules import Modules
+from .timing import calibrate, measure
+from .turns import Turns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CACHE_FILE = "cache.pickle"
+_LARGEST_NUMBER = 1e90
+
+
+class Suite:
+    def __init__(self, start: dict[str, Any], scratch: str) -> None:
+        self._root, self._scratch, folder = start["root"], scratch, start["folder"]
+        sys.path[:] = [*dict.fromkeys((folder, self._root)), *filter(None, sys.path)]
+        sys.path.append(os.path.join(folder, "src"))
+        sys.argv[:] = [start["suite"]]
+        self._modules = Modules(start["suite"], self._root, scratch)
+        self._broken = None
+        try:
+            if start["module"] is not None:
+                self._module = self._modules.load(start["module"])
+        except BaseException as error:
+            self._broken = _ending(error)
+
+    def carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
+        turns = Turns.meeting(request.get("fifos", ()), request.get("leads", True))
+        memory, faults, traffic = peak_memory(), _page_faults(), written()
+        try:
+            if request["action"] == "discover":
+                return self._discover(request["modules"])
+            report = self._broken or self._run(request, turns)
+        except BaseException as error:
+            report = _ending(error)
+        finally:
+            turns.leave()
+        # Of this case alone: the import's size says nothing about what a call needs.
+        traffic = traffic if traffic is None else (written() or 0) - traffic - turns.sent
+        return {**report, "sizes": (peak_memory() - memory, _page_faults() - faults, traffic)}
+
+    def _discover(self, names: list[str]) -> dict[str, Any]:
+        functions, broken = [], {}
+        for name in names:
+            try:
+                found = functions_in(self._modules.load(name), self._modules.holds)
+                functions += [each.describe(name, self._root) for each in found]
+            except BaseException as error:
+                broken[name] = failure(error)
+        return {"functions": functions, "broken": broken}
+
+    def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        function = Function(self._module, *request["place"][1:])
+        cache = None
+        if request["cache"]:
+            import pickle
+
+            # As in asv, the files that setup_cache writes are in the working folder of its users.
+            os.chdir(request["cache"])
+            if request["action"] == "cache":
+                _keep_temporary_files(request["cache"])
+                with open(_CACHE_FILE, "wb") as out:
+                    pickle.dump(function.make_cache(), out)
+                return {}
+            with open(_CACHE_FILE, "rb") as file:
+                cache = pickle.load(file)
+        function.choose(request["labels"], self._root, cache)
+        function.set_up()
+        try:
+            return self._act(function, request, turns)
+        finally:
+            function.tear_down()
+
+    def _act(self, function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        if function.prefix == "timeraw":
+            from .raw import time_in_new_interpreter
+
+            return time_in_new_interpreter(function, request, turns, self._scratch)
+        if request["action"] == "calibrate":
+            return calibrate(function, request, turns)
+        if request["action"] == "time":
+            return measure(function, request, turns)
+        returned = function.checked_call(*function.arguments)
+        return {"value": peak_memory() if function.prefix == "peakmem" else _number(returned)}
+
+
+def _page_faults() -> int:
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_minflt + usage.ru_majflt
+
+
+def _keep_temporary_files(folder: str) -> None:
+    """The usual temporary folder is emptied before each import."""
+    import tempfile
+
+    tempfile.tempdir = os.environ["TMPDIR"] = folder
+
+
+def _number(returned: Any) -> float:
+    number = float(returned) if hasattr(returned, "__float__") else float("inf")
+    if number != number:
+        raise Skipped("returned NaN")
+    if abs(number) > _LARGEST_NUMBER:
+        raise Unusable(
+            f"returned {returned!r:.60}, which cannot be used. Return one finite number."
+        )
+    return number
+
+
+def _ending(error: BaseException) -> dict[str, Any]:
+    """A skip's `sign` is what asv takes for one, but may as well be a fault in the project."""
+    # asv's own exception, which need not be installed.
+    if type(error).__name__ == "SkipNotImplemented":
+        return {"skipped": True}
+    if not isinstance(error, Skipped):
+        return failure(error)
+    import traceback
+
+    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+    return {"skipped": True, "sign": str(error), "files": [frame.filename for frame in frames]}
+
+
+def failure(error: BaseException) -> dict[str, str]:
+    import traceback
+
+    if isinstance(error, Unusable):
+        return {"problem": str(error), "output": error.output}
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((os.path.dirname(__file__), "<frozen"))
+    ]
+    summary = traceback.format_exception_only(type(error), error)
+    remedy = "Run it by hand to see why."
+    if isinstance(error, ModuleNotFoundError):
+        remedy = f"Install it for {sys.executable}, or set `interpreter` or `build`."
+    return {
+        "problem": f"raised {' '.join(summary[-1].split()).rstrip('.'):.200}. {remedy}",
+        "output": "".join([*traceback.format_list(frames[-5:]), *summary]).rstrip()[-2000:],
+    }

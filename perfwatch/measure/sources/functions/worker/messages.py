@@ -1,0 +1,44 @@
+"""How a worker is started, and how it and perfwatch pass values to each other."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Every Python reads this version of the format.
+_VERSION = 2
+# Loads the worker's package alone: the project's interpreter need not have perfwatch.
+_START = """
+import sys
+sys.version_info >= (3, 9) or sys.exit("perfwatch needs Python 3.9 or later. Set `interpreter`.")
+package = sys.modules["_perfwatch_worker"] = type(sys)("_perfwatch_worker")
+package.__path__ = [sys.argv[1]]
+sys.path[:] = filter(None, sys.path)
+__import__("_perfwatch_worker." + sys.argv[2], fromlist=["main"]).main(sys.argv[3])
+"""
+
+
+def start_arguments(module: str, folder: str) -> list[str]:
+    """What makes an interpreter call `main(folder)` of a module in this package."""
+    return ["-c", _START, os.path.dirname(__file__), module, folder]
+
+
+def load(path: str) -> Any:
+    with open(path, "rb") as file:
+        return marshal.loads(file.read())
+
+
+def save(path: str, value: Any) -> None:
+    # After a file is emptied, its next writer waits for the disk.
+    if os.path.exists(path):
+        os.unlink(path)
+    with open(path, "wb") as file:
+        file.write(marshal.dumps(value, _VERSION))
+
+
+def send(descriptor: int, value: Any) -> None:
+    os.write(descriptor, marshal.dumps(value, _VERSION))

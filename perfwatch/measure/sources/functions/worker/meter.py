@@ -1,0 +1,174 @@
+"""Reading the kernel's counters around calls."""
+
+from __future__ import annotations
+
+import gc
+import os
+import resource
+import sys
+from itertools import repeat
+from time import clock_gettime, perf_counter, process_time, thread_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from .function import Function
+
+# The process's clock and the thread's are read one after the other, so they never quite agree.
+_CLOCKS_DIFFER_S = 20e-6
+_THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
+
+
+class Meter:
+    """Totals over samples. With `fresh`, teardown and setup run before each call, untimed."""
+
+    def __init__(self, function: Function, *, fresh: bool = False, beacon: str = "") -> None:
+        """While it times, it keeps this process's id in the file `beacon`, for an observer."""
+        self._function, self._fresh = function, fresh
+        self._beacon = _mapped(beacon) if beacon else bytearray(4)
+        self._pid = os.getpid().to_bytes(4, "big")
+        self.calls = 0
+        self.wall_s = self._own_s = self._helpers_s = self._slept_s = 0.0
+
+    def sample(self, number: int) -> Meter:
+        function = self._function
+        for _ in range(number if self._fresh else 1):
+            if self._fresh:
+                function.renew()
+            if function.awaited:
+                function.finish(self._time_awaits(1 if self._fresh else number))
+            else:
+                self._time(function.call, 1 if self._fresh else number)
+        self.calls += number
+        return self
+
+    def first_call(self) -> Meter:
+        """One call, which also finds out what kind of function it is."""
+        self._time(self._function.checked_call, 1)
+        self.calls += 1
+        return self
+
+    @property
+    def call_s(self) -> float:
+        return (self._own_s + self._slept_s) / self.calls
+
+    def report(self) -> dict[str, Any]:
+        slept_s = None if _queued() is None else self._slept_s
+        clocks = (self.wall_s, self._own_s + self._helpers_s, self._own_s, slept_s)
+        return {"clocks": clocks, "calls": self.calls}
+
+    def _time(self, call: Callable[..., object], number: int) -> None:
+        arguments, loop = self._function.arguments, repeat(None, number)
+        before = self._start()
+        start = perf_counter()
+        for _ in loop:
+            call(*arguments)
+        self._stop(perf_counter() - start, *before)
+
+    async def _time_awaits(self, number: int) -> None:
+        call, arguments, loop = self._function.call, self._function.arguments, repeat(None, number)
+        before = self._start()
+        start = perf_counter()
+        for _ in loop:
+            await call(*arguments)
+        self._stop(perf_counter() - start, *before)
+
+    def _start(self) -> tuple[bool, float, float | None, int, float]:
+        # As in timeit and asv: a collection that falls on one side only would read as a change.
+        collecting = gc.isenabled()
+        gc.disable()
+        self._beacon[:] = self._pid
+        return collecting, _helpers_cpu(), _queued(), _sleeps(), thread_time()
+
+    def _stop(
+        self,
+        wall: float,
+        collecting: bool,
+        helpers: float,
+        queued: float | None,
+        sleeps: int,
+        cpu: float,
+    ) -> None:
+        # Reading the CPU clock costs more than a short call, and the wall clock leaves that out.
+        own = min(wall, thread_time() - cpu)
+        # Time that the hypervisor took looks like a sleep, but gives up no core.
+        if queued is None or _sleeps() > sleeps:
+            self._slept_s += max(0.0, wall - own - ((_queued() or 0) - (queued or 0)))
+        self._beacon[:] = bytes(4)
+        helpers = _helpers_cpu() - helpers
+        self._helpers_s += helpers if helpers > _CLOCKS_DIFFER_S else 0
+        self._own_s += own
+        self.wall_s += wall
+        if collecting:
+            gc.enable()
+
+
+def peak_memory() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def written() -> int | None:
+    """Grows by the bytes written elsewhere than to stdout and stderr, if the system tells."""
+    fields = _fields("/proc/self/io")
+    printed = sum(os.fstat(descriptor).st_size for descriptor in (1, 2))
+    return int(fields[3]) - printed if fields else None
+
+
+def _mapped(path: str) -> Any:
+    import mmap
+
+    with open(path, "r+b") as file:
+        return mmap.mmap(file.fileno(), 4)
+
+
+def _sleeps() -> int:
+    return resource.getrusage(_THREAD).ru_nvcsw
+
+
+def _queued() -> float | None:
+    """Seconds that this thread has queued for a core. A kernel that keeps no count has no turns."""
+    fields = _fields("/proc/thread-self/schedstat")
+    return int(fields[1]) / 1e9 if fields and int(fields[2]) else None
+
+
+def _helpers_cpu() -> float:
+    """Of other threads, of children that have ended, and of those that live on, as a pool's do."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    living = _descendants_cpu(os.getpid()) if _has_children() else 0
+    return ended.ru_utime + ended.ru_stime + living + process_time() - thread_time()
+
+
+def _has_children() -> bool:
+    if sys.platform != "linux":
+        return False
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _descendants_cpu(pid: int) -> float:
+    total = 0.0
+    try:
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            for child in map(int, _fields(f"/proc/{pid}/task/{thread}/children")):
+                # The number of a process's CPU clock, as clock_getcpuclockid makes it.
+                total += clock_gettime(~child << 3 | 2) + _descendants_cpu(child)
+    except OSError:
+        pass
+    return total
+
+
+def _fields(path: str) -> list[bytes]:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return []
+    try:
+        return os.read(descriptor, 16384).split()
+    finally:
+        os.close(descriptor)
