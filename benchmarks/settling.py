@@ -22,7 +22,6 @@ from perfwatch.config.load import command_config
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate import schedule
 from perfwatch.measure.plan import plan_benchmarks
-from perfwatch.measure.sources.timed import TimedSource
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Subject
 from tests.support.replay import World
@@ -35,14 +34,12 @@ BENCHMARKS, CHECKS = 20, 25
 COMMANDS = {
     "shared core": ("shared-core", {}),
     "in turn, unequal memory": ("alternate", {"memory": 12e6}),
-    "in turn, it waits": ("alternate", {"waited": 0.01}),
 }
 ROWS = [
     ("shared core", 5, (0, 7.5, 10)),
     ("shared core", 2, (0, 3)),
     ("shared core", 1, (0, 2)),
     ("in turn, unequal memory", 5, (0, 7.5)),
-    ("in turn, it waits", 5, (0, 7.5)),
 ]
 LOOP = "d = {{}}\nfor i in range({steps}):\n    d[i & 4095] = i + d.get(i & 1023, 0) % 7\n"
 
@@ -74,7 +71,7 @@ def tuned(command: str, threshold: float, factor: float) -> tuple[float, float]:
             }
 
         runner = ScriptedRunner(pair)
-        suite = [Subject(f"b{n}", TimedSource(plan, runner)) for n in range(BENCHMARKS)]
+        suite = [Subject(f"b{n}", runner.source(plan)) for n in range(BENCHMARKS)]
         outcome = world.check(suite, clock=lambda runner=runner: runner.now)
         regressed += sum(each.verdict == "regressed" for each in outcome.benchmarks)
         rounds += runner.rounds

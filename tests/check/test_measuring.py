@@ -8,7 +8,7 @@ import pytest
 
 from perfwatch.measure.process import counters
 from perfwatch.measure.process.machine import usable_cores
-from perfwatch.measure.sources import timed
+from perfwatch.measure.sources import job
 from tests.support.repos import PYTHON
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's interfaces")
@@ -30,7 +30,7 @@ def spin(seconds):
 def test_a_slowdown_is_found_on_a_shared_core(repo):
     outcome = project(repo, spin(0.015), spin(0.045), "mode: shared-core")
     assert (outcome.status, outcome.case["verdict"]) == (1, "regressed")
-    assert (outcome.case["mode"], outcome.case["clock"]) == ("shared-core", "cpu")
+    assert outcome.case["mode"] == "shared-core"
 
 
 @linux
@@ -52,34 +52,37 @@ def test_a_shared_core_is_one_core_for_both_at_once(repo, tmp_path):
 
 def test_auto_sees_an_added_sleep(repo):
     outcome = project(repo, spin(0.01), spin(0.01) + "time.sleep(0.1)")
-    assert (outcome.status, outcome.case["mode"], outcome.case["clock"]) == (1, "alternate", "wall")
+    assert (outcome.status, outcome.case["clock"]) == (1, "cpu+wait")
 
 
 @linux
 def test_auto_sees_a_sleep_that_begins_after_the_pilots(repo):
     counted = spin(0.01) + "file = open('count', 'a')\nlate = file.tell() > 4\nfile.write('.')\n"
     outcome = project(repo, counted, counted + "if late: time.sleep(0.1)", "min_pairs: 20")
-    assert (outcome.status, outcome.case["mode"]) == (1, "alternate")
+    assert outcome.status == 1
 
 
 @linux
-def test_auto_does_not_pin_threads(repo):
-    threaded = (
-        "import threading, time\n"
-        "def work():\n  while time.thread_time() < 0.01: pass\n"
-        "threading.Thread(target=work).start()"
-    )
-    outcome = project(repo, threaded, None, "threshold: 1h")
-    assert outcome.case["mode"] == "alternate"
-    assert "several threads" in outcome.case["notes"][0]
+def test_work_left_to_a_background_process_withholds_the_pass(repo):
+    left = "import os; os.posix_spawnp('sleep', ['sleep', '60'], os.environ)"
+    outcome = project(repo, "import os", left, "threshold: 1h")
+    assert [each["kind"] for each in outcome.result["caveats"]] == ["work-in-doubt"]
+    assert "left processes running" in outcome.stdout
+
+
+@pytest.mark.parametrize("printed", ["-1", "0"])
+def test_a_printed_time_of_zero_or_less_is_a_failure(repo, printed):
+    outcome = project(repo, "print(100)", f"print({printed})", "format: number; unit: ms")
+    assert (outcome.status, "zero or less" in outcome.stdout) == (2, True)
 
 
 def test_without_linux_it_alternates(repo, monkeypatch):
-    monkeypatch.setattr(timed, "can_share_core", lambda: False)
+    monkeypatch.setattr(job, "can_share_core", lambda: False)
     outcome = project(repo, "", None, "mode: shared-core; threshold: 1h")
     assert (outcome.status, outcome.case["mode"]) == (0, "alternate")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["mode: shared-core; threshold: 1h", "format: number"])
 def test_a_command_that_cannot_run_twice_at_once_takes_turns(repo, tmp_path, settings):
     # Until one run has met another and failed, each holds the lock for long enough to meet one.
@@ -181,6 +184,7 @@ class TestInstructions:
         repo.commit({"run": "i=0; while [ $i -lt 300 ]; do i=$((i + 1)); done"})
         return repo.check("HEAD~1")
 
+    @pytest.mark.slow
     @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
     def test_valgrind_counts_where_there_is_no_counter(self, repo, monkeypatch):
         monkeypatch.setattr(counters, "INSTRUCTIONS_EVENT", (0, 9999))

@@ -1,20 +1,17 @@
 """How `auto` chooses, on scripted runs: real ones depend on how busy the machine is."""
 
+import random
+
 import pytest
 
 from perfwatch.config.load import command_config
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate.paired.loop import run_loop
 from perfwatch.measure.plan import plan_benchmarks
-from perfwatch.measure.sources import timed
 from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
+from tests.support.replay import World
 from tests.support.scripted import ScriptedRunner, run
-
-
-@pytest.fixture(autouse=True)
-def _linux(monkeypatch):
-    monkeypatch.setattr(timed, "can_share_core", lambda: True)
 
 
 def check(candidate, baseline=None, budget=600, threshold="5%"):
@@ -27,11 +24,14 @@ def check(candidate, baseline=None, budget=600, threshold="5%"):
     return judge(runner, budget, threshold), runner
 
 
-def judge(runner, budget=600, threshold="5%"):
+def outcome_of(runner, budget=600, threshold="5%", **policy):
     (plan,) = plan_benchmarks(command_config(["x"]), (), Thresholds.parse(threshold))
-    subject = Subject("x", timed.TimedSource(plan, runner))
-    (case,) = run_loop([subject], Policy(budget_s=budget), lambda: runner.now).benchmarks[0].cases
-    return case
+    subject = Subject("x", runner.source(plan))
+    return run_loop([subject], Policy(budget_s=budget, **policy), lambda: runner.now)
+
+
+def judge(runner, *arguments, **policy):
+    return outcome_of(runner, *arguments, **policy).benchmarks[0].cases[0]
 
 
 def test_a_cpu_bound_command_shares_every_core_after_one_pilot():
@@ -52,7 +52,7 @@ def test_a_large_command_never_runs_beside_its_twin():
 
 def test_byte_code_from_the_first_run_costs_one_pair_on_one_core():
     _, runner = check(lambda pair, _: run(written=999 if pair == 1 else 0))
-    assert runner.widths == [1, 1] + [2] * 5
+    assert runner.widths == [1, 1, 2, 2, 2, 2, 1]
 
 
 def test_pairs_beside_a_run_that_wrote_a_file_are_taken_again():
@@ -62,7 +62,7 @@ def test_pairs_beside_a_run_that_wrote_a_file_are_taken_again():
 
 def test_different_working_sets_run_in_turn_on_every_core():
     case, runner = check(lambda *_: run(memory=12e6))
-    assert (case.mode, case.clock, runner.widths) == ("alternate", "cpu", [1, 1] + [2] * 6)
+    assert (case.mode, case.clock, runner.widths) == ("alternate", "cpu", [1] + [2] * 6)
 
 
 def test_a_working_set_that_the_first_run_hid_ends_the_sharing():
@@ -72,7 +72,7 @@ def test_a_working_set_that_the_first_run_hid_ends_the_sharing():
 
 def test_a_sleep_is_seen_while_the_sides_run_in_turn_on_cpu_time():
     case, _ = check(lambda pair, _: run(memory=12e6, waited=0.05 if pair > 3 else 0))
-    assert (case.clock, case.verdict) == ("wall", "regressed")
+    assert (case.clock, case.verdict) == ("cpu+wait", "regressed")
 
 
 def test_a_busy_machine_is_not_taken_for_waiting():
@@ -82,44 +82,113 @@ def test_a_busy_machine_is_not_taken_for_waiting():
 @pytest.mark.parametrize(
     ("candidate", "reason"),
     [
-        (run(waited=0.004), "the candidate waits"),
-        (run(own=0.05), "several threads or processes"),
+        (run(overlap=0.05), "several cores at once"),
         (run(memory=12e6), "different amounts of memory"),
         (run(faults=1200), "different amounts of memory"),
         (run(waited=None), "cannot show whether"),
     ],
 )
-def test_what_cpu_time_would_miss_leads_to_alternating(candidate, reason):
+def test_what_a_shared_core_would_distort_leads_to_alternating(candidate, reason):
     case, _ = check(lambda *_: candidate)
     assert (case.mode, reason in case.notes[0]) == ("alternate", True)
 
 
 def test_lost_parallelism_is_a_regression():
-    case, _ = check(lambda *_: run(), baseline=run(wall=0.05, own=0.05))
+    case, _ = check(lambda *_: run(), baseline=run(overlap=0.05))
     assert (case.mode, case.verdict) == ("alternate", "regressed")
 
 
-def test_an_occasional_sleep_after_the_pilots_is_seen():
+def test_a_runtimes_own_threads_share_the_core():
+    case, _ = check(lambda *_: run(overlap=0.01), baseline=run(overlap=0.01))
+    assert (case.mode, case.verdict) == ("shared-core", "unchanged")
+
+
+def test_a_small_loss_of_parallelism_that_one_core_hides_is_found():
+    def pair(draw, shared):
+        return {"baseline": run(overlap=0 if shared else 0.01), "candidate": run()}
+
+    case = judge(ScriptedRunner(pair))
+    assert (case.mode, case.verdict) == ("alternate", "regressed")
+
+
+@pytest.mark.parametrize(("wait", "verdict"), [(0.01, "unchanged"), (0.02, "regressed")])
+def test_a_steady_sleep_is_timed_on_the_shared_core(wait, verdict):
+    case, _ = check(lambda *_: run(0.07, waited=wait), baseline=run(0.07, waited=0.01))
+    assert (case.mode, case.verdict) == ("shared-core", verdict)
+
+
+def test_an_occasional_sleep_after_the_pilot_is_seen():
     case, _ = check(lambda pair, _: run(waited=0.3 if pair % 7 == 0 else 0))
-    assert (case.mode, case.verdict) == ("alternate", "regressed")
+    assert case.verdict == "regressed"
 
 
-@pytest.mark.parametrize(
-    ("waits", "mode"),
-    [({4: 0.02}, "shared-core"), ({3: 0.02, 4: 0.02}, "alternate"), ({4: 0.03}, "alternate")],
-)
-def test_only_one_short_wait_is_let_pass(waits, mode):
+@pytest.mark.parametrize("waits", [{4: 0.02}, {3: 0.02, 4: 0.03}, {1: 0.5}])
+def test_stray_waits_do_not_end_the_sharing(waits):
     case, _ = check(lambda pair, _: run(waited=waits.get(pair, 0)))
-    assert case.mode == mode
+    assert (case.mode, case.verdict) == ("shared-core", "unchanged")
 
 
-@pytest.mark.parametrize(
-    ("every", "wait", "mode"),
-    [(1, 0.0006, "alternate"), (3, 0.005, "shared-core"), (3, 0.03, "alternate")],
-)
-def test_a_fine_threshold_sees_a_small_steady_wait_and_not_the_hypervisor(every, wait, mode):
-    case, _ = check(lambda pair, _: run(waited=0 if pair % every else wait), threshold="1%")
-    assert case.mode == mode
+def test_a_wait_that_passes_in_the_queue_is_found():
+    case, _ = check(lambda _, shared: run(waited=0 if shared else 0.05))
+    assert (case.mode, case.verdict) == ("alternate", "regressed")
+    assert "wait longer or shorter" in case.notes[0]
+
+
+def test_runs_that_wait_for_each_other_are_taken_one_at_a_time():
+    def pair(draw, shared):
+        first, second = run(), run(waited=0.1 if shared else 0)
+        sides = ("candidate", "baseline") if draw.candidate_first else ("baseline", "candidate")
+        return dict(zip(sides, (first, second), strict=True))
+
+    case = judge(ScriptedRunner(pair))
+    assert (case.mode, case.verdict, set(case.candidate)) == ("alternate", "unchanged", {0.1})
+
+
+def test_a_case_climbs_back_once_a_disturbance_has_passed():
+    noise = random.Random(1)
+
+    def candidate(pair, shared):
+        return run(waited=0.05 * (pair < 8)) if shared else run(0.1 * noise.uniform(0.5, 1.9))
+
+    case, runner = check(candidate)
+    assert (case.mode, case.verdict) == ("shared-core", "unchanged")
+    assert runner.widths[8:20] == [1] * 12
+
+
+def test_a_candidate_that_crashes_now_and_then_fails_though_it_also_waits_once():
+    def candidate(pair, shared):
+        return run(waited=0.03 * (pair == 5), problem="crashed" if pair in (1, 25, 60) else None)
+
+    assert check(candidate)[0].verdict == "failed"
+
+
+@pytest.mark.parametrize(("left", "doubts"), [("candidate", 1), ("baseline candidate", 0)])
+def test_work_left_to_a_background_process_is_put_in_doubt(left, doubts):
+    runs = {side: run(left_processes=side in left) for side in ("baseline", "candidate")}
+    assert len(outcome_of(ScriptedRunner(lambda *_: runs)).caveats) == doubts
+
+
+@pytest.mark.slow
+def test_choosing_the_rung_from_the_runs_keeps_false_alarms_within_alpha():
+    """Recorded noise, with waits in spells, so that cases fall and climb."""
+
+    def simulate(seed):
+        world, luck = World(seed), random.Random(seed)
+
+        def pair(draw, shared):
+            values = world.recorded("shared-core" if shared else "alternate", 1.024)(draw)
+            disturbed = shared and len(runner.widths) < seed % 30
+            return {
+                side: run(value, waited=value * luck.random() * disturbed)
+                for side, value in zip(("baseline", "candidate"), values, strict=False)
+            }
+
+        runner = ScriptedRunner(pair)
+        return judge(runner, 30, seed=seed, alpha=0.05)
+
+    cases = list(map(simulate, range(200)))
+    assert sum(case.verdict == "regressed" for case in cases) <= 0.05 * len(cases)
+    assert {case.mode for case in cases} == {"shared-core", "alternate"}
 
 
 def test_a_cold_first_run_is_left_out():

@@ -8,7 +8,8 @@ import pytest
 
 from perfwatch.measure.process.runner import Runner, Task
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.sources.reliability import failed_sides
+from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Draw
 
@@ -32,7 +33,7 @@ def shell(script):
     ("script", "written"), [("echo out; echo err >&2", 0), ("echo out; echo a > file", 2)]
 )
 def test_writes_are_told_from_output(runner, script, written):
-    assert runner.lane.alone(shell(script), "baseline", [1]).written == written
+    assert runner.lane.alone(shell(script), "baseline", [1]).usage.written == written
 
 
 def test_pairs_run_at_once_each_on_a_core_of_its_own(runner):
@@ -44,21 +45,28 @@ def test_pairs_run_at_once_each_on_a_core_of_its_own(runner):
         "grep Cpus_allowed_list /proc/self/status"
     )
 
-    def attempt(lane, draw, core):
-        runs = lane.share_core(task, draw, core, 0.01)
+    def attempt(lane, draw):
+        runs = Place(lane, Rung.SHARED, runner.cores[lane.index]).run_task(task, [draw])
         return {run.stdout.read_text().split()[-1] for run in runs.values()}
 
-    (_, first), (_, second) = runner.abreast(attempt, DRAWS[:2], 2, lambda _: False)
+    first, second = runner.on_all_cores(attempt, DRAWS[:2])
     assert len(first) == len(second) == 1
     assert first != second
 
 
-def test_no_pair_starts_after_a_failure(runner):
-    def attempt(lane, draw, core):
-        return lane.apart(shell("exit 1"), draw, core)
+def test_each_run_gets_new_log_files(runner):
+    """A file that is emptied and written again makes its writer wait for the disk."""
+    with runner.lane.alone(shell("echo first"), "baseline", [1]).stdout.open() as first:
+        second = runner.lane.alone(shell("echo second"), "baseline", [1]).stdout.read_text()
+        assert (first.read(), second) == ("first\n", "second\n")
 
-    taken = runner.abreast(attempt, DRAWS, runner.most_at_once, failed_sides)
-    assert 1 <= len(taken) <= runner.most_at_once
+
+@pytest.mark.parametrize(
+    ("script", "left"),
+    [("sleep 60 &", True), ("setsid sleep 60 &", True), ("true & wait", False)],
+)
+def test_a_process_that_was_not_waited_for_is_noticed(runner, script, left):
+    assert runner.lane.alone(shell(script), "baseline", [1]).left_processes is left
 
 
 def test_long_turns_last_for_the_shared_pair_alone(runner):
@@ -67,6 +75,6 @@ def test_long_turns_last_for_the_shared_pair_alone(runner):
     if release < (6, 12) or not path.exists() or "se.slice" not in path.read_text():
         pytest.skip("the kernel sets the turns itself")
     task = shell("grep se.slice /proc/self/sched")
-    shared = runner.lane.share_core(task, DRAWS[0], min(os.sched_getaffinity(0)), 0.017)
+    shared = Place(runner.lane, Rung.SHARED, runner.cores[0], 0.017).run_task(task, DRAWS[:1])
     assert {run.stdout.read_text().split()[-1] for run in shared.values()} == {"17000000"}
     assert "17000000" not in runner.lane.alone(task, "baseline", [1]).stdout.read_text()

@@ -220,7 +220,7 @@ def _children() -> dict[int, int]:
     return found
 
 
-def _send(message: object) -> None:
+def _send(message: list[int] | tuple[list[Report], set[int]]) -> None:
     os.write(1, marshal.dumps(message))
 
 

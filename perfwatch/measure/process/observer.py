@@ -10,14 +10,12 @@ import select
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from io import RawIOBase
+from typing import NamedTuple
 
 from perfwatch.measure.process.machine import core_count
 from perfwatch.measure.process.timeslice import set_turn
 from perfwatch.measure.process.usage import Activity
-
-if TYPE_CHECKING:
-    from _typeshed import FileDescriptorLike
 
 _SHORTEST_PERIOD_S = 0.001
 # Watching takes at most this part of a core.
@@ -96,7 +94,7 @@ class Observer:
 
 
 def observe_until(
-    files: "Sequence[FileDescriptorLike]",
+    files: Sequence[int | RawIOBase],
     observers: Sequence[Observer],
     timeout_s: float = math.inf,
 ) -> bool:

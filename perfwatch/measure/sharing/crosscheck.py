@@ -8,11 +8,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
-from statistics import median, quantiles
+from statistics import median, median_low
 
 from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sharing.records import Trial
-from perfwatch.model.result import SIDES, Threshold
+from perfwatch.model.result import Threshold
 
 # Pairs that all lie on one side do so by chance less than once in a hundred.
 ENOUGH = 8
@@ -64,18 +64,17 @@ def scatters(shared: Sequence[Trial]) -> bool:
 def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     time_s = max(_TINY_S, median(trial.baseline.time_s for trial in company))
     half = threshold.amount / 2 / (1 if threshold.unit is None else time_s)
-    for at, side in enumerate(SIDES):
-
-        def waited(trial: Trial, at: int = at) -> float:
-            return (trial.sides[at].waited_s or 0) / time_s
-
-        # Not the median: of two runs that want one lock, only the second waits.
-        usual = quantiles(map(waited, company), method="inclusive")[2]
-        yield f"the {side} waits differently when it has company", waited, usual, half
+    reason = "they wait longer or shorter when they have company"
+    yield reason, _waited, median_low(map(_waited, company)), half * time_s
     reason = "one side gains more from spare cores than the other"
     yield reason, _overlap_change, median(map(_overlap_change, company)), half
     reason = "the change read differently when each side ran alone"
     yield reason, _cpu_change, median(map(_cpu_change, company)), max(half, _FAR * _swing(company))
+
+
+def _waited(trial: Trial) -> float:
+    """By both: of two runs that want one lock, either may be the one that waits."""
+    return sum(run.waited_s or 0 for run in trial.sides)
 
 
 def _overlap_change(trial: Trial) -> float:

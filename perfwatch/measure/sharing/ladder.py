@@ -49,7 +49,7 @@ def _objections(history: Sequence[Trial]) -> Iterator[Step]:
     last, alone = history[-1].step, _latest_alone(history)
     if last.until > len(history):
         yield last
-    if history[-1].baseline.waited_s is None:
+    if any(run.waited_s is None for run in history[-1].sides):
         yield Step(Rung.ALONE, reason="this system cannot show whether a run waits")
     for side, runs in zip(SIDES, zip(*(each.sides for each in alone), strict=True), strict=True):
         if median(run.overlap_s - _MOST_OVERLAP * run.cpu_s for run in runs) > 0:

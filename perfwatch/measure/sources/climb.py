@@ -72,9 +72,10 @@ class Climb:
         notes += [self._note] if reason else []
 
     def _name_clock(self, kept: Sequence[int]) -> None:
-        if self.job.terms.warms_up or self.job.terms.calibrates:
-            waits = [run.waited_s for at in kept for run in self.history[at].sides]
-            self.job.state.clock = "wall" if None in waits else "cpu+wait" if any(waits) else "cpu"
+        if kept and not self.job.terms.counts:
+            waits = [[self.history[at].sides[side].waited_s for at in kept] for side in (0, 1)]
+            usual = any(2 * sum(map(bool, each)) > len(each) for each in waits)
+            self.job.state.clock = "wall" if None in waits[0] else "cpu+wait" if usual else "cpu"
 
     def _doubt_unfinished_work(self) -> None:
         state, name = self.job.state, self.job.name

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -53,14 +53,16 @@ class _Machine:
 class Driver:
     """A source of pairs. It works in rounds, in which each job takes a pair in each lane."""
 
-    def __init__(self, runner: Runner, jobs: Iterable[Job]) -> None:
-        self._runner = runner
+    def __init__(
+        self, runner: Runner, jobs: Iterable[Job], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._runner, self._clock = runner, clock
         self._climbs = {job.name: Climb(job) for job in jobs}
         self.jobs = {name: climb.job.state for name, climb in self._climbs.items()}
         self._deadline = math.inf
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        self._deadline = time.monotonic() + min(order.seconds_left for order in orders)
+        self._deadline = self._clock() + min(order.seconds_left for order in orders)
         wanted: dict[Climb, list[Draw]] = {}
         for order in orders:
             climb = self._climbs[order.job]
@@ -73,7 +75,7 @@ class Driver:
         try:
             while strips := self._round(wanted, spare):
                 yield from self._run_round(strips)
-                if time.monotonic() > self._deadline:
+                if self._clock() > self._deadline:
                     break
         finally:
             # After an interrupt, the lanes start nothing more.
@@ -109,7 +111,7 @@ class Driver:
 
     def _run_round(self, strips: list[list[_Attempt]]) -> Iterator[Batch]:
         attempts = [attempt for strip in strips for attempt in strip]
-        started, lanes = time.monotonic(), max(self._width(each.climb) for each in attempts)
+        started, lanes = self._clock(), max(self._width(each.climb) for each in attempts)
         machine, cores = _Machine(lanes), self._runner.cores
         # By the seed, so that two checks on one machine do not always meet on a core.
         first_core = attempts[0].draws[0].seed
@@ -119,25 +121,25 @@ class Driver:
             for attempt in strip:
                 job, place = attempt.climb.job, _place(attempt, lane, core)
                 with machine.held(whole=not attempt.step.abreast):
-                    if (begun := time.monotonic()) > self._deadline:
+                    if (begun := self._clock()) > self._deadline:
                         break
                     job.prepare(place, attempt.draws[0])
-                    prepared = time.monotonic()
+                    prepared = self._clock()
                     attempt.runs = job.run(place, attempt.draws)
                     held = 1 if attempt.step.abreast else lanes
-                    attempt.seconds = (time.monotonic() - prepared) * held
+                    attempt.seconds = (self._clock() - prepared) * held
                     shared_s += (prepared - begun) * held
             for attempt in strip:
                 attempt.seconds += shared_s / len(strip)
 
         list(self._runner.on_all_cores(run_strip, strips, lanes))
-        scale = (time.monotonic() - started) / (sum(each.seconds for each in attempts) or 1)
+        scale = (self._clock() - started) / (sum(each.seconds for each in attempts) or 1)
         spent: dict[Climb, float] = defaultdict(float)
         for attempt in attempts:
-            begun = time.monotonic()
+            begun = self._clock()
             if attempt.runs and not attempt.climb.job.state.ended:
                 self._settle(attempt, attempt.runs)
-            spent[attempt.climb] += attempt.seconds * scale + time.monotonic() - begun
+            spent[attempt.climb] += attempt.seconds * scale + self._clock() - begun
         for climb, seconds in spent.items():
             climb.choose()
             climb.job.state.at_once = self._width(climb)

@@ -71,7 +71,7 @@ class FunctionJob(Job):
         return {side: self._checked(run, errand) for side, run in runs.items()}
 
     def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
-        """In fresh processes, one after the other. The fault may lie with a fork or with company."""
+        """In fresh processes, one after the other. A fork or company may have been at fault."""
         again, module = self.run(place, draws), self.function.place[0]
         errand: Errand = first["candidate"].report["errand"]
         forked = not errand.fresh and not crowded
