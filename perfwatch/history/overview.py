@@ -1,6 +1,7 @@
 """All the records in, trends with their change points out. Records pass through one at a time."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable
+from dataclasses import replace
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -8,18 +9,11 @@ import numpy as np
 
 from perfwatch.history.levels import Levels, Link, Stamp
 from perfwatch.history.records import Anchor, Benchmark, Case, Import, Machine, Night, Stored
-from perfwatch.model.history import Acceptance, ChangePoint, Flakiness, Overview, Point, Trend
+from perfwatch.history.steps import change_points
+from perfwatch.model.history import Acceptance, Flakiness, Overview, Point, Trend
 from perfwatch.model.result import Better, Verdict
-from perfwatch.stats.changepoints import find_steps
 
-# A smaller step is not listed, however sure it is.
-SMALLEST_STEP = 0.01
 MOST_FLAKY = 10
-# The points on either side that give a step its size. Further ones would add creep to it.
-_NEAR = 20
-# Exact intervals from few pairs are wide. On recorded noise, nights scatter by about this part of
-# the error that they imply.
-_TRUE_PART = 0.75
 _UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 _RANKS: dict[str, int] = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
@@ -48,7 +42,7 @@ def build_overview(
         for key, levels in cases.items()
         if wanted(benchmark, key.name)
     ]
-    trends = [_paired_trend(*each, history.anchors[each[0]]) for each in paired if each[2].points]
+    trends = [_paired_trend(*each, history) for each in paired if each[2].points]
     trends += [
         _imported_trend(suite, key, better, points.values())
         for (suite, key, better), points in history.imported.items()
@@ -81,6 +75,10 @@ class _History:
         self.acceptances: list[Acceptance] = []
         # The benchmarks whose latest night failed, with its date.
         self.failed: dict[str, str] = {}
+        # The benchmarks with an acceptance after their latest night.
+        self.accepted = set[str]()
+        # By benchmark and the night's commit.
+        self.causes: dict[tuple[str, str], str] = {}
         self.nights = 0
 
     def add_anchor(self, anchor: Anchor) -> None:
@@ -88,8 +86,10 @@ class _History:
         if anchor.reason is not None:
             accepted = Acceptance(anchor.commit, anchor.date, anchor.reason, anchor.benchmarks)
             self.acceptances.append(accepted)
+            self.accepted.update(anchor.benchmarks)
 
     def add_import(self, record: Import) -> None:
+        self.causes |= {(each.benchmark, each.night): each.commit for each in record.causes}
         for run in record.runs:
             for value in run.values:
                 key = _Key(f"{run.suite}/{value.name}", value.metric, value.unit)
@@ -105,6 +105,7 @@ class _History:
             self.anchors[benchmark.name] = benchmark.anchor
             self.failed.pop(benchmark.renamed_from or "", None)
             self.failed.pop(benchmark.name, None)
+            self.accepted.discard(benchmark.name)
             if {each.verdict for each in benchmark.comparisons} == {Verdict.FAILED}:
                 self.failed[benchmark.name] = night.date
             if (old := benchmark.renamed_from) in self.paired and benchmark.name not in self.paired:
@@ -148,16 +149,22 @@ def _describe(machine: Machine) -> str:
     return ", ".join(filter(None, (machine.processor or machine.system, cores)))
 
 
-def _paired_trend(benchmark: str, key: _Key, levels: Levels, anchor: str) -> Trend:
-    points, position = tuple(levels.points), levels.positions.get(anchor)
-    steps = _change_points(points, levels.better, levels.errors, levels.seams)
-    worsening = _worsening(points[position or 0], points[-1], levels.better)
-    return Trend(benchmark, *key, levels.better, True, points, tuple(steps), position, worsening)
+def _paired_trend(benchmark: str, key: _Key, levels: Levels, history: _History) -> Trend:
+    points, position = tuple(levels.points), levels.positions.get(history.anchors[benchmark])
+    steps = tuple(
+        replace(step, cause=history.causes.get((benchmark, points[step.index].commit)))
+        if step.worse and not step.creep
+        else step
+        for step in change_points(points, levels.better, levels.errors, levels.seams)
+    )
+    outdated = position is None and benchmark in history.accepted
+    worsening = None if outdated else _worsening(points[position or 0], points[-1], levels.better)
+    return Trend(benchmark, *key, levels.better, True, points, steps, position, worsening, outdated)
 
 
 def _imported_trend(suite: str, key: _Key, better: Better, found: Iterable[Point]) -> Trend:
     points = tuple(sorted(found, key=lambda point: point.date))
-    steps = _change_points(points, better, [0] * len(points), {})
+    steps = change_points(points, better, [0] * len(points), {})
     worsening = _worsening(points[0], points[-1], better)
     return Trend(suite, *key, better, False, points, tuple(steps), None, worsening)
 
@@ -167,22 +174,6 @@ def _worsening(then: Point, now: Point, better: Better) -> float | None:
         return None
     change = now.level / then.level - 1
     return change if better == "lower" else 0.0 - change
-
-
-def _change_points(
-    points: Sequence[Point], better: Better, errors: Sequence[float], seams: Mapping[int, float]
-) -> Iterator[ChangePoint]:
-    levels, spread = np.array([point.level for point in points]), _TRUE_PART * np.array(errors)
-    if levels.min() > 0:
-        relative = {at: error / levels[at] for at, error in seams.items()}
-        steps = find_steps(np.log(levels), spread / levels, relative)
-    else:
-        steps = find_steps(levels, spread, seams)
-    for earlier, step, later in zip([0, *steps], steps, [*steps[1:], len(points)], strict=False):
-        before = float(np.median(levels[max(earlier, step - _NEAR) : step]))
-        after = float(np.median(levels[step : min(later, step + _NEAR)]))
-        if after != before and abs(after - before) >= SMALLEST_STEP * abs(before):
-            yield ChangePoint(step, before, after, worse=(after > before) == (better == "lower"))
 
 
 def _flakiness(benchmark: str, key: _Key, levels: Levels) -> Flakiness:

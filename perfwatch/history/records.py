@@ -150,10 +150,21 @@ class Run(_Part):
         return self.suite, self.commit, self.date, value.name, value.metric
 
 
+class Cause(_Part):
+    """The commit that a bisection blamed for what a night found."""
+
+    benchmark: str
+    night: Commit
+    commit: Commit
+
+
 class Import(_Record):
     kind: Literal["import"] = "import"
     tool: str
     runs: tuple[Run, ...]
+    # They are known only after the night is stored, and a kind of record of their own would stop
+    # earlier releases.
+    causes: tuple[Cause, ...] = ()
 
 
 Stored = Night | Anchor | Import

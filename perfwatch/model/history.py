@@ -34,6 +34,14 @@ class ChangePoint:
     before: float
     after: float
     worse: bool
+    # If it crept up over several points: the last at the old level and the first at the new.
+    creep: tuple[int, int] | None = None
+    # The commit that a night's bisection blamed for it.
+    cause: str | None = None
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.creep or (self.index - 1, self.index)
 
     @property
     def change(self) -> float | None:
@@ -59,6 +67,8 @@ class Trend:
     # The last level against the anchor's, or else the first: +0.05 is 5% worse, whatever the
     # direction. None where a level is not positive.
     worsening: float | None = None
+    # A commit was accepted that no night has measured yet, so the last level is out of date.
+    outdated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -236,6 +236,11 @@ class Result(Record):
     def each_case(self) -> Iterator[CaseResult]:
         return (case for benchmark in self.benchmarks for case in benchmark.cases)
 
+    def verdicts(self) -> set[Verdict]:
+        """Of the benchmarks and of their cases."""
+        own = {each.verdict for each in self.benchmarks}
+        return own | {case.verdict for case in self.each_case()}
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def tally(self) -> Tally:
@@ -254,8 +259,7 @@ class Result(Record):
     @property
     def compared_nothing(self) -> bool:
         """Whether every case is on one side only."""
-        verdicts = {one.verdict for each in self.benchmarks for one in (each, *each.cases)}
-        return bool(verdicts) and verdicts <= {Verdict.NEW, Verdict.REMOVED}
+        return bool(self.benchmarks) and self.verdicts() <= {Verdict.NEW, Verdict.REMOVED}
 
     @property
     def offending(self) -> tuple[BenchmarkResult, ...]:

@@ -55,8 +55,7 @@ def headline(result: Result) -> str:
 
 def is_complete(result: Result) -> bool:
     """Whether all that should be compared was. A new case has nothing to be compared with."""
-    verdicts = {one.verdict for each in result.benchmarks for one in (each, *each.cases)}
-    missing = verdicts & {*UNSETTLED, Verdict.FAILED, Verdict.REMOVED}
+    missing = result.verdicts() & {*UNSETTLED, Verdict.FAILED, Verdict.REMOVED}
     return not missing and not any(map(result.has_caveat, _GAPS))
 
 

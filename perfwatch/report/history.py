@@ -18,7 +18,13 @@ def describe_size(overview: Overview) -> str:
     return f"{plural(len(overview.trends), 'trend')} over {plural(overview.nights, 'night')}"
 
 
+def describe_level(trend: Trend) -> str:
+    return "was " * trend.outdated + format_amount(trend.points[-1].level, trend.unit)
+
+
 def describe_standing(trend: Trend) -> str:
+    if trend.outdated:
+        return "not measured since a new level was accepted"
     if trend.worsening is None:
         return ""
     since = "the start" if trend.anchor is None else "the anchor"
@@ -31,7 +37,8 @@ def describe_standing(trend: Trend) -> str:
 def describe_step(step: ChangePoint, unit: str) -> str:
     before, after = (format_amount(level, unit) for level in (step.before, step.after))
     change = "" if step.change is None else f" ({format_percent(step.change)})"
-    return f"{'worse' if step.worse else 'better'}, {before} to {after}{change}"
+    how = "gradually " * bool(step.creep) + ("worse" if step.worse else "better")
+    return f"{how}, {before} to {after}{change}"
 
 
 def show_overview(overview: Overview) -> None:
@@ -78,7 +85,7 @@ def _trend_row(trend: Trend) -> Sequence[str]:
     return (
         trend.name,
         trend.metric,
-        format_amount(last.level, trend.unit),
+        describe_level(trend),
         describe_standing(trend),
         f"{len(trend.points):,}",
         last.verdict if trend.paired else "unpaired",
@@ -90,8 +97,8 @@ def _trend_row(trend: Trend) -> Sequence[str]:
 def _step_rows(overview: Overview) -> Iterator[Sequence[str]]:
     for trend in overview.trends:
         for step in trend.change_points:
-            before, after = trend.points[step.index - 1 : step.index + 1]
-            commits = f"{before.commit[:10]}..{after.commit[:10]}"
+            before, after = (trend.points[at] for at in step.ends)
+            commits = (step.cause or "")[:10] or f"{before.commit[:10]}..{after.commit[:10]}"
             what = describe_step(step, trend.unit) + ", unpaired" * (not trend.paired)
             yield after.date[:10], trend.name, trend.metric, what, commits
 

@@ -77,7 +77,7 @@ def describe_runs(case: CaseResult) -> str | None:
         f"{' and '.join(sizes)} run{'s' * (list(sizes) != ['1'])} a side",
         _MODES.get(case.mode, case.mode),
         case.clock and _CLOCKS.get(case.clock, f"counting {case.clock}"),
-        case.threshold and f"against a threshold of {format_threshold(case.threshold)}",
+        f"against a threshold of {format_threshold(case.threshold)}" if case.threshold else None,
     ]
     return ", ".join(filter(None, parts))
 

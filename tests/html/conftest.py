@@ -13,7 +13,6 @@ FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--window-size=1100,900",
 )
 
 
@@ -21,8 +20,12 @@ class Browser:
     def __init__(self, driver):
         self.driver = driver
 
-    def open(self, path):
+    def open(self, path, *, phone=False):
         self.scheme("light")
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
+        screen = {"width": 390, "height": 800} if phone else {"width": 1280, "height": 800}
+        metrics = screen | {"deviceScaleFactor": 0, "mobile": phone}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         self.driver.get(path.as_uri())
         return self
 
@@ -44,6 +47,13 @@ class Browser:
     def each(self, selector, expression="it.textContent"):
         script = f"return [...document.querySelectorAll(arguments[0])].map(it => {expression})"
         return self.driver.execute_script(script, selector)
+
+    def in_view(self, selector):
+        """Whether each match lies within the first screen."""
+        inside = "r.left >= 0 && r.right <= visualViewport.width && r.bottom <= innerHeight"
+        found = self.each(selector, f"[it.getBoundingClientRect()].every(r => {inside})")
+        assert found, selector
+        return found
 
     def traces(self, plot=0):
         """What Plotly was given for a plot that it has drawn, by name."""

@@ -12,6 +12,7 @@ HOSTILE = (
     "--ink",
     "2024",
 )
+NAMES = ".plot .textpoint text"
 INJECTED = "main img, main script:not([type]), .plot svg a, .plot text tspan[style]"
 
 

@@ -9,7 +9,7 @@ from perfwatch.model.result import BenchmarkResult, Change, Failure, Side, Thres
 from perfwatch.report.html.intervals import draw_intervals, interval_of
 from perfwatch.report.html.runs import MOST_RUNS, draw_runs
 from perfwatch.report.resultfile import dump_result
-from tests.html.pages import HOSTILE, INJECTED, case, result
+from tests.html.pages import HOSTILE, INJECTED, NAMES, case, result
 from tests.support.repos import perfwatch
 
 CONFIG = "benchmarks: {size: {command: cat size, format: number, deterministic: true}}"
@@ -36,8 +36,8 @@ def test_the_page_draws_the_result_offline_in_light_and_dark(browser, page):
     calm = case("calm", "unchanged", change=Change(estimate=0, low=-0.01, high=0.02, level=0.95))
     browser.open(page(result(calm, case())))
     intervals, runs = browser.traces(0), browser.traces(1)
-    assert browser.each(".plot .ytick")[:2] == ["parse", "calm"]
-    assert intervals["interval"]["x"] == pytest.approx([9, 15, None, -1, 2, None])
+    assert browser.each(NAMES) == ["+12.0% parse", "+0.0% calm"]
+    assert intervals["likely range"]["x"] == pytest.approx([9, 15, None, -1, 2, None])
     assert intervals["threshold"]["x"][:2] == [5, 5]
     assert (runs["baseline"]["y"], runs["candidate"]["y"]) == ([101, 99, 100], [113, 110, 112])
     assert len(browser.each("section:first-of-type .box")) == 2
@@ -49,11 +49,71 @@ def test_the_page_draws_the_result_offline_in_light_and_dark(browser, page):
     ]:
         assert first["marker"]["symbol"] != second["marker"]["symbol"]
 
-    ink = "document.querySelector('.ytick text')?.style.fill"
+    ink = "document.querySelector('.xtick text')?.style.fill"
     light = browser.value(ink)
     assert light == browser.value("getComputedStyle(document.body).color")
     browser.scheme("dark")
     browser.wait(f"{ink} === getComputedStyle(document.body).color && {ink} !== '{light}'")
+
+
+def crowd(count):
+    """One case twelve times slower, two that lost 20%, and the rest unchanged."""
+
+    def changed(name, verdict, by):
+        return case(
+            name, verdict, change=Change(estimate=by, low=by - 0.02, high=by + 0.02, level=0.95)
+        )
+
+    calm = (changed(f"calm {n}.", "unchanged", 0) for n in range(count - 3))
+    slow = (
+        changed(f"suite/module.Class.time_{n}", "regressed", by)
+        for n, by in enumerate((11, 0.2, 0.2))
+    )
+    return result(*calm, *slow)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [3, 500])
+def test_the_regressions_are_in_view_on_a_desktop_on_a_phone_and_in_print(browser, page, count):
+    path, first = page(crowd(count)), "main > figure"
+    regressions = f"#finding, {first} :is(.xtick text, .point[style*='184, 58, 0']:not(.legend *))"
+    for phone in (True, False):
+        browser.open(path, phone=phone).traces()
+        assert all(browser.in_view(regressions))
+        assert browser.in_view(NAMES)[:3] == [True] * 3
+        bars = browser.each(f"{first} .trace:nth-child(2) .js-line", "it.getBBox().width")
+        assert min(bars[1:]) > 20
+        browser.value("document.querySelector('table').scrollIntoView()")
+        assert all(browser.in_view("tbody tr:first-child > :nth-child(-n+2)"))
+    # A4 less its margins, with the picture as it was drawn for the desktop.
+    browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.value("void (document.body.style.width = '700px', scrollTo(0, 0))")
+    assert max(browser.each(f"{regressions}, td", "it.getBoundingClientRect().right")) <= 700
+
+
+def test_the_search_filters_the_picture_too_and_survives_going_back(browser, page):
+    path = page(crowd(60))
+    browser.open(path).traces()
+    assert len(browser.each(NAMES)) == 40
+    browser.find("#search").send_keys("56.")
+    only_one = f"document.querySelectorAll('{NAMES}').length === 1"
+    browser.wait(only_one)
+    browser.driver.get("about:blank")
+    browser.driver.back()
+    browser.wait(only_one)
+    assert browser.each(NAMES) == ["+0.0% calm 56."]
+    assert browser.each("tbody tr:not([hidden]) th") == ["calm 56."]
+
+
+def test_a_click_on_a_case_leads_to_its_runs(browser, page):
+    from selenium.webdriver import ActionChains
+
+    browser.open(page(crowd(4))).traces()
+    marker = browser.find("main > figure .trace:last-child .point")
+    ActionChains(browser.driver, duration=0).move_to_element(marker).pause(0.2).click().perform()
+    assert browser.wait("document.querySelector(':target h2')?.textContent").startswith("calm 0.")
+    browser.find("tbody a").click()
+    assert browser.each(":target h2")[0].startswith("suite/module.Class.time_0")
 
 
 def test_users_text_stays_text(browser, page):
@@ -65,7 +125,7 @@ def test_users_text_stays_text(browser, page):
     texts = {"errors": [text], "notices": [text], "reproduce": text, "baseline": Side(label=text)}
     browser.open(page(result(benchmarks=benchmarks, **texts)))
     browser.traces(len(HOSTILE))
-    assert browser.each(".plot .ytick")[: len(HOSTILE)] == list(HOSTILE)
+    assert browser.each(NAMES) == [f"+12.0% {name}" for name in HOSTILE]
     assert browser.each("tbody th") == [*HOSTILE, text]
     assert browser.each("pre") == [f"one\n{text}\\udce9", text]
     assert browser.each(INJECTED) == []
@@ -95,7 +155,7 @@ def test_the_threshold_is_drawn_on_the_worse_side_as_a_share_of_the_baseline():
 
 def test_an_open_bound_runs_to_the_edge():
     drawn = draw_intervals([interval(case(change=Change(estimate=0.1, low=0.02, level=0.95)))])
-    (bar,) = (each for each in drawn.traces if each["name"] == "interval")
+    (bar,) = (each for each in drawn.traces if each["name"] == "likely range")
     assert bar["x"][:2] == [2, drawn.layout["xaxis"]["range"][1]]
 
 

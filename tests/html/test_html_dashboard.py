@@ -2,7 +2,7 @@
 
 import pytest
 
-from perfwatch.model.history import Acceptance, Flakiness, Overview
+from perfwatch.model.history import Acceptance, ChangePoint, Flakiness, Overview
 from perfwatch.report.html import render_dashboard
 from tests.html.pages import HOSTILE, INJECTED, commit, trend
 
@@ -43,9 +43,32 @@ def test_a_trend_has_its_intervals_steps_and_commits(browser, page):
     assert "as measured" in browser.traces(1)
     assert "unpaired" in browser.find("#trend-2").text
 
-    browser.value("void (window.open = (url) => { window.opened = url })")
     point_at(browser, ".scatterlayer .trace:last-child .point").click().perform()
-    assert browser.wait("window.opened") == URL + commit(3)
+    assert browser.wait("document.querySelector('.picked a')?.href") == URL + commit(3)
+    assert browser.find(".picked").text.endswith(": 110 ms, 2026-03-04, unchanged")
+    assert len(browser.driver.window_handles) == 1
+
+
+def test_a_step_that_was_bisected_names_its_commit(browser, page):
+    step = ChangePoint(3, 0.1, 0.11, True, cause="c" * 40)
+    browser.open(page(trend(change_points=(step,))))
+    assert browser.find("section li").text.endswith("caused by cccccccccc")
+
+
+def test_on_a_phone_the_latest_night_is_in_view_and_a_swipe_scrolls(browser, page):
+    browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(4))), phone=True)
+    browser.traces()
+    assert browser.in_view("tbody tr:first-child :is(th, .wrap)") == [True, True]
+    assert all(browser.in_view("#trend-1 .point"))
+    axes = "['xaxis', 'yaxis'].map(name => document.querySelector('.plot').layout[name].range)"
+    before, top = browser.value(axes), browser.find(".plot").rect["y"]
+    path = [("touchStart", 0), *(("touchMove", step) for step in (30, 60, 90)), ("touchEnd", None)]
+    for kind, step in path:
+        points = [] if step is None else [{"x": 250, "y": top + 170 - step}]
+        touch = {"type": kind, "touchPoints": points}
+        browser.driver.execute_cdp_cmd("Input.dispatchTouchEvent", touch)
+    browser.wait("scrollY > 0")
+    assert browser.value(axes) == before
 
 
 def test_a_long_page_draws_only_what_is_near_and_search_reaches_the_rest(browser, page):
@@ -73,8 +96,10 @@ def test_users_text_stays_text(browser, page):
     browser.traces(len(HOSTILE) - 1)
     assert browser.each(".ytitle") == browser.each("tbody th a") == list(HOSTILE)
     browser.value("document.querySelector('#trend-1').scrollIntoView()")
-    point_at(browser, ".scatterlayer .trace:last-child .point")
+    click = point_at(browser, ".scatterlayer .trace:last-child .point").click()
     assert text in browser.each(".hovertext")[0]
+    click.perform()
+    assert text in browser.wait("document.querySelector('.picked').textContent")
     assert browser.each(f"{INJECTED}, a[href]:not([href^='#'])") == []
     assert browser.value("window.ran") is None
 

@@ -226,3 +226,15 @@ def test_a_mistake_is_refused_before_anything_changes(repo, flags, advice):
 
     assert (refused.status, advice in refused.stderr) == (2, True), refused.text
     assert repo.state() == before
+
+
+def test_the_history_names_the_commit_that_a_night_blamed(repo):
+    repo.commit({"perfwatch.yml": config("size"), "size": "100"})
+    repo.run("nightly")
+    repo.run("nightly")
+    guilty = repo.commit({"size": "150"})
+    repo.commit({"README": "later"})
+    repo.run("nightly", "--bisect")
+    repo.run("nightly")
+    (trend,) = repo.run("history").result["trends"]
+    assert [step["cause"] for step in trend["change_points"]] == [guilty]

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from perfwatch.history.overview import build_overview
+from perfwatch.history.records import Anchor
+from perfwatch.report.history import describe_level, describe_standing
 from perfwatch.stats.changepoints import cheapest_split, find_steps
-from tests.support.nights import case, night
+from tests.support.nights import case, commit, night
 
 
 def trend_of(nights):
@@ -48,6 +50,29 @@ def test_a_step_in_the_code_is_found_and_a_change_of_machine_is_not(better, wors
     (step,) = trend.change_points
     assert (step.index, step.worse, step.change) == (40, worse, pytest.approx(0.04, abs=0.006))
     assert (trend.worsening > 0) == worse
+
+
+@pytest.mark.parametrize("flat_nights", [0, 30])
+def test_a_rise_of_one_percent_a_night_is_a_creep_and_not_a_step(flat_nights):
+    rises = [1.01 ** max(0, n - flat_nights) - 1 for n in range(flat_nights + 30)]
+    trend = trend_of(night(n, {0: case(rise)}) for n, rise in enumerate(rises))
+
+    for step in trend.change_points:
+        first, last = (trend.points[at].level for at in step.ends)
+        assert 1 + step.change == pytest.approx(last / first, rel=0.021)
+    assert any(step.creep and step.change > 0.25 for step in trend.change_points)
+
+
+def test_an_accepted_commit_that_no_night_has_measured_outdates_the_level():
+    nights = [night(n, {0: case(0)}) for n in range(2)]
+
+    def accepted(number):
+        fields = {"commit": commit(number), "benchmarks": ["bench"], "reason": "safer"}
+        return trend_of([*nights, Anchor(date=nights[1].date, **fields)])
+
+    assert describe_level(accepted(1)) == "1 s"
+    assert describe_level(accepted(2)) == "was 1 s"
+    assert "not measured since" in describe_standing(accepted(2))
 
 
 def test_the_error_in_a_new_anchors_level_is_no_step():

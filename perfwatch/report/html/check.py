@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from perfwatch.model.result import CaseResult, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.report.html.figure import Figure
-from perfwatch.report.html.intervals import Interval, draw_intervals, interval_of
+from perfwatch.report.html.intervals import MOST_SHOWN, Interval, draw_intervals, interval_of
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.runs import draw_runs
 from perfwatch.report.view import build_view
 from perfwatch.report.wording import case_title
 
-MOST_INTERVALS = 40
 MOST_CASES_DRAWN = 500
 
 
 @dataclass(frozen=True)
 class _Card:
+    id: str
     name: str
     verdict: Verdict
     change: str
@@ -32,11 +32,20 @@ def render_check(result: Result) -> str:
         (case for case in measured if case.baseline or case.candidate),
         key=lambda case: rows.get((case_title(case), case.metric), 0),
     )
-    own = [interval_of(case_title(case), case.verdict, case.change, case) for case in cases]
+    cards = [_card(f"case-{at}", case) for at, case in enumerate(cases[:MOST_CASES_DRAWN], 1)]
+    keys = [(case_title(case), case.metric) for case in cases]
+    links = {key: card.id for key, card in zip(keys, cards, strict=False)}
+    own = [
+        interval_of(key[0], case.verdict, case.change, case, links.get(key))
+        for key, case in zip(keys, cases, strict=True)
+    ]
     intervals = [each for each in (*_joined(result), *own) if each]
     omissions = []
-    if len(intervals) > MOST_INTERVALS:
-        omissions.append(f"The first {MOST_INTERVALS} of {len(intervals):,} intervals are drawn.")
+    if len(intervals) > MOST_SHOWN:
+        omissions.append(
+            f"The picture shows up to {MOST_SHOWN} of the {len(intervals):,} changes, worst first. "
+            "Search to see others."
+        )
     if any(case.change and interval is None for case, interval in zip(cases, own, strict=True)):
         omissions.append("Changes that are no percentage of the baseline are only in the table.")
     if len(cases) > MOST_CASES_DRAWN:
@@ -44,8 +53,9 @@ def render_check(result: Result) -> str:
     return render_page(
         "check.html.j2",
         report=report,
-        intervals=draw_intervals(intervals[:MOST_INTERVALS]) if intervals else None,
-        cards=list(map(_card, cases[:MOST_CASES_DRAWN])),
+        intervals=draw_intervals(intervals[:MOST_CASES_DRAWN]) if intervals else None,
+        cards=cards,
+        links=links,
         omissions=omissions,
     )
 
@@ -58,6 +68,6 @@ def _joined(result: Result) -> Iterator[Interval | None]:
             yield interval_of(name, each.verdict, each.change, each.cases[0])
 
 
-def _card(case: CaseResult) -> _Card:
+def _card(id: str, case: CaseResult) -> _Card:
     change = wording.describe_estimate(case.change, case.unit)
-    return _Card(case_title(case), case.verdict, change, draw_runs(case))
+    return _Card(id, case_title(case), case.verdict, change, draw_runs(case))

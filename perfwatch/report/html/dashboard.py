@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from perfwatch.model.history import ChangePoint, Overview, Point, Trend
-from perfwatch.report.history import describe_size, describe_standing, describe_step
+from perfwatch.report.history import describe_level, describe_size, describe_standing, describe_step
 from perfwatch.report.html.figure import Figure
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.trend import NightTable, draw_trend
-from perfwatch.units import format_amount
 
 MOST_STEPS_LISTED = 10
 
@@ -17,6 +16,7 @@ class _Step:
     before: Point
     after: Point
     text: str
+    cause: str | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def render_dashboard(overview: Overview) -> str:
 def _card(trend: Trend, table: NightTable) -> _Card:
     return _Card(
         trend=trend,
-        level=format_amount(trend.points[-1].level, trend.unit),
+        level=describe_level(trend),
         standing=describe_standing(trend),
         steps=[_step(trend, each) for each in trend.change_points[::-1][:MOST_STEPS_LISTED]],
         figure=draw_trend(trend, table),
@@ -54,5 +54,5 @@ def _card(trend: Trend, table: NightTable) -> _Card:
 
 
 def _step(trend: Trend, step: ChangePoint) -> _Step:
-    before, after = trend.points[step.index - 1 : step.index + 1]
-    return _Step(before, after, describe_step(step, trend.unit))
+    before, after = (trend.points[at] for at in step.ends)
+    return _Step(before, after, describe_step(step, trend.unit), step.cause)

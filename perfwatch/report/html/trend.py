@@ -30,6 +30,7 @@ class NightTable:
                 # Plotly has no time zones.
                 "date": date[:19],
                 "commit": commit,
+                "details": ", ".join(filter(None, (date[:10], verdict, machine))),
                 "text": "<br>".join(
                     figure.label(line)
                     for line in (f"{commit[:10]}, {date[:10]}", verdict, machine)
@@ -62,15 +63,29 @@ def draw_trend(trend: Trend, table: NightTable) -> Figure:
         "line": {"color": INK, "width": 1.5, "dash": "solid" if trend.paired else "dot"},
         "marker": {"size": 5},
     }
-    steps = trend.change_points
+    steps = [each for each in trend.change_points if not each.creep]
+    creeps = [
+        marks("creep", each.ends, "circle", WORSE if each.worse else BETTER)
+        | {"mode": "lines", "line": {"color": WORSE if each.worse else BETTER, "width": 5}}
+        | {"opacity": 0.5, "hoverinfo": "skip", "showlegend": at == 0}
+        for at, each in enumerate(each for each in trend.change_points if each.creep)
+    ]
     traces = [
         _band(points, nights, axis),
+        *creeps,
         level,
         marks("anchor", [] if trend.anchor is None else [trend.anchor], "square-open", INK),
         marks("step worse", [each.index for each in steps if each.worse], "x", WORSE),
         marks("step better", [each.index for each in steps if not each.worse], "star", BETTER),
     ]
-    layout = {"xaxis": {"type": "date"}, "yaxis": axis.layout(trend.metric), "hovermode": "closest"}
+    # Zooming the level's axis could make any step look flat.
+    upright = axis.layout(trend.metric) | {"fixedrange": True}
+    layout = {
+        "xaxis": {"type": "date"},
+        "yaxis": upright,
+        "hovermode": "closest",
+        "unit": axis.unit,
+    }
     shown = [trace for trace in traces if trace["nights"]]
     return Figure(f"{trend.name}: {trend.metric} over time", shown, layout, height=250)
 

@@ -7,6 +7,8 @@ from perfwatch.errors import PerfwatchError
 from perfwatch.forges.github import GitHub
 from perfwatch.forges.http import ForgeError
 from perfwatch.forges.sticky import MAX_BODY_BYTES
+from perfwatch.history import records
+from perfwatch.history.store import Store
 from perfwatch.model.bisect import Bisection
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import BenchmarkResult, Verdict
@@ -47,6 +49,25 @@ def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summa
             "interrupted": interrupted,
         }
     )
+
+
+def keep_causes(night: NightResult, store: Store, place: Place) -> NightResult:
+    """Store the blamed commits, so that the history can name them. A failure changes no verdict."""
+    causes = tuple(
+        records.Cause(benchmark=blame.benchmark, night=each.bad, commit=blame.commit)
+        for each in night.bisections
+        for blame in each.blames
+        if blame.commit
+    )
+    if not causes:
+        return night
+    try:
+        store.append(records.Import(date=records.now(), tool="perfwatch", runs=(), causes=causes))
+        place.publish(store)
+    except PerfwatchError as error:
+        notice = f"The blamed commit could not be added to the history. {error}"
+        return night.model_copy(update={"notices": (*night.notices, notice)})
+    return night
 
 
 def keep_issue(github: GitHub, night: NightResult, options: Options, place: Place) -> NightResult:

@@ -20,7 +20,7 @@ from perfwatch.model.result import Verdict
 from perfwatch.report.wording import listed
 from perfwatch.workflows.history.place import Place
 from perfwatch.workflows.nightly.cases import reinterpret
-from perfwatch.workflows.nightly.followup import with_blame
+from perfwatch.workflows.nightly.followup import keep_causes, with_blame
 from perfwatch.workflows.nightly.notices import changes_to_benchmarks, circumstances
 from perfwatch.workflows.nightly.rounds import (
     Round,
@@ -63,7 +63,7 @@ def run_nightly(
         night = _advised(night, project, place, held, store.notices)
         night = _recorded(night, store, place, _record(night, rounds, held, definitions), held)
         if bisect and not night.interrupted:
-            night = with_blame(night, lab, trusted, summary)
+            night = keep_causes(with_blame(night, lab, trusted, summary), store, place)
     baseline = night.baseline.commit or ""
     reproduce = project.command_line("check", baseline, head.content)
     return night.model_copy(

@@ -11,6 +11,13 @@
   const shared = JSON.parse(document.getElementById("history")?.textContent ?? "{}");
   const plots = [...document.querySelectorAll(".plot")];
   const drawn = new Set();
+  let overview = null;
+  const search = document.getElementById("search");
+  // Under a finger a drag has to scroll the page, not zoom the picture.
+  const dragmode = matchMedia("(any-pointer: coarse)").matches ? false : "zoom";
+
+  const matches = (name) =>
+    search.value.toLowerCase().split(/\s+/).every((word) => name.toLowerCase().includes(word));
 
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
@@ -24,6 +31,7 @@
         hoverlabel: { bgcolor: colour("--paper"), font: { color: colour("--ink") } },
         margin: { l: 70, r: 20, t: 36, b: 30 },
         showlegend: true,
+        dragmode,
         legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom" },
         xaxis: { ...axis, title: { standoff: 8 } },
         yaxis: { ...axis, title: { standoff: 8 }, exponentformat: "power" },
@@ -36,14 +44,45 @@
     trace.x = nights.map((night) => night?.date ?? null);
     if (trace.hoverinfo !== "skip") {
       trace.text = nights.map((night) => night.text);
-      trace.customdata = nights.map((night) => night.commit);
+      trace.customdata = trace.nights;
       trace.hoverinfo = "y+text";
     }
   }
 
-  function openCommit(event) {
-    const commit = encodeURIComponent(event.points[0].customdata);
-    window.open(shared.commitUrl + commit, "_blank", "noreferrer");
+  // Keeps the first rows of the overview that match the search, and closes the gaps.
+  function keepMatchingRows(plot, data, { rows, yaxis }) {
+    const kept = [...rows.names.keys()].filter((row) => matches(rows.names[row])).slice(0, rows.most);
+    for (const trace of data) {
+      const places = trace.y.map((y) => (y === null ? -1 : kept.indexOf(Math.round(y))));
+      trace.y = trace.y.map((y, at) => (places[at] < 0 ? null : places[at] + y - Math.round(y)));
+    }
+    yaxis.range[0] = kept.length - 0.5;
+    plot.style.height = `${rows.frame + rows.row * Math.max(1, kept.length)}px`;
+  }
+
+  function describeNight(plot, { customdata, y }) {
+    const { commit, details } = shared.nights[customdata];
+    const name = document.createElement(shared.commitUrl ? "a" : "code");
+    name.textContent = commit.slice(0, 10);
+    if (shared.commitUrl) {
+      Object.assign(name, { href: shared.commitUrl + encodeURIComponent(commit), rel: "noreferrer" });
+    }
+    const level = `${Number(y.toPrecision(3))} ${plot.layout.unit}`.trim();
+    plot.closest("section").querySelector(".picked").replaceChildren(name, `: ${level}, ${details}`);
+  }
+
+  function pick(plot, point) {
+    if (shared.nights) describeNight(plot, point);
+    else if (point.customdata) location.hash = point.customdata;
+  }
+
+  function makeScalable(plot) {
+    for (const svg of plot.querySelectorAll(".main-svg")) {
+      const [width, height] = ["width", "height"].map((name) => svg.getAttribute(name));
+      svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+      svg.setAttribute("preserveAspectRatio", "xMinYMin");
+      plot.style.setProperty("--shape", `${width} / ${height}`);
+    }
   }
 
   async function draw(plot) {
@@ -51,8 +90,15 @@
     const paint = (key, value) => (key.endsWith("color") ? colour(value) : value);
     const { data, layout } = JSON.parse(plot.nextElementSibling.textContent, paint);
     data.filter((trace) => trace.nights).forEach(addNights);
+    if (layout.rows) {
+      keepMatchingRows(plot, data, layout);
+      overview = plot;
+    }
     await Plotly.newPlot(plot, data, { ...layout, template: theme() }, CONFIG);
-    if (shared.commitUrl && drawn.has(plot)) plot.on("plotly_click", openCommit);
+    if (!drawn.has(plot)) return;
+    makeScalable(plot);
+    plot.on("plotly_afterplot", () => makeScalable(plot));
+    plot.on("plotly_click", (event) => pick(plot, event.points[0]));
   }
 
   const always = new Set(plots.slice(0, ALWAYS_DRAWN));
@@ -73,14 +119,17 @@
     for (const plot of [...drawn]) plot.offsetParent ? draw(plot) : drawn.delete(plot);
   });
 
-  document.getElementById("search")?.addEventListener("input", (event) => {
-    const words = event.target.value.toLowerCase().split(/\s+/);
+  function filter() {
     for (const element of document.querySelectorAll("[data-name]")) {
-      const name = element.dataset.name.toLowerCase();
-      element.hidden = !words.every((word) => name.includes(word));
+      element.hidden = !matches(element.dataset.name);
     }
     const { rows } = document.querySelector("tbody");
     const shown = [...rows].filter((row) => !row.hidden).length;
     document.getElementById("matches").value = `${shown} of ${rows.length}`;
-  });
+    if (overview) draw(overview);
+  }
+
+  search?.addEventListener("input", filter);
+  // Back brings the text again, but only after this event, and without one of its own.
+  addEventListener("pageshow", () => setTimeout(() => search?.value && filter()));
 })();
