@@ -5,7 +5,7 @@ Fearnhead and Eckley, 2012): weighted squared error, plus a penalty for each ste
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,9 @@ _PENALTY = 2.0
 _SHORT = 100
 # A step must be this many times the error of the seams that could have made it.
 _SEAM = 3.0
+# Steps are one ramp if a line fits them to within this many times the scatter, or this part of
+# one of them. Any two fit a line too well to tell.
+_RAMP_SCATTERS, _RAMP_PART, _FEWEST_IN_A_RAMP = 1.5, 0.1, 3
 
 
 def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> list[int]:
@@ -38,7 +41,7 @@ def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> li
     if not span:
         return []
     values = (values - np.median(values)) / span
-    scatter = float(np.median(np.abs(np.diff(values)))) / _MEDIAN_GAP
+    scatter = _scatter(values)
     scatter *= 1 + _FEW / len(values)
     # Exact values have no scatter. Sums of squares stay accurate above this floor.
     errors = np.maximum(errors / span, max(scatter, 1e-5))
@@ -56,6 +59,34 @@ def find_steps(values: Values, errors: Values, seams: Mapping[int, float]) -> li
         if size > _SEAM * np.linalg.norm(between_middles):
             steps.append(step)
     return steps
+
+
+def group_ramps(values: Values, steps: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The first and last step of each ramp, which `find_steps` can only see as a staircase.
+
+    A step that belongs to none is both.
+    """
+    scatter, first = _scatter(values) if steps else 0, 0
+    while first < len(steps):
+        last = first
+        for end in range(first + _FEWEST_IN_A_RAMP - 1, len(steps)):
+            if not _is_line(values[steps[first] - 1 : steps[end] + 1], end - first + 1, scatter):
+                break
+            last = end
+        yield steps[first], steps[last]
+        first = last + 1
+
+
+def _is_line(values: Values, steps: int, scatter: float) -> bool:
+    positions = np.arange(len(values))
+    line = np.polyval(np.polyfit(positions, values, 1), positions)
+    step = abs(line[-1] - line[0]) / steps
+    misfit = float(np.std(values - line))
+    return bool(misfit <= min(step, max(_RAMP_SCATTERS * scatter, _RAMP_PART * step)))
+
+
+def _scatter(values: Values) -> float:
+    return float(np.median(np.abs(np.diff(values)))) / _MEDIAN_GAP
 
 
 def cheapest_split(values: Values, weights: Values, penalty: float) -> list[int]:

@@ -52,15 +52,23 @@ def test_a_step_in_the_code_is_found_and_a_change_of_machine_is_not(better, wors
     assert (trend.worsening > 0) == worse
 
 
+@pytest.mark.parametrize("noise", [0, 0.003, 0.01])
 @pytest.mark.parametrize("flat_nights", [0, 30])
-def test_a_rise_of_one_percent_a_night_is_a_creep_and_not_a_step(flat_nights):
-    rises = [1.01 ** max(0, n - flat_nights) - 1 for n in range(flat_nights + 30)]
-    trend = trend_of(night(n, {0: case(rise)}) for n, rise in enumerate(rises))
+def test_a_rise_of_one_percent_a_night_is_a_creep_and_not_a_step(flat_nights, noise):
+    rises = 1.01 ** np.maximum(0, np.arange(-flat_nights, 30)) - 1
+    rises += np.random.default_rng(0).normal(0, noise, len(rises))
 
-    for step in trend.change_points:
-        first, last = (trend.points[at].level for at in step.ends)
-        assert 1 + step.change == pytest.approx(last / first, rel=0.021)
-    assert any(step.creep and step.change > 0.25 for step in trend.change_points)
+    (creep,) = trend_of(night(n, {0: case(rise)}) for n, rise in enumerate(rises)).change_points
+
+    assert creep.ends == pytest.approx((flat_nights, flat_nights + 29), abs=4)
+    first, last = np.maximum(0, np.subtract(creep.ends, flat_nights))
+    assert creep.change == pytest.approx(1.01 ** (last - first) - 1, abs=0.03)
+
+
+def test_three_separate_steps_are_no_creep():
+    trend = trend_of(night(n, {0: case(0.1 * (n // 5))}) for n in range(20))
+
+    assert [step.ends for step in trend.change_points] == [(4, 5), (9, 10), (14, 15)]
 
 
 def test_an_accepted_commit_that_no_night_has_measured_outdates_the_level():
