@@ -1,7 +1,9 @@
-"""Progress on stderr: a live line on a terminal, a few plain lines in a log."""
+"""Progress on stderr: a live line on a terminal, a plain line now and then in a log."""
 
+import math
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -13,38 +15,71 @@ from perfwatch.report.escape import log_safe, one_line
 from perfwatch.units import plural
 from perfwatch.workflows.shared.lab import Progress
 
-_REDRAW_S = 0.1
-# Some CI systems end a job that is silent for ten minutes.
-_HEARTBEAT_S = 60.0
+# Seldom enough not to disturb the runs.
+_REDRAW_S = 1.0
+_LOG_S = 10.0
 
 
 @contextmanager
 def show_progress() -> Iterator[Progress]:
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not (console.file.isatty() and console.is_interactive):
-        yield _Display(console, None)
+        with _ticking(console.print, _LOG_S) as display:
+            yield display
         return
-    # Drawn between runs only: a thread that redraws would disturb them.
-    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-        yield _Display(console, live)
+    with (
+        Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live,
+        _ticking(lambda line: live.update(line, refresh=True), _REDRAW_S) as display,
+    ):
+        yield display
+
+
+@contextmanager
+def _ticking(show: Callable[[Text], None], every_s: float) -> Iterator[Progress]:
+    """A thread shows the line, since a build or a single run can take minutes."""
+    display, done = _Display(show), threading.Event()
+
+    def tick() -> None:
+        while not done.wait(every_s):
+            display.show()
+
+    ticker = threading.Thread(target=tick, name="progress", daemon=True)
+    ticker.start()
+    try:
+        yield display
+    finally:
+        done.set()
+        ticker.join()
 
 
 class _Display(Progress):
-    def __init__(self, console: Console, live: Live | None) -> None:
-        self._console, self._live = console, live
-        self._shown_at = time.monotonic()
+    def __init__(self, show: Callable[[Text], None]) -> None:
+        self._show = show
+        # One value, so that the ticker never sees half of a change.
+        self._state: tuple[str, Step | None, float] = ("Starting", None, time.monotonic())
 
     def stage(self, text: str) -> None:
-        self._shown_at = time.monotonic()
-        line = Text(log_safe(one_line(text)), style="dim", no_wrap=True, overflow="ellipsis")
-        if self._live:
-            self._live.update(line, refresh=True)
-        else:
-            self._console.print(line)
+        self._state = (text, None, time.monotonic())
+        self.show()
 
     def step(self, step: Step) -> None:
-        if time.monotonic() - self._shown_at > (_REDRAW_S if self._live else _HEARTBEAT_S):
-            self.stage(
-                f"{step.finished} of {step.total} settled; "
-                f"{plural(step.pairs, 'pair')} of {step.benchmark}"
-            )
+        self._state = (self._state[0], step, time.monotonic())
+
+    def show(self) -> None:
+        stage, step, since = self._state
+        line = log_safe(one_line(_describe(stage, step, time.monotonic() - since)))
+        self._show(Text(line, style="dim", no_wrap=True, overflow="ellipsis"))
+
+
+def _describe(stage: str, step: Step | None, age_s: float) -> str:
+    if step is None:
+        return f"{stage} ({_clock(age_s)} so far)" if age_s >= 1 else stage
+    line = f"{stage}: {step.settled:,} of {plural(step.total, 'case')} settled"
+    if math.isfinite(left := step.seconds_left - age_s):
+        line += f", at most {_clock(left)} left" if left > 0 else ", finishing the last runs"
+    return f"{line} ({plural(step.pairs, 'pair')} of {step.benchmark})"
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

@@ -1,15 +1,37 @@
 """When to look, and how much of alpha each test may spend."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Self
 
 from perfwatch.model.sampling import MAX_PAIRS
 
-LOOKS = (6, 8, 12, 16, 20, 24, 30, 40, 54, 72, 100, 130, 170, 226, 340, 500, 750, MAX_PAIRS)
-# One for each look, one for the look when the budget ends, one for the tests of a timing's mean.
-SHARES = len(LOOKS) + 2
+# Close together where a quiet case is cleared or proven, and then each a third or so further on.
+LOOKS = (
+    6,
+    7,
+    8,
+    *range(10, 21, 2),
+    24,
+    30,
+    40,
+    54,
+    72,
+    100,
+    130,
+    170,
+    226,
+    340,
+    500,
+    750,
+    MAX_PAIRS,
+)
 
 EXACT_PAIRS = 2
+# Enough to see which cases look worst.
+SCREENING_PAIRS = 2
 FEWEST_SLOW_PAIRS = 4
 # The tests of a mean are approximate, and a rare bad seed must have had its chance to show.
 FEWEST_MEAN_PAIRS = 100
@@ -22,40 +44,113 @@ RULED_OUT = 0.0167
 RULED_OUT_BY_MEANS = 0.01
 SUSPICIOUS = 0.05
 DISAGREES_WITH_ITSELF = 0.01
+# A level that no p-value meets.
+NEVER = -1.0
+
+# The parts of a test's alpha. They add up to 1.
+_FOR_LOOKS, _FOR_LAST_LOOK, _FOR_MEANS, _FOR_SLOW_RUNS = 0.8, 0.05, 0.05, 0.1
+_MEAN_LOOKS = sum(look >= FEWEST_MEAN_PAIRS for look in LOOKS) + 1
+_LAST_EARLY_LOOK = 8
+
+
+class Clearing(NamedTuple):
+    """The levels at which a regression of one threshold, and one of two, must be ruled out."""
+
+    once: float
+    twice: float
+
+    @classmethod
+    def at(cls, pairs: int) -> Self:
+        """Over all looks these miss at most 15% and 1%, whatever the noise.
+
+        Half of that is spent on the first looks, where most cases end. Six pairs can reach 3/64.
+        """
+        return cls(0.047, 0.002) if pairs <= _LAST_EARLY_LOOK else cls(0.015, 0.0005)
+
+    def for_means(self) -> Self:
+        return self._replace(once=RULED_OUT_BY_MEANS)
+
+
+NO_CLEARING = Clearing(NEVER, NEVER)
 
 
 @dataclass(frozen=True)
 class Levels:
-    """The levels of one look at one benchmark."""
+    """What the p-values of one case or joiner must reach at one look."""
+
+    proven: float
+    clearing: Clearing
+    # For the mean of a timing that has occasional slow runs, and for the number of those runs.
+    timing_mean: float = NEVER
+    slow_runs: float = NEVER
+    # No more pairs will come.
+    last: bool = False
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The alpha of one case or joiner, spread over the looks at which it can reject."""
+
+    alpha: float
+    first: int
+
+    @classmethod
+    def of(cls, alpha: float, fewest: int, signs_per_pair: int = 1) -> Self:
+        """With n independent signs, no exact p-value is under 2 ** -n."""
+        for look in LOOKS[max(0, bisect_right(LOOKS, fewest) - 1) :]:
+            if 0.5 ** (max(look, fewest) * signs_per_pair) <= cls(alpha, look).proven_at(look):
+                break
+        return cls(alpha, look)
+
+    def proven_at(self, look: int) -> float:
+        parts = [part for each, part in _parts(self.first).items() if each <= look]
+        return self.alpha * parts[-1] if parts else NEVER
+
+    def at(self, look: int) -> Levels:
+        mean = self.alpha * _FOR_MEANS / _MEAN_LOOKS
+        return Levels(self.proven_at(look), Clearing.at(look), mean)
+
+    def at_end(self, looked_at: int, pairs: int) -> Levels:
+        """It gets half of what is unspent, since Student's t is rough and the end not fixed."""
+        unspent = sum(part for look, part in _parts(self.first).items() if look > looked_at)
+        return Levels(
+            proven=self.alpha * (_FOR_LAST_LOOK + unspent / 2),
+            clearing=Clearing.at(max(looked_at, pairs)),
+            timing_mean=self.at(looked_at).timing_mean,
+            slow_runs=self.alpha * _FOR_SLOW_RUNS,
+            last=True,
+        )
+
+
+@cache
+def _parts(first: int) -> dict[int, float]:
+    """Early looks get more, since there each halving of the level costs a whole pair of few."""
+    looks = [look for look in LOOKS if look >= first]
+    weights = [1 / math.sqrt(place + 1) for place in range(len(looks))]
+    return {look: _FOR_LOOKS * w / sum(weights) for look, w in zip(looks, weights, strict=True)}
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A benchmark's alpha: for each case, and for each metric that has several cases."""
 
     case: float
-    joiner: float
+    family: float
+    # For `changed`, which fails nothing by default and so has an alpha of its own.
     shape: float
 
     @classmethod
-    def split(cls, alpha: float, cases: int, joiners: int) -> "Levels":
-        """`alpha` is the benchmark's. Half goes to its cases, half to its joiners if it has any."""
-        look = alpha / SHARES
+    def split(cls, alpha: float, cases: int, families: int) -> Self:
         return cls(
-            case=look / cases / (2 if joiners else 1),
-            joiner=look / max(joiners, 1) / 2,
-            shape=look / max(joiners, 1),
+            case=alpha / cases / (2 if families else 1),
+            family=alpha / max(families, 1) / 2,
+            shape=alpha / max(families, 1),
         )
 
-    @property
-    def timing_mean(self) -> float:
-        return self.case / (sum(pairs >= FEWEST_MEAN_PAIRS for pairs in LOOKS) + 1)
 
-    @property
-    def slow_case(self) -> float:
-        """A case too short for the exact test has spent nothing. Half allows for t being rough."""
-        return self.case * SHARES / 2
-
-    @property
-    def exact_test_pairs(self) -> int:
-        """The fewest pairs with which a case's signed-rank test can reject."""
-        return math.ceil(-math.log2(self.case))
+def next_look(pairs: int) -> int:
+    return next((look for look in LOOKS if look > pairs), MAX_PAIRS)
 
 
-def next_look(pairs: int) -> int | None:
-    return next((look for look in LOOKS if look > pairs), None)
+def can_prove_exactly(signs: int, level: float) -> bool:
+    return 0.5**signs <= level

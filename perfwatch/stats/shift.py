@@ -57,9 +57,10 @@ class HodgesLehmann:
 class StudentMean:
     """Student's t, for when there are too few pairs for an exact test to reject."""
 
-    def __init__(self, differences: Values) -> None:
+    def __init__(self, differences: Values, least_deviation: float = 0) -> None:
         self.estimate = float(differences.mean())
-        self._error = float(differences.std(ddof=1)) / math.sqrt(len(differences))
+        deviation = max(float(differences.std(ddof=1)), least_deviation)
+        self._error = deviation / math.sqrt(len(differences))
         self._freedom = len(differences) - 1
 
     def p_above(self, limit: float) -> float:

@@ -110,7 +110,7 @@ class TestTheCorrectionsAreNeeded:
             return len(world.check(suite).benchmarks[0].cases[0].baseline)
 
         # 0.01 / 20 takes 11 pairs, and a twentieth of it 16.
-        assert (pairs_to_prove(1), pairs_to_prove(20)) == (12, 16)
+        assert (pairs_to_prove(1), pairs_to_prove(20)) == (10, 16)
 
 
 class TestSilentPasses:

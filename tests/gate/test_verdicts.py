@@ -114,12 +114,6 @@ def test_epsilon_ignores_differences_that_do_not_matter(world):
     assert world.judge([wider(world)], source=COUNTS, epsilon=500).verdict == "unchanged"
 
 
-def test_a_short_benchmark_says_that_its_shape_was_not_tested(world):
-    (case,) = world.judge([wider(world)]).cases
-    assert case.verdict == "unchanged"
-    assert any("not tested" in note for note in case.notes)
-
-
 def test_a_small_shift_of_tied_values_is_no_change_of_shape(world):
     def pages(draw):
         return 10_000 + 4 * world.random.integers(3), 10_101 + 4 * world.random.integers(3)
@@ -151,15 +145,8 @@ def test_what_the_budget_cannot_settle_is_inconclusive(world):
 def test_a_case_without_a_look_is_an_error(world, settings):
     outcome = world.check([world.subject([constant(1, 1)], **settings)], budget=10)
     assert outcome.benchmarks[0].verdict == "inconclusive"
-    assert "could not be looked at" in outcome.errors[0]
+    assert "bench got too few runs" in outcome.errors[0]
     assert "Raise budget to at least" in outcome.errors[0]
-
-
-def test_probably_worse_but_unproven_is_an_error(world):
-    values = itertools.cycle([1.1, 2.0, 1.15, 1.8, 1.12, 1.1])
-    outcome = world.check([world.subject([lambda draw: (1, next(values))])], budget=0.95)
-    assert outcome.benchmarks[0].verdict == "inconclusive"
-    assert "probably worse" in outcome.errors[0]
 
 
 def test_a_slow_benchmark_is_judged_with_half_of_its_pairs_in_each_order(world):
@@ -215,7 +202,7 @@ def test_the_seed_fixes_the_seeds_and_the_order():
         return case.seeds, case.candidate_first
 
     assert draws(1) == draws(1) != draws(2)
-    assert len(set(draws(1)[0])) == 12
+    assert len(set(draws(1)[0])) == 10
     assert set(draws(1)[1]) == {True, False}
 
 
@@ -244,5 +231,5 @@ def test_slow_runs_that_recur_on_the_candidate_alone_are_no_pass_when_the_budget
     # One huge value among the slow ones leaves the mean too uncertain to speak.
     factors = itertools.cycle([1, 3, 1, 1, 1, 3, 1, 1, 1, 900, 1, 1] + [1, 3, 1, 1] * 4)
     subject = world.subject([world.recorded("shared-core", factors.__next__)], source={"cost": 1})
-    (error,) = world.check([subject], budget=28).errors
+    (error,) = world.check([subject], budget=56).errors
     assert "probably worse" in error

@@ -9,7 +9,7 @@ import numpy as np
 from perfwatch.gate.forecast.power import Noise, Power
 from perfwatch.gate.paired.case import EXACT_METHOD
 from perfwatch.gate.paired.evidence import Evidence
-from perfwatch.gate.schedule import EXACT_PAIRS, LOOKS, Levels
+from perfwatch.gate.schedule import EXACT_PAIRS, LOOKS, Shares
 from perfwatch.model.calibration import Forecast
 from perfwatch.model.result import BenchmarkResult, CaseResult, Policy, Threshold
 from perfwatch.model.sampling import MEAN_METHOD, Case, Kind
@@ -34,12 +34,12 @@ def forecast(benchmark: BenchmarkResult, policy: Policy, min_pairs: int = 0) -> 
         key = (case.metric, case.unit, case.better, case.kind, case.threshold)
         families.setdefault(key, []).append(each)
     joiners = sum(len(family) > 1 for family in families.values())
-    levels = Levels.split(policy.alpha / policy.benchmark_count, len(benchmark.cases), joiners)
+    shares = Shares.split(policy.alpha / policy.benchmark_count, len(benchmark.cases), joiners)
     cost = benchmark.seconds / fmean(_pairs_by_job(benchmark.cases))
     forecasts = []
     for family in families.values():
         name, noise = _deciding_noise(family, together=benchmark.judge == "together")
-        power = Power(noise, levels, min_pairs)
+        power = Power(noise, shares, min_pairs)
         forecasts.append(_advise(benchmark.name, name, family[0].case, noise, power, cost, policy))
     return forecasts
 

@@ -15,7 +15,7 @@ from scipy.special import ndtri, stdtrit
 from perfwatch.gate import schedule
 from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.scale import Scale
-from perfwatch.gate.schedule import Levels
+from perfwatch.gate.schedule import Allowance, Levels, Shares, can_prove_exactly
 from perfwatch.model.sampling import Kind
 from perfwatch.stats.shift import HodgesLehmann, Values
 from perfwatch.stats.signflip import signed_rank_tail
@@ -89,13 +89,15 @@ class _Look:
     estimate: Values
     proven_above: Values
     ruled_out_above: Values
+    # At the level for twice the threshold.
+    surely_ruled_out_above: Values
 
 
 class Power:
     """Changes and thresholds are amounts for the worse, in the terms of the noise's scale."""
 
-    def __init__(self, noise: Noise, levels: Levels, min_pairs: int = 0) -> None:
-        self._noise, self._levels = noise, levels
+    def __init__(self, noise: Noise, shares: Shares, min_pairs: int = 0) -> None:
+        self._noise = noise
         self._looks: dict[tuple[int, bool], _Look] = {}
         if noise.kind is Kind.EXACT:
             self._first = self._fewest = max(schedule.EXACT_PAIRS, min_pairs)
@@ -106,6 +108,8 @@ class Power:
         else:
             self._first = max(schedule.LOOKS[0], min_pairs)
             self._fewest = max(schedule.FEWEST_SLOW_PAIRS, min_pairs)
+        alpha = shares.family if noise.pooled > 1 else shares.case
+        self._allowance = Allowance.of(alpha, self._first, noise.pooled)
 
     def smallest_change(self, threshold: float, pairs: int) -> float | None:
         """That is called `regressed` at the stated rate. None if the pairs are too few."""
@@ -132,7 +136,7 @@ class Power:
     def pairs_needed(self, threshold: float) -> int | None:
         """For the threshold to be practical. None if the last look is too early."""
         timing = self._noise.kind is Kind.TIMING
-        fewest = self._levels.exact_test_pairs if timing else 0
+        fewest = self._allowance.first if timing else 0
         looks = (look for look in self._schedule(schedule.LOOKS[-1]) if look >= fewest)
         return next((look for look in looks if self.is_practical(threshold, look)), None)
 
@@ -156,12 +160,14 @@ class Power:
         scale = replace(self._noise.scale, threshold=threshold)
         shift = scale.worse_by(change / threshold)
         whole, half = scale.worse_by(1) - shift, scale.worse_by(0.5) - shift
+        twice = scale.worse_by(2) - shift
         caught, cleared = np.zeros((2, _CHECKS), dtype=bool)
         sizes = self._schedule(pairs)
         for size in sizes:
             look = self._look(size, last=size == sizes[-1])
             caught |= ~cleared & (look.estimate > whole) & (look.proven_above > half)
-            cleared |= ~caught & (look.ruled_out_above < whole)
+            ruled_out = (look.ruled_out_above < whole) & (look.surely_ruled_out_above < twice)
+            cleared |= ~caught & ruled_out
         return float(caught.mean()), float(cleared.mean())
 
     def _schedule(self, pairs: int) -> list[int]:
@@ -170,13 +176,14 @@ class Power:
         return [*sorted(look for look in looks if self._first <= look < last), last]
 
     def _look(self, pairs: int, *, last: bool) -> _Look:
-        timing = self._noise.kind is Kind.TIMING
-        slow = timing and last and pairs < self._levels.exact_test_pairs
-        if (pairs, slow) not in self._looks:
-            ranked = timing and pairs <= _MOST_RANKED
-            test = self._student if slow else self._ranks if ranked else self._normal
-            self._looks[pairs, slow] = _Look(*(each * self._doubt for each in test(pairs)))
-        return self._looks[pairs, slow]
+        if (pairs, last) not in self._looks:
+            levels = self._allowance.at_end(pairs, pairs) if last else self._allowance.at(pairs)
+            test = self._normal
+            if self._noise.kind is Kind.TIMING and pairs <= _MOST_RANKED:
+                slow = last and not can_prove_exactly(pairs, levels.proven)
+                test = self._student if slow else self._ranks
+            self._looks[pairs, last] = _Look(*(each * self._doubt for each in test(pairs, levels)))
+        return self._looks[pairs, last]
 
     @cached_property
     def _doubt(self) -> Values:
@@ -190,33 +197,34 @@ class Power:
     def _resampled(self) -> Values:
         """A coin sets the order of a pair, so either sign is as likely."""
         both = np.concatenate([self._noise.residuals, -self._noise.residuals])
-        size = max(_MOST_RANKED, self._levels.exact_test_pairs)
-        return np.random.default_rng(1).choice(both, (size, _CHECKS))
+        return np.random.default_rng(1).choice(both, (_MOST_RANKED, _CHECKS))
 
-    def _ranks(self, pairs: int) -> tuple[Values, Values, Values]:
+    def _ranks(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
         first, second = np.triu_indices(pairs)
         averages = np.sort((self._resampled[first] + self._resampled[second]).T / 2)
         tail, never = signed_rank_tail(pairs), np.full(_CHECKS, np.inf)
-        proving = np.count_nonzero(tail <= self._levels.case)
-        clearing = np.count_nonzero(tail <= schedule.RULED_OUT)
+        proving, once, twice = (
+            np.count_nonzero(tail <= level) for level in (levels.proven, *levels.clearing)
+        )
         return (
             averages[:, len(first) // 2],
             averages[:, proving - 1] if proving else -never,
-            averages[:, -clearing] if clearing else never,
+            averages[:, -once] if once else never,
+            np.minimum(averages[:, -twice] if twice else never, self._student(pairs, levels)[-1]),
         )
 
-    def _student(self, pairs: int) -> tuple[Values, Values, Values]:
+    def _student(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
         values = self._resampled[: pairs - pairs % 2]
         mean, error = values.mean(axis=0), values.std(axis=0, ddof=1) / math.sqrt(len(values))
-        return _bounds(mean, error, len(values), self._levels.slow_case, schedule.RULED_OUT)
+        return _bounds(mean, error, len(values), levels)
 
-    def _normal(self, pairs: int) -> tuple[Values, Values, Values]:
-        noise, levels = self._noise, self._levels
+    def _normal(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
+        noise = self._noise
         error = np.full(_CHECKS, noise.deviation / math.sqrt(pairs))
         estimate = _walks()[pairs - 1] * noise.deviation / pairs
-        clearing = schedule.RULED_OUT if noise.kind is Kind.TIMING else schedule.RULED_OUT_BY_MEANS
-        proving = levels.joiner if noise.pooled > 1 else levels.case
-        return _bounds(estimate, error, pairs * noise.pooled, proving, clearing)
+        if noise.kind is Kind.COUNT:
+            levels = replace(levels, clearing=levels.clearing.for_means())
+        return _bounds(estimate, error, pairs * noise.pooled, levels)
 
 
 @cache
@@ -226,11 +234,12 @@ def _walks() -> Values:
     return steps.cumsum(axis=0)
 
 
-def _bounds(
-    estimate: Values, error: Values, values: int, proving: float, clearing: float
-) -> tuple[Values, Values, Values]:
-    below, above = (-float(stdtrit(values - 1, level)) for level in (proving, clearing))
-    return estimate, estimate - below * error, estimate + above * error
+def _bounds(estimate: Values, error: Values, values: int, levels: Levels) -> tuple[Values, ...]:
+    def margin(level: float) -> Values:
+        return -float(stdtrit(values - 1, level)) * error if level > 0 else error + np.inf
+
+    above = (estimate + margin(level) for level in levels.clearing)
+    return estimate, estimate - margin(levels.proven), *above
 
 
 def _least(holds: Callable[[float], bool], low: float, high: float) -> float | None:

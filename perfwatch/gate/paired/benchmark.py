@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 
-from perfwatch.gate.paired.case import SLOW_METHOD
+from perfwatch.gate.paired import allocation
 from perfwatch.gate.paired.family import Family
-from perfwatch.gate.paired.orders import Ledger, allocate
+from perfwatch.gate.paired.orders import Ledger
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, LOOKS, Levels, next_look
+from perfwatch.gate.schedule import LOOKS, Allowance, Shares
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
-from perfwatch.model.sampling import Kind, Order, Subject
+from perfwatch.model.sampling import Order, Subject
 from perfwatch.units import format_amount
 
 Clock = Callable[[], float]
-
-_SHAPE_NOT_TESTED = "the shape of the distribution was not tested, which takes 100 pairs"
+# Of a benchmark's fair share, so that costs are learnt and plans made anew before it is gone.
+_SLICE = 0.25
 
 
 class BenchmarkRun:
@@ -31,47 +31,84 @@ class BenchmarkRun:
             for name, state in subject.source.jobs.items()
         }
         self._families: dict[object, Family] = {}
-        self._has_looked = False
         self._sort_into_families()
 
     @property
-    def has_work(self) -> bool:
-        return any(job.is_open for job in self._jobs.values())
+    def jobs(self) -> list[Ledger]:
+        return list(self._jobs.values())
+
+    @property
+    def open_jobs(self) -> list[Ledger]:
+        return [job for job in self._jobs.values() if job.is_open]
+
+    @property
+    def cases(self) -> int:
+        return sum(len(job.tracks) + len(job.state.unpaired) + job.is_unknown for job in self.jobs)
+
+    @property
+    def open_cases(self) -> int:
+        jobs = self.open_jobs
+        return sum(job.is_unknown + sum(t.is_open for t in job.tracks.values()) for job in jobs)
 
     @property
     def is_reached(self) -> bool:
         return any(job.state.reached for job in self._jobs.values())
 
-    def needs_first_look(self, remaining: float) -> bool:
-        """Whether some case could not be judged yet, and the remaining seconds would do for it."""
-        if self._has_looked:
-            return False
-        slow = all(family.kind is Kind.TIMING for family in self._families.values())
-        fewest = FEWEST_SLOW_PAIRS if slow and not self.subject.min_pairs else None
-        return 0 < self._seconds_to(lambda job: fewest or job.target) <= remaining
+    def needs(self, pairs: Callable[[Ledger], int], remaining: float) -> bool:
+        """Whether some job has fewer than that, and the remaining seconds would do for all."""
+        short = [job for job in self.open_jobs if job.pairs < pairs(job) and not job.looked_at]
+        guess = allocation.usual_cost(self.jobs) if self.pairs else 0
+        return bool(short) and allocation.seconds_to(short, pairs, guess) <= remaining
 
-    def advance(self, share: float, remaining: float, on_batch: Callable[[], None]) -> None:
+    def suspicion(self, remaining: float) -> float:
+        """That of its worst-looking job, or 0 if no job that it can afford looks worse."""
+        suspects = allocation.suspects(self.open_jobs, remaining)
+        return max((job.suspicion for job in suspects), default=0)
+
+    def advance(
+        self, share: float, remaining: float, on_batch: Callable[[], None], *, pursuing: bool
+    ) -> None:
         """Spend a part of `share`, the seconds that are fairly this benchmark's, or take a look."""
-        jobs = [job for job in self._jobs.values() if job.is_open]
-        cost = sum(job.cost or 0 for job in jobs)
-        affordable = share / cost if cost else math.inf
+        jobs, guess = self.open_jobs, allocation.usual_cost(self.jobs)
         if not jobs:
             self._finish()
             return
-        if all(job.pairs >= job.target for job in jobs):
-            self._look(jobs)
+        if due := self._due(jobs, share, remaining, pursuing=pursuing):
+            self._look(due)
             return
-        counts = allocate(jobs, share / 4, remaining) if remaining > 0 else []
-        if not counts:
+        behind = [job for job in jobs if job.pairs < job.target]
+        counts = allocation.pursue(behind, remaining * _SLICE, remaining) if pursuing else []
+        counts = counts or allocation.spread(behind, share * _SLICE, remaining, guess)
+        if not counts or remaining <= 0:
             self.out_of_budget = True
             self._finish()
             return
-        enough = 2 * self._levels.exact_test_pairs
+        cost = sum(job.cost or 0 for job in jobs)
+        affordable = share / cost if cost else math.inf
+        enough = 2 * Allowance.of(self._shares.case, LOOKS[0]).first
         orders = [
             job.order(count, affordable, remaining, balanced=job.pairs + affordable < enough)
             for job, count in counts
         ]
         self._take(orders, on_batch)
+
+    def _due(
+        self, jobs: list[Ledger], share: float, remaining: float, *, pursuing: bool
+    ) -> list[Ledger]:
+        """The jobs to look at now. They wait for each other while the budget allows it."""
+        ready = [job for job in jobs if job.pairs >= job.target]
+        if len(ready) == len(jobs):
+            return ready
+        # Alpha is split over the cases, so their number has to be known.
+        if not ready or any(job.is_unknown for job in jobs):
+            return []
+        waiting = allocation.seconds_to(jobs, lambda job: job.target, 0)
+        if not pursuing and (
+            waiting <= share / 2 or self.needs(lambda job: job.screening, remaining)
+        ):
+            return []
+        in_step = all(job.pairs >= job.target for job in jobs if job.in_step)
+        return [job for job in ready if in_step or not job.in_step]
 
     def _take(self, orders: list[Order], on_batch: Callable[[], None]) -> None:
         before, withdrawn = self._clock(), set()
@@ -101,30 +138,31 @@ class BenchmarkRun:
             key: self._families.get(key) or Family(self.subject, tracks[0].case.kind)
             for key, tracks in members.items()
         }
-        for key, tracks in members.items():
-            self._families[key].tracks = tracks
+        for family, tracks in zip(self._families.values(), members.values(), strict=True):
+            family.adopt(tracks)
         self._schedule_first_looks()
 
     def _schedule_first_looks(self) -> None:
         for job in self._jobs.values():
             job.first_look = 0 if job.tracks else max(LOOKS[0], self.subject.min_pairs)
+            job.in_step = False
         for family in self._families.values():
             pairs = family.first_look
             for job in (self._jobs[track.job] for track in family.tracks):
                 job.first_look = max(job.first_look, pairs)
+                job.in_step |= family.in_step
 
     @property
-    def _levels(self) -> Levels:
+    def _shares(self) -> Shares:
         sizes = [len(family.tracks) for family in self._families.values()]
-        return Levels.split(self.alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
+        return Shares.split(self.alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
     def _look(self, jobs: list[Ledger]) -> None:
-        self._has_looked, levels = True, self._levels
+        looks, shares = {job.name: job.target for job in jobs}, self._shares
         for job in jobs:
             job.looked_at = job.target
         for family in self._families.values():
-            waiting = (self._jobs[track.job] for track in family.tracks if track.is_open)
-            family.look(levels, last=not any(job.has_more_looks for job in waiting))
+            family.look(shares, looks)
         if not any(job.is_open for job in self._jobs.values()):
             self._finish()
 
@@ -137,47 +175,17 @@ class BenchmarkRun:
                     track.excused = False
 
     def _finish(self) -> None:
-        levels = self._levels
+        shares = self._shares
         for family in self._families.values():
             if self.out_of_budget:
-                family.look(levels, last=True)
-            family.finish(levels)
+                family.look(shares, None)
+            family.finish(shares)
         self.finished = True
 
-    def _seconds_to(self, pairs: Callable[[Ledger], int]) -> float:
-        jobs = [job for job in self._jobs.values() if job.is_open]
-        guess = max((job.cost or 0 for job in self._jobs.values()), default=0)
-        return sum(max(0, pairs(job) - job.pairs) * (job.cost or guess) for job in jobs)
-
     @property
-    def shortfall(self) -> str | None:
-        """Why passing would be a guess, if the budget ran out too early."""
-        if not self.out_of_budget or self.verdict in (Verdict.REGRESSED, Verdict.FAILED):
-            return None
-        jobs = [job for job in self._jobs.values() if job.is_open]
-        if any(job.is_unknown or any(map(self._unseen, job.tracks.values())) for job in jobs):
-            return "could not be looked at"
-        findings = [track.finding for job in self._jobs.values() for track in job.tracks.values()]
-        findings += [family.joined for family in self._families.values()]
-        if any(finding and finding.probably_worse for finding in findings):
-            return "is probably worse, but that is not proven"
-        return None
-
-    def _unseen(self, track: Track) -> bool:
-        if not track.is_open:
-            return False
-        if track.finding is None or len(track.rows) < self.subject.min_pairs:
-            return True
-        return len(track.rows) < LOOKS[0] and track.finding.method != SLOW_METHOD
-
-    @property
-    def seconds_needed(self) -> float:
-        """A lower estimate of what it would have taken, in all, to settle."""
-        if not self.out_of_budget:
-            return self.seconds
-        exact = all(family.kind is Kind.EXACT for family in self._families.values())
-        proof = 0 if exact else next_look(self._levels.exact_test_pairs) or 0
-        return self.seconds + self._seconds_to(lambda job: max(job.target, proof))
+    def probably_worse(self) -> list[Track]:
+        tracks = (track for job in self.jobs for track in job.tracks.values())
+        return [track for track in tracks if track.finding and track.finding.probably_worse]
 
     @property
     def verdict(self) -> Verdict:
@@ -197,8 +205,6 @@ class BenchmarkRun:
             key=lambda each: (each.verdict != verdict, 1 if each.pvalue is None else each.pvalue),
             default=None,
         )
-        for family in self._families.values():
-            self._annotate(family)
         cases = [track.result() for job in self._jobs.values() for track in job.tracks.values()]
         cases += [_never_run(job) for job in self._jobs.values() if job.is_unknown and job.is_open]
         return BenchmarkResult(
@@ -215,12 +221,6 @@ class BenchmarkRun:
             failures=tuple(failure for state in states for failure in state.failures),
             notes=tuple(dict.fromkeys(self._warnings())),
         )
-
-    def _annotate(self, family: Family) -> None:
-        if family.kind is Kind.TIMING and not family.shape_tested:
-            for track in family.tracks:
-                if track.outcome is Verdict.UNCHANGED and _SHAPE_NOT_TESTED not in track.notes:
-                    track.notes.append(_SHAPE_NOT_TESTED)
 
     def _warnings(self) -> list[str]:
         warnings = [warning for job in self._jobs.values() for warning in job.state.warnings]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
 from perfwatch.gate.scale import Scale
@@ -10,14 +10,17 @@ from perfwatch.gate.schedule import (
     FEWEST_MEAN_PAIRS,
     FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_AFTER_EXTREME,
-    RULED_OUT,
+    NEVER,
+    NO_CLEARING,
     RULED_OUT_BY_MEANS,
     SUSPICIOUS,
+    Clearing,
     Levels,
+    can_prove_exactly,
 )
 from perfwatch.model.result import Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Kind
-from perfwatch.stats.shift import ShiftTest
+from perfwatch.stats.shift import ShiftTest, StudentMean
 from perfwatch.stats.signflip import sign_flip_pvalue
 
 RANK_METHOD = "signed-rank"
@@ -25,8 +28,8 @@ SLOW_METHOD = "student-t"
 EXACT_METHOD = "exact"
 
 NOT_RULED_OUT = "a regression was not ruled out"
-LOOKED_WORSE = "it looked worse, but that was not proven"
-LOOKED_BETTER = "it looked better, but that was not proven"
+LOOKED_WORSE = "it looked worse"
+LOOKED_BETTER = "it looked better"
 EXTREME_RUNS = "some candidate runs were far worse than the rest"
 
 _ROUNDING = 1 - 1e-9
@@ -44,6 +47,7 @@ class Finding:
     ruled_out: bool = False
     # Ruled out as firmly as a regression would have to be proven.
     firmly_ruled_out: bool = False
+    # Shown to be worse by one of the tests that are run when the budget ends.
     probably_worse: bool = False
 
     @property
@@ -51,30 +55,47 @@ class Finding:
         return self.doubt == EXTREME_RUNS or (self.pvalue < SUSPICIOUS and not self.ruled_out)
 
 
-def judge_case(evidence: Evidence, levels: Levels) -> Finding:
+def judge_case(evidence: Evidence, candidate_first: Sequence[bool], levels: Levels) -> Finding:
     if evidence.case.kind is Kind.EXACT:
         return _judge_exact(evidence)
-    shift = evidence.shift()
     if evidence.case.kind is Kind.COUNT:
-        proven_at = levels.case if evidence.pairs >= FEWEST_MEAN_PAIRS_TO_PROVE else -1
-        ruled_out_at = RULED_OUT_BY_MEANS if evidence.pairs >= FEWEST_MEAN_PAIRS else -1
-        return judge_shift(MEAN_METHOD, shift, evidence.scale, proven_at, ruled_out_at)
-    finding = judge_shift(RANK_METHOD, shift, evidence.scale, levels.case, RULED_OUT)
+        return _judge_mean(evidence, levels.proven, levels.clearing)
+    finding = _judge_ranks(evidence, levels)
+    if finding.verdict or not levels.last or can_prove_exactly(evidence.pairs, levels.proven):
+        return finding
+    slow = _judge_slow_case(evidence, candidate_first, levels) or finding
+    return replace(slow, probably_worse=finding.probably_worse)
+
+
+def _judge_mean(evidence: Evidence, proven_at: float, clearing: Clearing) -> Finding:
+    return judge_shift(
+        MEAN_METHOD,
+        evidence.shift(),
+        evidence.scale,
+        proven_at if evidence.pairs >= FEWEST_MEAN_PAIRS_TO_PROVE else NEVER,
+        clearing.for_means() if evidence.pairs >= FEWEST_MEAN_PAIRS else NO_CLEARING,
+    )
+
+
+def _judge_ranks(evidence: Evidence, levels: Levels) -> Finding:
+    shift = evidence.shift()
+    student = StudentMean(evidence.differences)
+    finding = judge_shift(
+        RANK_METHOD, shift, evidence.scale, levels.proven, levels.clearing, student
+    )
     if finding.verdict is Verdict.REGRESSED or not evidence.has_extreme_pairs(shift.estimate):
         return finding
     return _judge_extremes(evidence, finding, levels)
 
 
-def judge_slow_case(
+def _judge_slow_case(
     evidence: Evidence, candidate_first: Sequence[bool], levels: Levels
 ) -> Finding | None:
     """The fallback when the budget ended before the exact test could reject."""
-    if evidence.case.kind is not Kind.TIMING or evidence.pairs >= levels.exact_test_pairs:
-        return None
     shift = evidence.balanced_shift(candidate_first)
     if shift is None:
         return None
-    finding = judge_shift(SLOW_METHOD, shift, evidence.scale, levels.slow_case, RULED_OUT)
+    finding = judge_shift(SLOW_METHOD, shift, evidence.scale, levels.proven, levels.clearing)
     # The pairs left out to balance the order may hold the slow run.
     if finding.verdict is not Verdict.REGRESSED and evidence.has_extreme_pairs(shift.estimate):
         return Finding(SLOW_METHOD, shift.estimate, None, EXTREME_RUNS, finding.pvalue)
@@ -82,9 +103,17 @@ def judge_slow_case(
 
 
 def judge_shift(
-    method: str, shift: ShiftTest, scale: Scale, proven_at: float, ruled_out_at: float
+    method: str,
+    shift: ShiftTest,
+    scale: Scale,
+    proven_at: float,
+    clearing: Clearing,
+    finer: ShiftTest | None = None,
 ) -> Finding:
-    """The table of verdicts. A negative level is one that nothing meets."""
+    """The table of verdicts.
+
+    `finer` may rule out twice the threshold, whose level the ranks of a few pairs cannot reach.
+    """
     estimate = shift.estimate
     looks_worse, looks_better = estimate > scale.worse_by(1), estimate < scale.worse_by(-1)
     p_worse = shift.p_above(scale.worse_by(0.5))
@@ -92,8 +121,10 @@ def judge_shift(
         return Finding(method, estimate, Verdict.REGRESSED, pvalue=p_worse)
     if looks_better and (p_better := shift.p_below(scale.worse_by(-0.5))) <= proven_at:
         return Finding(method, estimate, Verdict.IMPROVED, pvalue=p_better, ruled_out=True)
-    p_within = shift.p_below(scale.worse_by(1)) if ruled_out_at > 0 else 1.0
-    ruled_out = p_within <= ruled_out_at
+    p_within = shift.p_below(scale.worse_by(1)) if clearing.once > 0 else 1.0
+    ruled_out = p_within <= clearing.once and any(
+        test and test.p_below(scale.worse_by(2)) <= clearing.twice for test in (shift, finer)
+    )
     if ruled_out:
         doubt = LOOKED_BETTER if looks_better else None
     else:
@@ -106,18 +137,19 @@ def judge_shift(
         pvalue=p_worse,
         ruled_out=ruled_out,
         firmly_ruled_out=p_within <= proven_at,
-        probably_worse=p_worse < RULED_OUT and estimate > scale.worse_by(2),
     )
 
 
 def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Finding:
     """Ranks cannot see an occasional slow run, so the mean has to agree with them."""
+    can_clear = evidence.pairs >= FEWEST_PAIRS_AFTER_EXTREME
     by_means = judge_shift(
         MEAN_METHOD,
         mean_shift([evidence]),
         evidence.scale,
-        levels.timing_mean if evidence.pairs >= FEWEST_MEAN_PAIRS else -1,
-        RULED_OUT_BY_MEANS if evidence.pairs >= FEWEST_PAIRS_AFTER_EXTREME else -1,
+        levels.timing_mean if evidence.pairs >= FEWEST_MEAN_PAIRS else NEVER,
+        # The ranks have ruled out twice the threshold, or the case stays open anyway.
+        Clearing(RULED_OUT_BY_MEANS, 1) if can_clear else NO_CLEARING,
     )
     if by_means.verdict is Verdict.REGRESSED:
         return by_means
@@ -125,9 +157,8 @@ def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Fi
         return by_ranks
     # A few huge values leave the mean uncertain, but by chance they would fall on both sides.
     against, in_favour = evidence.extreme_pairs(by_ranks.estimate)
-    one_sided = sign_flip_pvalue([1] * against + [-1] * in_favour) < RULED_OUT
-    recurring = one_sided and by_means.estimate > evidence.scale.worse_by(2)
-    worse = by_ranks.probably_worse or by_means.probably_worse or recurring
+    one_sided = sign_flip_pvalue([1] * against + [-1] * in_favour) <= levels.slow_runs
+    worse = one_sided and by_means.estimate > evidence.scale.worse_by(2)
     return Finding(
         MEAN_METHOD, by_means.estimate, None, EXTREME_RUNS, by_ranks.pvalue, probably_worse=worse
     )

@@ -56,7 +56,14 @@ class Evidence:
         each = min(map(len, groups))
         if 2 * each < FEWEST_SLOW_PAIRS:
             return None
-        return StudentMean(np.concatenate([group[:each] for group in groups]))
+        return StudentMean(np.concatenate([group[:each] for group in groups]), self.rounding)
+
+    @property
+    def rounding(self) -> float:
+        """Half the smallest step between values. Coarse values can agree by luck alone."""
+        values = np.unique(np.concatenate([self.baseline, self.candidate]))
+        steps = np.diff(np.log(values) if self.scale.logarithmic else values)
+        return float(steps.min()) / 2 if steps.size else 0.0
 
     def has_extreme_pairs(self, centre: float) -> bool:
         """Whether far-out pairs, to which ranks are blind, mostly go against the candidate."""

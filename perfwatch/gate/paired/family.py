@@ -1,51 +1,72 @@
 """A benchmark's cases of one metric: which are settled after a look, and which to restart."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perfwatch.gate.paired import joined
 from perfwatch.gate.paired.case import (
     LOOKED_BETTER,
     RANK_METHOD,
+    SLOW_METHOD,
     Finding,
     judge_case,
     judge_shift,
-    judge_slow_case,
 )
 from perfwatch.gate.paired.evidence import mean_reference, mean_shift
+from perfwatch.gate.paired.suspects import confirmed_suspects
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
     DISAGREES_WITH_ITSELF,
     EXACT_PAIRS,
     FEWEST_MEAN_PAIRS,
+    FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_TO_DISAGREE,
     FEWEST_SLOW_PAIRS,
     LOOKS,
-    RULED_OUT,
-    RULED_OUT_BY_MEANS,
+    NEVER,
+    NO_CLEARING,
+    SCREENING_PAIRS,
     SUSPICIOUS,
+    Allowance,
     Levels,
+    Shares,
+    can_prove_exactly,
 )
 from perfwatch.model.result import Change, Verdict, worst
-from perfwatch.model.sampling import MEAN_METHOD, Kind, Subject
+from perfwatch.model.sampling import MAX_PAIRS, MEAN_METHOD, Kind, Subject
 
-JOINER_SUSPICIOUS = "the joiner was suspicious"
+JOINER_SUSPICIOUS = "the benchmark as a whole looked different"
 TOO_FEW_RUNS = "more runs were required"
 NOT_CLEARED = "the benchmark as a whole was not cleared"
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
+# Of a family of timings' alpha. The rest is the joiner's.
+_FOR_SUSPECTS = 0.5
 
 
 class Family:
     def __init__(self, subject: Subject, kind: Kind) -> None:
         self._subject, self.kind = subject, kind
         self.tracks: list[Track] = []
+        # The last look that the joiner has paid for. It outlasts `clear`.
+        self._joined_at = 0
         self.clear()
+
+    def adopt(self, tracks: list[Track]) -> None:
+        self.tracks = tracks
+        fewest = screening = self.first_look
+        if self.kind is Kind.COUNT:
+            fewest = screening = max(self._fewest_counts, self._subject.min_pairs)
+        elif self.kind is Kind.TIMING:
+            fewest = max(FEWEST_SLOW_PAIRS, self._subject.min_pairs)
+            screening = max(SCREENING_PAIRS, self._subject.min_pairs)
+        for track in tracks:
+            track.fewest, track.screening = fewest, screening
 
     def clear(self) -> None:
         self.joined: Finding | None = None
         self.distributions_p: float | None = None
         self.changed = False
-        self.shape_tested = False
 
     @property
     def together(self) -> bool:
@@ -53,34 +74,64 @@ class Family:
         return len(self.tracks) > 1 and (self._subject.judge or default) == "together"
 
     @property
+    def in_step(self) -> bool:
+        """Whether a look needs the pairs of all its open cases."""
+        return self.together or self.kind is Kind.COUNT
+
+    @property
     def first_look(self) -> int:
         if self.kind is Kind.EXACT:
             return max(EXACT_PAIRS, self._subject.min_pairs)
-        fewest = FEWEST_MEAN_PAIRS if self.kind is Kind.COUNT else 0
-        scheduled = next(look for look in LOOKS if look * len(self.tracks) >= fewest)
-        return max(scheduled, self._subject.min_pairs)
+        fewest = self._fewest_counts if self.kind is Kind.COUNT else 0
+        return max(next(look for look in LOOKS if look >= fewest), self._subject.min_pairs)
 
-    def look(self, levels: Levels, *, last: bool) -> None:
-        """Settle what can be settled. At the `last` look nothing waits for more pairs."""
-        tracks = [track for track in self.tracks if track.is_open and self._can_look(track)]
-        if not tracks:
+    @property
+    def _fewest_counts(self) -> int:
+        return max(LOOKS[0], math.ceil(FEWEST_MEAN_PAIRS / len(self.tracks)))
+
+    def allowance(self, shares: Shares) -> Allowance:
+        """Of each of its cases."""
+        fewest = FEWEST_MEAN_PAIRS_TO_PROVE if self.kind is Kind.COUNT else 0
+        return Allowance.of(shares.case, max(fewest, self.first_look))
+
+    def look(self, shares: Shares, looks: Mapping[str, int] | None) -> None:
+        """Settle what can be settled. `looks` says which jobs have come to which look.
+
+        Without it the budget has ended, and nothing waits for more pairs.
+        """
+        allowance, due = self.allowance(shares), dict[Track, Levels]()
+        for track in self.tracks:
+            if track.is_open and (looks is None or track.job in looks) and self._can_look(track):
+                look = MAX_PAIRS if looks is None else looks[track.job]
+                due[track] = _levels(allowance, track.looked_at, look, len(track.rows))
+                track.looked_at = look
+        if not due:
             return
-        findings = [_judge(track, levels, last) for track in tracks]
+        findings = [judge_case(t.evidence, t.candidate_first, due[t]) for t in due]
         members = self._members()
-        self._join(members, levels)
-        held = self._compare_distributions(members, levels) and not last
+        self._join(members, shares)
+        held = self._compare_distributions(members, shares)
         joined_members = set(members) if len(members) > 1 else set()
-        for track, finding in zip(tracks, findings, strict=True):
-            track.finding = finding
-            doubt = self._settle(track, finding, track in joined_members, held=held, last=last)
+        for track, finding in zip(due, findings, strict=True):
+            track.finding, last = finding, due[track].last
+            is_member = track in joined_members
+            doubt = self._settle(track, finding, is_member, held=held and not last, last=last)
             track.record_look(None if last else doubt)
-        if len(self.tracks) == 1 and self.changed and tracks[0].verdict is Verdict.UNCHANGED:
-            tracks[0].verdict = Verdict.CHANGED
+        if len(self.tracks) == 1 and self.changed and self.tracks[0].verdict is Verdict.UNCHANGED:
+            self.tracks[0].verdict = Verdict.CHANGED
 
-    def finish(self, levels: Levels) -> None:
-        """The tests that are run once: `changed` for timings, and `flaky`."""
+    def finish(self, shares: Shares) -> None:
+        """The tests that are run once: "probably worse", `changed` for timings, and `flaky`."""
+        if (
+            self.kind is Kind.TIMING
+            and len(self.tracks) > 1
+            and any(t.is_open for t in self.tracks)
+        ):
+            for track in confirmed_suspects(self.tracks, shares.family * _FOR_SUSPECTS):
+                if track.is_open and track.finding:
+                    track.finding = replace(track.finding, probably_worse=True)
         if self.kind is Kind.TIMING and self.verdict is Verdict.UNCHANGED:
-            self._test_shape(levels)
+            self._test_shape(shares)
         unsettled = [
             track
             for track in self.tracks
@@ -131,8 +182,7 @@ class Family:
 
     def _can_look(self, track: Track) -> bool:
         if self.kind is Kind.COUNT:
-            total = len(track.rows) * len(self.tracks)
-            return len(track.rows) >= LOOKS[0] and total >= FEWEST_MEAN_PAIRS
+            return len(track.rows) >= self._fewest_counts
         return len(track.rows) >= (EXACT_PAIRS if self.kind is Kind.EXACT else FEWEST_SLOW_PAIRS)
 
     def _members(self) -> list[Track]:
@@ -146,29 +196,48 @@ class Family:
             and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)
         ]
 
-    def _join(self, members: Sequence[Track], levels: Levels) -> None:
+    def _join(self, members: Sequence[Track], shares: Shares) -> None:
         # Later looks hold only the suspicious cases, so a settled joiner stays settled.
-        settled = self.joined_verdict is Verdict.IMPROVED or (self.together and self.joined_verdict)
-        if len(members) < 2 or settled:
+        cleared = self.joined_verdict is Verdict.UNCHANGED
+        if len(members) < 2 or (self.joined_verdict and (self.together or not cleared)):
             return
+        levels = self._joiner_levels(members, shares)
         evidence = [track.evidence for track in members]
         scale = mean_reference(evidence)
         if self.kind is Kind.COUNT:
             shift = mean_shift(evidence, [track.source for track in members])
-            self.joined = judge_shift(MEAN_METHOD, shift, scale, levels.joiner, RULED_OUT_BY_MEANS)
+            clearing = levels.clearing.for_means()
+            finding = judge_shift(MEAN_METHOD, shift, scale, levels.proven, clearing)
         else:
-            ranks = joined.JoinedRanks(members)
-            ruled_out_at = RULED_OUT if self.together else -1
-            self.joined = judge_shift(RANK_METHOD, ranks, scale, levels.joiner, ruled_out_at)
+            ranks, student = joined.JoinedRanks(members), joined.student_joiner(members)
+            clearing = levels.clearing if self.together else NO_CLEARING
+            finding = judge_shift(RANK_METHOD, ranks, scale, levels.proven, clearing, student)
+            too_few = levels.last and not can_prove_exactly(ranks.signs, levels.proven)
+            if too_few and not finding.verdict and ranks.estimate > scale.worse_by(1):
+                slow = judge_shift(SLOW_METHOD, student, scale, levels.proven, NO_CLEARING)
+                finding = slow if slow.verdict is Verdict.REGRESSED else finding
+        self.joined = finding
 
-    def _compare_distributions(self, members: Sequence[Track], levels: Levels) -> bool:
+    def _joiner_levels(self, members: Sequence[Track], shares: Shares) -> Levels:
+        """It may give a verdict each time that its slowest case has come to a new look."""
+        waiting = [track for track in members if track.is_open] or members
+        look = min(track.looked_at for track in waiting)
+        if look <= self._joined_at:
+            return Levels(NEVER, NO_CLEARING)
+        alpha = shares.family * (1 - _FOR_SUSPECTS if self.kind is Kind.TIMING else 1)
+        sources = len({track.source for track in self.tracks})
+        allowance = Allowance.of(alpha, self.first_look, sources)
+        before, self._joined_at = self._joined_at, look
+        return _levels(allowance, before, look, min(len(track.rows) for track in waiting))
+
+    def _compare_distributions(self, members: Sequence[Track], shares: Shares) -> bool:
         """Whether the counts look different enough to restart, but not enough to say so."""
         # Once some cases have stopped, the rest are a selection and no fair sample.
         if self.kind is not Kind.COUNT or not members or not all(t.is_open for t in members):
             return False
         if not self.changed:
             self.distributions_p = joined.distributions_pvalue(members, self._subject.epsilon)
-            self.changed = self.distributions_p <= levels.shape
+            self.changed = self.distributions_p <= shares.shape / (len(LOOKS) + 1)
         return not self.changed and (self.distributions_p or 0) < SUSPICIOUS
 
     def _settle(
@@ -218,21 +287,16 @@ class Family:
                 track.notes.append(_CLEARED_TOGETHER)
         return None
 
-    def _test_shape(self, levels: Levels) -> None:
+    def _test_shape(self, shares: Shares) -> None:
         tracks = [track for track in self.tracks if track.verdict is Verdict.UNCHANGED]
         if sum(len(track.rows) for track in tracks) < FEWEST_MEAN_PAIRS:
             return
         pvalue = joined.shape_pvalue(tracks)
-        self.shape_tested = pvalue is not None
-        if pvalue is not None and pvalue <= levels.shape * len(LOOKS):
+        if pvalue is not None and pvalue <= shares.shape:
             self.changed, self.distributions_p = True, pvalue
             if len(self.tracks) == 1:
                 tracks[0].verdict = Verdict.CHANGED
 
 
-def _judge(track: Track, levels: Levels, last: bool) -> Finding:
-    finding = judge_case(track.evidence, levels)
-    if not last or finding.verdict:
-        return finding
-    slow = judge_slow_case(track.evidence, track.candidate_first, levels) or finding
-    return replace(slow, probably_worse=slow.probably_worse or finding.probably_worse)
+def _levels(allowance: Allowance, looked_at: int, look: int, pairs: int) -> Levels:
+    return allowance.at(look) if look < MAX_PAIRS else allowance.at_end(looked_at, pairs)

@@ -1,15 +1,19 @@
 """The sampling loop. It takes its pairs and its clock as arguments, so recordings can drive it."""
 
+import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
+from perfwatch.gate.paired.allocation import dearest_step
 from perfwatch.gate.paired.benchmark import BenchmarkRun, Clock
+from perfwatch.gate.paired.shortfall import budget_errors
 from perfwatch.model.caveat import Caveat
-from perfwatch.model.result import BenchmarkResult, Policy, Verdict
+from perfwatch.model.result import BenchmarkResult, Policy
 from perfwatch.model.sampling import Subject
-from perfwatch.units import format_duration
 
-_MOST_NAMED = 5
+# The last part of the budget goes first to the cases that look worst.
+_RESERVE = 0.25
 
 
 @dataclass(frozen=True)
@@ -18,10 +22,10 @@ class Step:
 
     benchmark: str
     pairs: int
-    finished: int
+    # In cases. Some sources learn of more cases as they run.
+    settled: int
     total: int
-    # Set once for each benchmark, when it is finished.
-    verdict: Verdict | None = None
+    seconds_left: float
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,10 @@ def run_loop(
 ) -> Outcome:
     runs = [BenchmarkRun(subject, policy.seed or 0, clock) for subject in subjects]
     _share_out_alpha(runs, policy)
+    budget = policy.budget_s or float("inf")
     try:
-        _spend(runs, policy.budget_s or float("inf"), on_step)
-        errors, interrupted = _budget_errors(runs, policy), False
+        _spend(runs, budget, on_step)
+        errors, interrupted = budget_errors(runs, budget), False
     except KeyboardInterrupt:
         errors, interrupted = (), True
     states = (state for subject in subjects for state in subject.source.jobs.values())
@@ -53,45 +58,60 @@ def run_loop(
 def _share_out_alpha(runs: list[BenchmarkRun], policy: Policy) -> None:
     """A benchmark with nothing to measure leaves its share to the others."""
     alpha = policy.alpha / policy.benchmark_count * sum(run.subject.alpha_share for run in runs)
-    working = [run for run in runs if run.has_work]
+    working = [run for run in runs if run.open_jobs]
     shares = sum(run.subject.alpha_share for run in working)
     for run in working:
         run.alpha = alpha * run.subject.alpha_share / shares
 
 
+class _Claim(IntEnum):
+    """Why a benchmark should go next, from the strongest reason to the weakest."""
+
+    UNSEEN = auto()
+    SUSPECT = auto()
+    UNJUDGED = auto()
+    FAIR_TURN = auto()
+
+
+def _claim(run: BenchmarkRun, remaining: float, *, in_reserve: bool) -> tuple[_Claim, float]:
+    if run.needs(lambda job: job.screening, remaining):
+        return _Claim.UNSEEN, run.seconds
+    if in_reserve and (suspicion := run.suspicion(remaining)):
+        return _Claim.SUSPECT, -suspicion
+    unjudged = run.needs(lambda job: job.fewest, remaining)
+    return _Claim.UNJUDGED if unjudged else _Claim.FAIR_TURN, run.seconds
+
+
 def _spend(runs: list[BenchmarkRun], budget: float, on_step: Callable[[Step], None]) -> None:
-    active, spent = sorted(runs, key=lambda run: not run.is_reached), 0.0
+    runs = sorted(runs, key=lambda run: not run.is_reached)
+    total, unsettled = sum(run.cases for run in runs), sum(run.open_cases for run in runs)
+    remaining, in_reserve = budget, False
 
-    def report(verdict: Verdict | None = None) -> None:
-        on_step(Step(run.subject.name, run.pairs, len(runs) - len(active), len(runs), verdict))
+    def entry(index: int) -> tuple[tuple[_Claim, float], int]:
+        return _claim(runs[index], remaining, in_reserve=in_reserve), index
 
-    while active:
-        remaining = budget - spent
-        run = _most_deserving(active, remaining)
-        before = run.seconds
-        run.advance(max(remaining, 0) / len(active), remaining, report)
-        spent += run.seconds - before
+    def report() -> None:
+        left = max(0, remaining - (run.seconds - seconds))
+        on_step(Step(run.subject.name, run.pairs, total - unsettled, total, left))
+
+    queue = sorted(map(entry, range(len(runs))))
+    while queue:
+        step = dearest_step(runs[queue[0][1]].open_jobs)
+        if not in_reserve and remaining - step < budget * _RESERVE:
+            in_reserve = True
+            queue = sorted(entry(index) for _, index in queue)
+        claim, index = heapq.heappop(queue)
+        run = runs[index]
+        # A claim lapses when others have spent what it would take.
+        if entry(index)[0] <= claim:
+            seconds, cases, open_cases = run.seconds, run.cases, run.open_cases
+            report()
+            share = max(remaining, 0) / (len(queue) + 1)
+            run.advance(share, remaining, report, pursuing=claim[0] is _Claim.SUSPECT)
+            total += run.cases - cases
+            unsettled += run.open_cases - open_cases
+            remaining, seconds = remaining - (run.seconds - seconds), run.seconds
         if run.finished:
-            active.remove(run)
-            report(run.verdict)
-
-
-def _most_deserving(active: list[BenchmarkRun], remaining: float) -> BenchmarkRun:
-    """Whoever has had the least time, but first those that could still be left without a look."""
-    waiting = (run for run in active if not run.seconds or run.needs_first_look(remaining))
-    return min(list(waiting) or active, key=lambda run: run.seconds)
-
-
-def _budget_errors(runs: list[BenchmarkRun], policy: Policy) -> tuple[str, ...]:
-    short = [f"{run.subject.name} {why}" for run in runs if (why := run.shortfall)]
-    if not short:
-        return ()
-    more = f"; and {len(short) - _MOST_NAMED} more" if len(short) > _MOST_NAMED else ""
-    budget = policy.budget_s or 0
-    known = [run.seconds_needed for run in runs if run.seconds]
-    needed = sum(known) * len(runs) / max(1, len(known))
-    return (
-        f"The budget of {format_duration(budget)} ran out: {'; '.join(short[:_MOST_NAMED])}{more}. "
-        f"Raise budget to at least {format_duration(max(needed, 2 * budget))}, or check fewer "
-        "benchmarks with --only.",
-    )
+            report()
+        else:
+            heapq.heappush(queue, entry(index))

@@ -1,12 +1,19 @@
-"""Turning a slice of the budget into orders for pairs: seeds, coins and what a pair costs."""
+"""One job's orders for pairs: seeds, coins and what a pair costs."""
 
-import math
 import random
-from collections.abc import Sequence
 
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import LOOKS, next_look
-from perfwatch.model.sampling import MAX_PAIRS, SAME_CODE_METHOD, Batch, Case, Draw, JobState, Order
+from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, SCREENING_PAIRS, next_look
+from perfwatch.model.sampling import (
+    MAX_PAIRS,
+    SAME_CODE_METHOD,
+    Batch,
+    Case,
+    Draw,
+    JobState,
+    Kind,
+    Order,
+)
 
 # Fits the signed 32-bit seed that most generators take.
 _MAX_SEED = 2**31 - 1
@@ -22,6 +29,8 @@ class Ledger:
         self.pairs = 0
         # In pairs. Each job has its own: a count's late first look must not hold up a timing.
         self.first_look = self.looked_at = 0
+        # Whether a case of it is judged along with others, and so has to keep step with them.
+        self.in_step = False
         self._random = random.Random(seed)
         self._lead = 0  # Of pairs with the candidate first over the others.
         self._seconds = 0.0
@@ -59,7 +68,26 @@ class Ledger:
     @property
     def target(self) -> int:
         """The number of pairs at its next look."""
-        return max(self.first_look, (self.looked_at and next_look(self.looked_at)) or 0)
+        if not self.looked_at:
+            return self.first_look
+        # Pairs that are taken at once are no quicker for a look between them.
+        return max(self.first_look, next_look(self.looked_at + self.state.at_once - 1))
+
+    @property
+    def fewest(self) -> int:
+        return max((track.fewest for track in self.tracks.values()), default=FEWEST_SLOW_PAIRS)
+
+    @property
+    def screening(self) -> int:
+        return max((track.screening for track in self.tracks.values()), default=SCREENING_PAIRS)
+
+    @property
+    def suspicion(self) -> float:
+        """By how many thresholds its worst open timing looks worse."""
+        tracks = (track for track in self.tracks.values() if track.is_open and track.rows)
+        timings = (track.evidence for track in tracks if track.case.kind is Kind.TIMING)
+        changes = (each.typical / each.scale.worse_by(1) for each in timings)
+        return 0 if self.in_step else max(changes, default=0)
 
     @property
     def cost(self) -> float | None:
@@ -97,34 +125,3 @@ class Ledger:
         self._withdrawn |= self._delivered
         for track in self.tracks.values():
             track.clear()
-
-
-def allocate(jobs: Sequence[Ledger], seconds: float, remaining: float) -> list[tuple[Ledger, int]]:
-    """How many pairs each job gets in about `seconds`. A group's jobs get theirs together."""
-    behind = sorted((job for job in jobs if job.pairs < job.target), key=_urgency)
-    groups: dict[object, list[Ledger]] = {}
-    for job in behind:
-        groups.setdefault(job.state.group or job, []).append(job)
-    guess = max((job.cost for job in jobs if job.cost is not None), default=math.inf)
-    counts: list[tuple[Ledger, int]] = []
-    planned = 0.0
-    for group in groups.values():
-        cost = sum(guess if job.cost is None else job.cost for job in group)
-        # A cheap group need not wait for a dear one to catch up.
-        fair = seconds * len(group) / len(behind)
-        most = 1 if all(job.cost is None for job in group) else MAX_PAIRS
-        fitting = most if most * cost <= fair else int(fair / cost)
-        if counts and planned >= seconds and not fitting:
-            continue
-        for job in group:
-            count = min(job.target - job.pairs, max(job.state.at_once, fitting))
-            if job.cost is None or job.cost <= remaining - planned:
-                counts.append((job, count))
-                planned += count * (job.cost or 0)
-        unknown = sum(job.cost is None for job in group)
-        planned += min(unknown * guess, seconds) if unknown else 0
-    return counts
-
-
-def _urgency(job: Ledger) -> tuple[bool, int]:
-    return not (job.state.reached and job.pairs < LOOKS[0]), job.pairs

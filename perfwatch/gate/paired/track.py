@@ -16,6 +16,10 @@ class Track:
         self.case, self.job, self.state = case, job, state
         # The most that its job has ever asked for.
         self.min_pairs = state.min_pairs
+        # The fewest pairs that can be judged, and that show whether it looks bad. Its family knows.
+        self.fewest = self.screening = 0
+        # The last look that it has paid for. It outlasts `clear`, so that none is taken twice.
+        self.looked_at = 0
         self.clear()
 
     def clear(self) -> None:
@@ -110,7 +114,7 @@ class Track:
     def _caveats(self, method: str | None) -> list[str]:
         caveats = []
         if self.excused and self.verdict is None:
-            caveats.append("not settled on its own, since the joiner had settled the benchmark")
+            caveats.append("not settled on its own, since its benchmark was settled as a whole")
         if method == SLOW_METHOD:
             caveats.append("too few pairs for an exact test, so Student's t was used")
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:

@@ -1,0 +1,66 @@
+"""When a check that ran out of budget must not pass, and what budget would do."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from perfwatch.gate.paired.allocation import seconds_to, usual_cost
+from perfwatch.gate.paired.benchmark import BenchmarkRun
+from perfwatch.gate.paired.orders import Ledger
+from perfwatch.model.result import Verdict
+from perfwatch.units import format_duration
+
+_MOST_NAMED = 5
+_ROUNDING = 1e-9
+
+
+def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...]:
+    cut_short = [
+        run
+        for run in runs
+        if run.out_of_budget and run.verdict not in (Verdict.REGRESSED, Verdict.FAILED)
+    ]
+    if not cut_short:
+        return ()
+    jobs = [job for run in runs for job in run.jobs]
+    known = [job.cost for job in jobs if job.cost is not None]
+    guess = fmean(known) if known else budget
+    # Pairs that went to the worst-looking cases instead are not held against the others.
+    spare = budget - sum(run.seconds for run in runs) + _surplus(jobs, guess)
+    lenient = spare >= -_ROUNDING * budget
+    reasons = [
+        f"{track.case.name} is probably worse" for run in cut_short for track in run.probably_worse
+    ]
+    for run in cut_short:
+        if unseen := sum(_unseen(job, lenient=lenient) for job in run.open_jobs):
+            which = f" in {unseen:,} of its {run.cases:,} cases" if run.cases > 1 else ""
+            reasons.append(f"{run.subject.name} got too few runs for a verdict{which}")
+    if not reasons:
+        return ()
+    more = f"; and {len(reasons) - _MOST_NAMED} more" if len(reasons) > _MOST_NAMED else ""
+    needed = max(sum(_seconds_needed(run, guess) for run in runs), 2 * budget)
+    return (
+        f"The budget of {format_duration(budget)} ran out: {'; '.join(reasons[:_MOST_NAMED])}{more}"
+        f". Raise budget to at least {format_duration(needed)}, or check fewer cases with --only.",
+    )
+
+
+def _surplus(jobs: Sequence[Ledger], guess: float) -> float:
+    """Seconds spent beyond the fewest pairs that can be judged, less those still owed."""
+    beyond = sum(max(0, job.pairs - job.fewest) * (job.cost or 0) for job in jobs)
+    return beyond - seconds_to((job for job in jobs if job.is_open), lambda job: job.fewest, guess)
+
+
+def _unseen(job: Ledger, *, lenient: bool) -> int:
+    if job.is_unknown:
+        return 1
+    return sum(
+        len(track.rows) < (track.screening if lenient else track.fewest)
+        for track in job.tracks.values()
+        if track.is_open
+    )
+
+
+def _seconds_needed(run: BenchmarkRun, guess: float) -> float:
+    """For each case to reach its first look, where most are settled."""
+    guess = usual_cost(run.jobs) if any(job.cost for job in run.jobs) else guess
+    return run.seconds + seconds_to(run.open_jobs, lambda job: job.first_look, guess)
