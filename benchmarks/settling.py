@@ -47,7 +47,8 @@ LOOP = "d = {{}}\nfor i in range({steps}):\n    d[i & 4095] = i + d.get(i & 1023
 def plain(recording: str, threshold: float, factor: float) -> float:
     pairs = []
     source = {"threshold": Threshold(amount=threshold / 100)}
-    with patch.multiple(schedule, LOOKS=PLAIN_LOOKS, SHARES=len(PLAIN_LOOKS) + 2):
+    even = dict.fromkeys(PLAIN_LOOKS, 1 / (len(PLAIN_LOOKS) + 2))
+    with patch.multiple(schedule, LOOKS=PLAIN_LOOKS, _parts=lambda first: even):
         for world in map(World, range(CHECKS)):
             sampler = world.recorded(recording, factor)
             suite = [world.subject([sampler], f"b{n}", source=source) for n in range(BENCHMARKS)]

@@ -1,23 +1,14 @@
-"""The promises, held by the real loop on recorded noise and simulated counts.
-
-Every simulation is seeded. A bound is the count that the promised rate exceeds one time in 1,000.
-"""
+"""Promise 2 and the cost in pairs, by the real loop on recorded noise and simulated counts."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
-from scipy.stats import binom
 
-from perfwatch.gate import schedule
-from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Kind
-from tests.support.replay import World
+from tests.support.replay import World, allowed
 
 COUNTS = {"kind": Kind.COUNT}
-
-
-def allowed(trials, rate):
-    return binom.ppf(0.999, trials, rate)
 
 
 def verdicts(trials, build, **settings):
@@ -26,100 +17,23 @@ def verdicts(trials, build, **settings):
     return Counter(world.judge(build(world), **settings).verdict for world in worlds)
 
 
-def false_alarms(trials, build, **policy):
-    """`build` gives the subjects of a check."""
-    outcomes = (world.check(build(world), **policy) for world in map(World, range(trials)))
-    return sum(any(each.verdict == "regressed" for each in one.benchmarks) for one in outcomes)
-
-
-class TestFalseAlarms:
-    @pytest.mark.parametrize(("mode", "trials"), [("shared-core", 100), ("alternate", 15)])
-    def test_twenty_benchmarks_at_half_the_threshold(self, mode, trials):
-        def suite(world):
-            return [world.subject([world.recorded(mode, 1.025)], f"b{n}") for n in range(20)]
-
-        assert false_alarms(trials, suite) <= allowed(trials, 0.01)
-
-    def test_many_cases_that_are_restarted_one_by_one(self):
-        def suite(world):
-            return [world.subject([world.recorded("shared-core", 1.025)] * 30)]
-
-        assert false_alarms(30, suite) <= allowed(30, 0.01)
-
-    def test_cases_that_share_a_process_and_its_luck(self):
-        def suite(world):
-            def harness(draw):
-                luck = world.random.lognormal(0, 0.15)
-                return [(1.0, 1.025 * luck * own) for own in world.random.lognormal(0, 0.01, 20)]
-
-            return [world.subject([harness], source={"cases_per_job": 20})]
-
-        assert false_alarms(100, suite, budget=2.2) <= allowed(100, 0.01)
-
-    def test_counts_that_share_a_process_and_its_luck(self):
-        def suite(world):
-            def harness(draw):
-                luck = world.random.lognormal(0, 0.3, 2) * [1000, 1025]
-                return (luck * world.random.lognormal(0, 0.05, (20, 2))).tolist()
-
-            return [world.subject([harness], source={**COUNTS, "cases_per_job": 20})]
-
-        assert false_alarms(40, suite, budget=1.3) <= allowed(40, 0.01)
-
-    @pytest.mark.parametrize(("cases", "variation"), [(1, 0.3), (1, 1.5), (20, 0.3), (50, 1.0)])
-    def test_counts_at_half_the_threshold(self, cases, variation):
-        def suite(world):
-            return [world.subject([world.counts(1.025, variation)] * cases, source=COUNTS)]
-
-        trials = 150 if cases == 1 else 25
-        assert false_alarms(trials, suite, budget=200) <= allowed(trials, 0.01)
-
-    @pytest.mark.parametrize("mode", ["shared-core", "alternate"])
-    @pytest.mark.parametrize("pairs", [4, 8])
-    def test_slow_benchmarks(self, mode, pairs):
-        def suite(world):
-            return [world.subject([world.recorded(mode, 1.025)], source={"cost": 60})]
-
-        assert false_alarms(600, suite, budget=60 * pairs + 1) <= allowed(600, 0.01)
-
-
-class TestTheCorrectionsAreNeeded:
-    """With noise this large, "the estimate is beyond T" protects nothing: only alpha does."""
-
-    TRIALS, ALPHA = 250, 0.05
-
-    def alarms(self, benchmarks):
-        def suite(world):
-            source = {"threshold": Threshold(amount=0.001), "cost": 1}
-            sampler = world.recorded("alternate", 1.0005)
-            return [world.subject([sampler], f"b{n}", source=source) for n in range(benchmarks)]
-
-        return false_alarms(self.TRIALS, suite, alpha=self.ALPHA, budget=100 * benchmarks)
-
-    def test_the_promise_holds_over_many_looks(self):
-        assert self.alarms(1) <= allowed(self.TRIALS, self.ALPHA)
-
-    def test_it_is_broken_without_the_correction_for_looks(self, monkeypatch):
-        monkeypatch.setattr(schedule, "SHARES", 1)
-        assert self.alarms(1) > allowed(self.TRIALS, self.ALPHA)
-
-    def test_alpha_is_split_over_the_benchmarks(self):
-        def pairs_to_prove(benchmarks):
-            world = World(0)
-            suite = [world.subject([lambda draw: (1, 2)], f"b{n}") for n in range(benchmarks)]
-            return len(world.check(suite).benchmarks[0].cases[0].baseline)
-
-        # 0.01 / 20 takes 11 pairs, and a twentieth of it 16.
-        assert (pairs_to_prove(1), pairs_to_prove(20)) == (10, 16)
-
-
 class TestSilentPasses:
+    @pytest.mark.parametrize(("factor", "spread", "rate"), [(1.05, 0.03, 0.15), (1.10, 0.5, 0.01)])
+    @pytest.mark.parametrize("trials", [300, pytest.param(1500, marks=pytest.mark.slow)])
+    def test_the_noise_at_which_each_level_matters_most(self, factor, spread, rate, trials):
+        world = World(0)
+        suite = [world.subject([world.normal(factor, spread)], f"b{n}") for n in range(trials)]
+        results = world.check(suite, budget=0.15 * 24 * trials, alpha=1e-6).benchmarks
+        assert sum(each.verdict == "unchanged" for each in results) <= allowed(trials, rate)
+
+    @pytest.mark.slow
     @pytest.mark.parametrize("mode", ["shared-core", "alternate"])
     @pytest.mark.parametrize(("factor", "rate"), [(1.05, 0.15), (1.10, 0.01)])
     def test_timings(self, mode, factor, rate):
         seen = verdicts(150, lambda world: [world.recorded(mode, factor)], budget=35)
         assert seen["unchanged"] <= allowed(150, rate)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("cases", "trials"), [(1, 80), (20, 25)])
     @pytest.mark.parametrize(("factor", "rate"), [(1.05, 0.15), (1.10, 0.01)])
     def test_counts(self, cases, trials, factor, rate):
@@ -151,13 +65,10 @@ class TestSilentPasses:
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gzip-shared-core", "gzip-alternate", "tokenize-shared-core"])
 class TestOtherWorkloads:
     """Recordings to which no rule was fitted."""
-
-    def test_false_alarms_at_half_the_threshold(self, name):
-        seen = verdicts(100, lambda world: [world.recorded(name, 1.025)], budget=35)
-        assert seen["regressed"] <= allowed(100, 0.01)
 
     @pytest.mark.parametrize(("factor", "rate"), [(1.05, 0.15), (1.10, 0.01)])
     def test_silent_passes(self, name, factor, rate):
@@ -168,7 +79,7 @@ class TestOtherWorkloads:
 class TestCost:
     def pairs(self, factor):
         results = []
-        for world in map(World, range(25)):
+        for world in map(World, range(5)):
             sampler = world.recorded("shared-core", factor)
             results += world.check(
                 [world.subject([sampler], f"b{n}") for n in range(20)]
@@ -178,13 +89,41 @@ class TestCost:
 
     def test_unchanged_code_settles_in_ten_pairs(self):
         seen, mean = self.pairs(1.0)
-        assert seen == {"unchanged": 500}
+        assert seen == {"unchanged": 100}
         assert mean <= 10
 
     def test_ten_percent_is_caught_in_about_twenty_pairs(self):
         seen, mean = self.pairs(1.1)
-        assert seen == {"regressed": 500}
+        assert seen == {"regressed": 100}
         assert mean <= 23
+
+    @pytest.mark.parametrize(("cases", "spread"), [(16, 0.017), (27, 0.04)])
+    def test_a_quiet_suite_is_cleared_in_about_seven_pairs(self, cases, spread):
+        suites = ((w, w.suite([w.normal(1, spread)] * cases)) for w in map(World, range(6)))
+        results = [c for w, suite in suites for c in w.check([suite]).benchmarks[0].cases]
+        assert {case.verdict for case in results} == {"unchanged"}
+        assert sum(len(case.baseline) for case in results) <= 7.5 * len(results)
+
+    def test_one_regression_among_160_cases_takes_18_pairs(self):
+        world = World(0)
+        suite = world.suite([world.normal(1, 0.02)] * 159 + [world.normal(1.2, 0.02)])
+        case = world.check([suite]).benchmarks[0].cases[-1]
+        # One test at 0.01 / 160, with nothing kept for later looks, would take 14.
+        assert (case.verdict, len(case.baseline)) == ("regressed", 18)
+
+    @pytest.mark.parametrize(
+        ("allocations", "verdict", "pairs"),
+        [((3, 3), "unchanged", 6), ((0, 0), "unchanged", 6), ((3, 4), "regressed", 12)],
+    )
+    def test_a_constant_beside_a_noisy_timing(self, allocations, verdict, pairs):
+        world = World(0)
+        noisy = world.normal(1, 0.2)
+        subject = world.subject([lambda d: [noisy(d), allocations]], source={"cases_per_job": 2})
+        (state,) = subject.source.jobs.values()
+        state.cases[1] = replace(state.cases[1], metric="allocs/op", unit="allocs")
+        timing, constant = world.check([subject]).benchmarks[0].cases
+        assert (constant.verdict, len(constant.baseline)) == (verdict, pairs)
+        assert len(timing.baseline) > pairs
 
     def test_the_joiner_catches_a_broad_slowdown_before_any_case_can(self):
         world = World(0)

@@ -1,9 +1,11 @@
 """Sources of pairs for the real loop: recorded noise and simulated counts, on a simulated clock."""
 
+import math
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.special import bdtrik
 
 from perfwatch.gate.paired.loop import run_loop
 from perfwatch.model.result import Policy, Threshold
@@ -11,6 +13,11 @@ from perfwatch.model.sampling import Batch, Case, JobState, Kind, Pair, Reading,
 
 NOISE = Path(__file__).parents[1] / "data" / "noise"
 FIVE_PERCENT = Threshold(amount=0.05)
+
+
+def allowed(trials, rate):
+    """The count that an event of this rate exceeds one time in 1,000."""
+    return math.ceil(bdtrik(0.999, trials, rate))
 
 
 @cache

@@ -14,6 +14,7 @@ from perfwatch.units import format_amount
 
 Clock = Callable[[], float]
 # Of a benchmark's fair share, so that costs are learnt and plans made anew before it is gone.
+# Slices stop shrinking near the end, or a large suite would need ever more of them.
 _SLICE = 0.25
 
 
@@ -78,7 +79,8 @@ class BenchmarkRun:
             return
         behind = [job for job in jobs if job.pairs < job.target]
         counts = allocation.pursue(behind, remaining * _SLICE, remaining) if pursuing else []
-        counts = counts or allocation.spread(behind, share * _SLICE, remaining, guess)
+        seconds = min(share, max(share, self.seconds * _SLICE) * _SLICE)
+        counts = counts or allocation.spread(behind, seconds, remaining, guess)
         if not counts or remaining <= 0:
             self.out_of_budget = True
             self._finish()
