@@ -1,6 +1,8 @@
 """Filling a command's placeholders so that each value stays one argument."""
 
 import difflib
+import hashlib
+import os
 import re
 import shlex
 import shutil
@@ -8,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from perfwatch.config import shell
+from perfwatch.config import shell, watching
 from perfwatch.errors import ConfigError
 
 # A string is one argument; a tuple is several.
@@ -113,7 +115,17 @@ def _through_shell(command: str, values: Values) -> Invocation:
         else:
             parts = (value,) if isinstance(value, str) else value
             script.append(" ".join(spelled(part, token) for part in parts))
-    return Invocation((*program, "-c", "".join(script)), variables)
+    prelude = watching.prelude(command) if "pipefail" in program and "root" in values else ""
+    if prelude:
+        variables[watching.LOG_VARIABLE] = _log_of_failures(command, values)
+    return Invocation((*program, "-c", prelude + "".join(script)), variables)
+
+
+def _log_of_failures(command: str, values: Values) -> str:
+    """One for each job and side, beside the side's tree."""
+    lasting = [each for each in values.items() if each[0] not in ("seed", "seeds", "output")]
+    digest = hashlib.sha256(ascii((command, lasting)).encode()).hexdigest()[:16]
+    return f"{os.path.dirname(str(values['root']))}/.failures-{digest}"
 
 
 @cache

@@ -133,6 +133,7 @@ class Benchmark(Section):
     threshold: ThresholdSetting | None = None
     timeout: Duration | None = None
     env: Environment = {}
+    allow: OneOrMore[Annotated[str, Field(min_length=1)]] = ()
 
     @property
     def is_harness(self) -> bool:

@@ -24,7 +24,9 @@ _HEAD = re.compile(r"(?<!\|)\|&?\s*(\S*/)?head(?![^\s;&|])")
 _COMPOUND_STAGE = re.compile(r"\|\s*(\{|(while|until|for|if|case)\s)")
 # `head` ends the commands that feed it, on purpose, with SIGPIPE.
 _FORGIVE = "perfwatch_cut() { for s; do case $s in 0|141) ;; *) return $s;; esac; done; }; "
-_FORGIVEN = ' || perfwatch_cut "${PIPESTATUS[@]}" '
+# A single status is that of a test before `&&`, which skipped the pipeline and ends no script.
+_CUT = 'perfwatch_cut "${PIPESTATUS[@]}"'
+_FORGIVEN = f" || case ${{#PIPESTATUS[@]}} in (1) {_CUT} && :;; (*) {_CUT};; esac "
 
 
 class Token(NamedTuple):
@@ -87,13 +89,13 @@ def _heredoc(start: re.Match[str], rest: str) -> Iterator[Token]:
 
 def strict(script: str, *, pipefail: bool) -> str:
     """Close two gaps of `-e -o pipefail`: `a && b` before another command, and `| head`."""
-    cuts: set[int] = set()
-    exits: set[int] = set()
+    cuts: list[tuple[int, str]] = []
+    exits: list[tuple[int, str]] = []
     for offset, code in _levels(_bare_code(script)):
-        exits.update(offset + at for at in _unchecked_ands(code))
-        cuts.update(offset + at for at in _ends_of_head_pipelines(code) if pipefail)
-    for at in sorted(cuts | exits, reverse=True):
-        script = script[:at] + _FORGIVEN * (at in cuts) + " || exit " * (at in exits) + script[at:]
+        exits += ((offset + at, text) for at, text in _unchecked_ands(code))
+        cuts += ((offset + at, _FORGIVEN) for at in _ends_of_head_pipelines(code) if pipefail)
+    for at, text in sorted(exits + cuts, key=lambda each: -each[0]):
+        script = script[:at] + text + script[at:]
     return _FORGIVE + script if cuts else script
 
 
@@ -124,7 +126,7 @@ def _levels(code: str) -> Iterator[tuple[int, str]]:
     yield 0, code
 
 
-def _unchecked_ands(code: str) -> Iterator[int]:
+def _unchecked_ands(code: str) -> Iterator[tuple[int, str]]:
     """Where a failure would only skip the rest of a list, and later commands would hide it."""
     conditions = [range(*match.span()) for match in _CONDITION.finditer(code)]
     start = 0
@@ -136,7 +138,11 @@ def _unchecked_ands(code: str) -> Iterator[int]:
         if end is None or end[0] == "||" or _TEST.match(before) or _JUMP.match(after):
             continue
         if re.search(r"[;\n][;\s]*[^;\s]", after):
-            yield match.start()
+            # Braces keep the exit from also answering for a test earlier in the list.
+            first = match.start() - len(before)
+            follows = code[:first].endswith("&&") and ")" not in before
+            yield from [(first, " { ")] * follows
+            yield match.start(), " || exit; } " if follows else " || exit "
 
 
 def _ends_of_head_pipelines(code: str) -> Iterator[int]:

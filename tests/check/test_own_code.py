@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from perfwatch.measure.own_code import opened_files
 from tests.support.repos import Repo
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -138,6 +139,32 @@ class TestPrograms:
         installed.write_text("#!/bin/sh\necho 150")
         installed.chmod(0o755)
         assert_refused(repo.check("HEAD~1"), "runs an installed tool, not the side's own bin/tool")
+
+    @linux
+    @pytest.mark.parametrize("folders", [pytest.param(2600, marks=pytest.mark.slow), 20])
+    def test_it_is_found_among_many_folders_or_the_guard_says_that_it_was_off(
+        self, repo, on_path, tmp_path, monkeypatch, folders
+    ):
+        if folders == 20:
+            monkeypatch.setattr(opened_files, "MOST_FOLDERS_OF_A_TREE", 10)
+        repo.write({on_path(tmp_path / "installed") / "tool": "#!/bin/sh\necho 150"})
+        repo.write({"perfwatch.yml": config("tool", f"build: seq {folders} | xargs mkdir")})
+        outcome = repo.check("HEAD~1")
+        if folders == 2600:
+            assert_refused(outcome, "runs an installed tool")
+        else:
+            assert "guard-off" in [each["kind"] for each in outcome.result["caveats"]]
+
+    @linux
+    @pytest.mark.parametrize("folder", ["../installed", "out"])
+    def test_an_allowed_program_may_serve_both_sides(self, repo, on_path, folder):
+        repo.write({on_path((repo.root / folder).resolve()) / "loadgen": "#!/bin/sh\necho 1"})
+        command = f"{(repo.root / folder).resolve()}/loadgen {{root}}/app.sock"
+        repo.write({"perfwatch.yml": config(command)})
+        assert repo.check("HEAD~1").verdicts == {"own": "failed"}
+        repo.write({"perfwatch.yml": config(command).replace("format", "allow: loadgen, format")})
+        outcome = repo.check("HEAD~1")
+        assert (outcome.verdicts, "opened no" in outcome.stdout) == ({"own": "unchanged"}, False)
 
     @linux
     def test_a_command_that_never_touches_its_tree_gets_a_warning(self, repo):

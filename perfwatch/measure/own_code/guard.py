@@ -7,14 +7,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from perfwatch.config.watching import LOG_VARIABLE
 from perfwatch.measure.own_code import named_files
+from perfwatch.measure.own_code.hidden_failures import HiddenFailures
 from perfwatch.measure.own_code.opened_files import ChangedFiles, OpenedFiles, watch
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, find_program
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.process.site import holds_tools
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order, PairSource
 
@@ -25,6 +29,10 @@ _MOST_REPLAYS = 3
 _REMEDY = (
     "Both sides would measure that one copy. Refer to files through {root} or a relative path, "
     "and make what git ignores with `build`."
+)
+_GUARD_OFF = (
+    "perfwatch could not watch all folders of the tree, and so could not rule out that {} ran one "
+    "installed copy of the project on both sides. Call your program by its path in the tree."
 )
 _NOTHING_OPENED = (
     "it opened no file of its side's tree. If it runs an installed copy of the project, both "
@@ -43,13 +51,18 @@ class OwnCode:
         self._checkout = stack.enter_context(watch(checkout, self._differing.folders, tools=False))
 
     def guard(self, source: PairSource, plan: Plan) -> PairSource:
-        for job in source.jobs:
-            for side in SIDES:
-                command = self._runner.lane.command(plan.task(job), side, [0])
-                if program := self._foreign_program(command.argv[0], command.folder, command.env):
-                    refuse(job, source.jobs[job], f"would run {program}, in your checkout.")
+        hidden = {}
+        for job, state in source.jobs.items():
+            task = plan.task(job)
+            commands = {side: self._runner.lane.command(task, side, [0]) for side in SIDES}
+            for command in commands.values():
+                program = self._foreign_program(command.argv[0], command.folder, command.env)
+                if program and not _is_allowed(plan, program, Path(command.argv[0])):
+                    refuse(job, state, f"would run {program}, in your checkout.")
                     break
-        return _Guarded(source, plan, self)
+            if LOG_VARIABLE in commands["candidate"].env:
+                hidden[job] = HiddenFailures(job, state, str(task.command), commands)
+        return _Guarded(source, plan, self, hidden)
 
     def _foreign_program(self, name: str, folder: Path, env: Mapping[str, str]) -> Path | None:
         own = find_program(name, folder, env.get("PATH", os.defpath))
@@ -60,28 +73,41 @@ class OwnCode:
         paths = (Path(found).resolve() for found in (own, usual) if found)
         return next(filter(self._site.is_users_code, paths), None)
 
-    def code_opened_in_checkout(self) -> set[Path]:
+    def code_opened_in_checkout(self, plan: Plan) -> set[Path]:
         """Since the last call: files that differ between the sides, and compiled programs."""
         opened = self._checkout.drain() if self._checkout else ()
-        return {path for path in opened if path in self._differing or _is_program(path)}
+        return {
+            path
+            for path in opened
+            if path in self._differing or (_is_program(path) and not _is_allowed(plan, path))
+        }
 
     @contextmanager
     def expecting_own_files(self, plan: Plan, job: str, state: JobState) -> Iterator[None]:
         """Speak up if what runs inside this block is not the candidate's own code."""
-        with watch(self._site.root, [self._site.root / ".git"], tools=True) as tree:
+        root = self._site.root
+        first = [root / ".git", *ChangedFiles(root, self._changed).folders]
+        with watch(root, first, tools=True) as tree:
             yield
             opened = tree.drain() if tree else set()
-        if tree is None or not tree.complete or state.ended:
+        if state.ended:
             return
         command = self._runner.lane.command(plan.task(job), "candidate", [0])
         paths = named_files.paths(command)
         shared = sorted(path for path in paths if not path.is_relative_to(self._workspace))
         # `stat` and `du` need open nothing.
-        is_own = opened or any(path.is_relative_to(self._site.root) for path in paths)
-        fact = self._twin(command, tree, opened) or self._copy(shared, opened)
+        is_own = opened or any(path.is_relative_to(root) for path in paths)
+        found = self._outside_programs(command)
+        programs = [each for each in found if not _is_allowed(plan, each)]
+        # It may be given a socket in the tree, which it does not open.
+        is_own = is_own or (programs != found and any(str(root) in word for word in command.argv))
+        fact = (tree and self._twin(programs, tree, opened)) or self._copy(shared, opened)
         if fact is None and not is_own:
-            fact = self._built(shared) or self._installed_tool(command, plan)
-        if fact:
+            fact = self._built(shared) or self._installed_tool(programs, plan)
+        if tree is None or not tree.complete:
+            if fact or not (is_own or plan.benchmark.python):
+                state.caveats.append(Caveat(CaveatKind.GUARD_OFF, _GUARD_OFF.format(plan.name)))
+        elif fact:
             refuse(job, state, fact)
         elif not is_own:
             state.warnings.append(_NOTHING_OPENED)
@@ -98,10 +124,10 @@ class OwnCode:
             )
         ]
 
-    def _twin(self, command: Command, tree: OpenedFiles, opened: set[Path]) -> str | None:
+    def _twin(self, programs: Sequence[Path], tree: OpenedFiles, opened: set[Path]) -> str | None:
         """A program in the tree that an installed one of the same name stood in for."""
         root, other = self._site.root, self._runner.sites["baseline"].root
-        for name in (program.name for program in self._outside_programs(command)):
+        for name in (program.name for program in programs):
             twins = list(filter(_is_program, (folder / name for folder in tree.folders)))
             for twin in twins if opened.isdisjoint(twins) else ():
                 own = twin.relative_to(root)
@@ -126,13 +152,20 @@ class OwnCode:
                     return f"uses nothing of its side's tree, but {file}, which a build wrote."
         return None
 
-    def _installed_tool(self, command: Command, plan: Plan) -> str | None:
+    def _installed_tool(self, programs: Sequence[Path], plan: Plan) -> str | None:
         if not self._changed or plan.benchmark.is_harness:
             return None
-        for program in self._outside_programs(command):
+        for program in programs:
             if not named_files.is_system_tool(program) and not _INTERPRETER.fullmatch(program.name):
-                return f"uses nothing of its side's tree, but the installed {program}."
+                return (
+                    f"uses nothing of its side's tree, but the installed {program}. If that only "
+                    f"drives your code, as a load generator does, set `allow: [{program.name}]`."
+                )
         return None
+
+
+def _is_allowed(plan: Plan, *spellings: Path) -> bool:
+    return any(Path(name).name == path.name for name in plan.benchmark.allow for path in spellings)
 
 
 def refuse(job: str, state: JobState, fact: str) -> None:
@@ -141,19 +174,29 @@ def refuse(job: str, state: JobState, fact: str) -> None:
 
 
 class _Guarded:
-    def __init__(self, source: PairSource, plan: Plan, own_code: OwnCode) -> None:
+    def __init__(
+        self,
+        source: PairSource,
+        plan: Plan,
+        own_code: OwnCode,
+        hidden: Mapping[str, HiddenFailures],
+    ) -> None:
+        self._hidden = hidden
         self._source, self._plan, self._own_code = source, plan, own_code
         self.jobs = source.jobs
         self._replays: Counter[str] = Counter()
         self._started = False
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        opened_since = self._own_code.code_opened_in_checkout
+        opened_since = partial(self._own_code.code_opened_in_checkout, self._plan)
         opened_since()
         job, first, self._started = orders[0].job, not self._started, True
         expecting = self._own_code.expecting_own_files(self._plan, job, self.jobs[job])
         with expecting if first else nullcontext():
-            yield from self._source.take(orders)
+            for batch in self._source.take(orders):
+                if batch.job in self._hidden:
+                    self._hidden[batch.job].weigh()
+                yield batch
             if suspects := opened_since():
                 for order in orders:
                     yield from self._replay(order, suspects)
@@ -164,13 +207,13 @@ class _Guarded:
         if state.ended or self._replays[order.job] >= _MOST_REPLAYS:
             return
         self._replays[order.job] += 1
-        self._own_code.code_opened_in_checkout()
+        self._own_code.code_opened_in_checkout(self._plan)
         again = [replace(order, draws=order.draws[:1])]
         batches = list(self._source.take(again))
         if not any(batch.pairs for batch in batches):
             # The source may only have dropped its warm-up, without running anything.
             batches += self._source.take(again)
-        if leaked := suspects & self._own_code.code_opened_in_checkout():
+        if leaked := suspects & self._own_code.code_opened_in_checkout(self._plan):
             refuse(order.job, state, f"read {min(leaked)}, in your checkout.")
         # The seed was used before, so the values are no new evidence.
         yield from (replace(batch, pairs=()) for batch in batches)

@@ -12,7 +12,10 @@ from perfwatch.measure.process.site import holds_tools
 if sys.platform == "linux":
     from inotify_simple import INotify, flags
 
-_MOST_FOLDERS = 2500
+# Each watch is taken from an allowance that the user's other programs share. A side's tree is
+# watched for moments, and the checkout for the whole check.
+MOST_FOLDERS_OF_A_TREE = 20_000
+_MOST_FOLDERS_OF_THE_CHECKOUT = 2500
 
 
 class ChangedFiles:
@@ -29,12 +32,12 @@ class ChangedFiles:
 
 
 class OpenedFiles:
-    def __init__(self, notifier: "INotify", folders: Iterable[Path]) -> None:
+    def __init__(self, notifier: "INotify", folders: Iterable[Path], most: int) -> None:
         self._notifier = notifier
         self._folders: dict[int, Path] = {}
-        wanted = list(islice(folders, _MOST_FOLDERS))
+        wanted = list(islice(folders, most))
         # Whether silence means that nothing was opened.
-        self.complete = all([self._add(each) for each in wanted]) and len(wanted) < _MOST_FOLDERS  # noqa: C419
+        self.complete = all([self._add(each) for each in wanted]) and len(wanted) < most  # noqa: C419
 
     @property
     def folders(self) -> list[Path]:
@@ -73,7 +76,8 @@ def watch(root: Path, first: Iterable[Path] = (), *, tools: bool) -> Iterator[Op
         yield None
         return
     with notifier:
-        yield OpenedFiles(notifier, chain(first, _walk(root, tools)))
+        most = MOST_FOLDERS_OF_A_TREE if tools else _MOST_FOLDERS_OF_THE_CHECKOUT
+        yield OpenedFiles(notifier, chain(first, _walk(root, tools)), most)
 
 
 def _source_of(path: Path) -> Path:
