@@ -5,6 +5,7 @@ FORMATS = (
     "benchmarkdotnet",
     "bmf",
     "coco",
+    "codspeed",
     "criterion",
     "gab-custom",
     "go",

@@ -6,6 +6,10 @@ from statistics import median
 from perfwatch.model.result import Better
 
 EVALUATIONS_TO_TARGET = "evaluations to target"
+AT_MOST = (
+    "the harness records the highest peak so far, and an earlier command's hid this one's. "
+    "Give the command a run of its own, or put it first"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,8 @@ class Series:
     # Positions in `runs`. A failed run's time is no result; a missed one holds what it spent.
     failed_runs: tuple[int, ...] = ()
     missed: tuple[int, ...] = ()
+    # The harness could tell only that the true values are no higher than these.
+    at_most: bool = False
     # Changes with the benchmark's own code.
     revision: str | None = None
     # Optimisers only: the course of each run, and the objective value to reach if one is known.
@@ -103,6 +109,15 @@ class NoResult:
 
 
 @dataclass(frozen=True, slots=True)
+class NotANumber:
+    """A NaN that is no failure by itself: a counter divided by zero, or asv's mark for a skip."""
+
+    name: str
+    metric: str
+    revision: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """A file, a folder or a harness's output. A valid one may hold no benchmark at all."""
 
@@ -111,6 +126,7 @@ class Reading:
     series: tuple[Series, ...] = ()
     failed: tuple[NoResult, ...] = ()
     skipped: tuple[NoResult, ...] = ()
+    not_numbers: tuple[NotANumber, ...] = ()
     # The commit or algorithm that was measured, and the processor, where the file says.
     subject: str | None = None
     processor: str | None = None

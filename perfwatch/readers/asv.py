@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, RootModel, field_validator
 
-from perfwatch.model.series import Selector
+from perfwatch.model.series import NotANumber, Selector
 from perfwatch.readers.building import MEMORY, TIME, Found, Layout, Unit, parse_unit
 from perfwatch.readers.source import Source
 
@@ -106,6 +106,7 @@ def _add(found: Found, benchmark: str, row: _Row, description: _Description | No
             found.fail(name, "asv recorded a failure")
         elif math.isnan(result):
             found.skip(name)
+            found.not_numbers.append(NotANumber(name, details["metric"], row.version))
         elif recorded := samples.get(index):
             rounds = _rounds(recorded, description)
             found.add(name, unit, rounds or [recorded], processes_known=bool(rounds), **details)

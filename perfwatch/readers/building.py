@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from perfwatch.model.result import Better
-from perfwatch.model.series import NoResult, Selector, Series
+from perfwatch.model.series import NoResult, NotANumber, Selector, Series
 from perfwatch.units import BYTES, SECONDS, base_unit
 
 # No measurement comes near it, and sums and squares of smaller values stay finite.
@@ -71,6 +71,7 @@ class Found:
 
     series: list[Series] = field(default_factory=list)
     absent: list[NoResult] = field(default_factory=list)
+    not_numbers: list[NotANumber] = field(default_factory=list)
     subject: str | None = None
     processor: str | None = None
     unfinished: bool = False

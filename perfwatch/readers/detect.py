@@ -13,6 +13,7 @@ from perfwatch.readers import (
     benchmarkdotnet,
     bmf,
     coco,
+    codspeed,
     criterion,
     gab_custom,
     go,
@@ -25,6 +26,7 @@ from perfwatch.readers import (
     pytest_benchmark,
     vitest,
 )
+from perfwatch.readers.addresses import without_addresses
 from perfwatch.readers.building import LARGEST_VALUE, Found
 from perfwatch.readers.pooling import pool
 from perfwatch.readers.source import Source, UnknownFormat
@@ -43,6 +45,8 @@ class _TextReader(Protocol):
 _TEXT: dict[str, _TextReader] = {"go": go, "libtest": libtest, "coco": coco, "ioh": ioh}
 _JSON: dict[str, _JsonReader] = {
     "hyperfine": hyperfine,
+    # Its benchmarks have `stats` too, so it goes first.
+    "codspeed": codspeed,
     "pytest-benchmark": pytest_benchmark,
     "pyperf": pyperf,
     "google-benchmark": google_benchmark,
@@ -69,7 +73,9 @@ def read_source(source: Source, format: str | None) -> Reading:
     check_format(format)
     if not source.text or source.text.isspace():
         raise source.error("it is empty")
-    readings = [_checked(found, name, source) for name, found in _find(source, format)]
+    readings = [
+        _checked(without_addresses(found), name, source) for name, found in _find(source, format)
+    ]
     if readings:
         return pool(readings, source.name)
     if format is not None:
@@ -119,6 +125,7 @@ def _checked(found: Found, format: str, source: Source) -> Reading:
         series=tuple(found.series),
         failed=tuple(entry for entry in found.absent if not entry.skipped),
         skipped=tuple(entry for entry in found.absent if entry.skipped),
+        not_numbers=tuple(found.not_numbers),
         subject=found.subject,
         processor=found.processor,
         unfinished=found.unfinished,

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from perfwatch.model.result import Better
-from perfwatch.model.series import Selector
+from perfwatch.model.series import NotANumber, Selector
 from perfwatch.readers.building import Found, parse_unit, with_params
 from perfwatch.readers.source import Source
 
@@ -210,6 +210,8 @@ class _Log:
                     if math.isfinite(value) or metric == "ns/op":
                         key = (settings if split else (), metric)
                         runs.setdefault(key, {}).setdefault(process, []).append(value)
+                    else:
+                        self.found.not_numbers.append(NotANumber(_full_name(package, name), metric))
         for (settings, metric), values in runs.items():
             unit = parse_unit(metric)
             self.found.add(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict
 
+from perfwatch.model.series import NotANumber
 from perfwatch.readers.building import Found, Layout, Unit, first_entry, parse_unit
 from perfwatch.readers.source import Source
 
@@ -67,7 +68,11 @@ def _add(found: Found, name: str, rows: list[_Row]) -> None:
     metrics: dict[str, list[float]] = {}
     for row in repetitions or rows[:1]:
         for metric, value in _figures(row).items():
-            metrics.setdefault(metric, []).append(value)
+            if math.isfinite(value):
+                metrics.setdefault(metric, []).append(value)
+            else:
+                # A counter that was divided by zero, while the row's times are sound.
+                found.not_numbers.append(NotANumber(name, metric))
     for metric, values in metrics.items():
         if repetitions:
             found.add(name, _unit(metric), [values], metric=metric)
@@ -80,9 +85,9 @@ def _figures(row: _Row) -> dict[str, float]:
     clocks = {"real_time": row.real_time, "cpu_time": row.cpu_time}
     figures = {clock: time * seconds for clock, time in clocks.items() if time is not None}
     for counter, value in (row.model_extra or {}).items():
-        # A counter that was divided by zero is NaN, while the row's times are sound.
-        if counter not in _BOOKKEEPING and type(value) in (int, float) and abs(value) < math.inf:
-            figures[counter] = float(min(max(value, -1e300), 1e300))
+        if counter not in _BOOKKEEPING and type(value) in (int, float):
+            is_finite = abs(value) < math.inf
+            figures[counter] = float(min(max(value, -1e300), 1e300)) if is_finite else math.nan
     return figures
 
 

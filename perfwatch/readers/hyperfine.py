@@ -1,5 +1,6 @@
 """`hyperfine --export-json`. Every value is a process of its own."""
 
+from statistics import median_low
 from typing import Any
 
 from pydantic import Field
@@ -29,6 +30,8 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, source: Source) -> Found:
     found = Found()
+    # hyperfine records the peak of all that it has run so far, which hides any lower one.
+    peak = 0.0
     for entry in _File.model_validate(document).results:
         name = found.unique(with_params(entry.command, entry.parameters))
         selector = Selector(entry.command, params=tuple(entry.parameters.items()))
@@ -45,5 +48,7 @@ def read(document: Any, source: Source) -> Found:
                 if failed and len(values) != len(entry.exit_codes):
                     raise source.error(f"{name} does not have one exit code for each run")
                 runs = ([value] for value in values)
-                found.add(name, unit, runs, selector=selector, failed_runs=failed)
+                hidden = unit is MEMORY and median_low(values) == peak > 0
+                found.add(name, unit, runs, selector=selector, failed_runs=failed, at_most=hidden)
+        peak = max([peak, *(entry.memory_usage_byte or ())])
     return found

@@ -28,6 +28,7 @@ def pool(readings: Sequence[Reading], source: str) -> Reading:
         series=tuple(_join(same, source) for same in parts.values()),
         failed=_once(entry for reading in readings for entry in reading.failed),
         skipped=_once(entry for reading in readings for entry in reading.skipped),
+        not_numbers=tuple({each: None for one in readings for each in one.not_numbers}),
         subject=readings[0].subject,
         processor=readings[0].processor,
         unfinished=any(reading.unfinished for reading in readings),
@@ -86,6 +87,7 @@ def _join(parts: Sequence[Series], source: str) -> Series:
         runs=tuple(runs),
         failed_runs=tuple(failed),
         summary_only=any(part.summary_only for part in parts),
+        at_most=any(part.at_most for part in parts),
         reported=sum(part.reported or 0 for part in parts) or None,
         progress=tuple(run for part in parts for run in part.progress),
     )

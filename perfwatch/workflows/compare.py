@@ -12,7 +12,7 @@ from perfwatch.config.load import load_config
 from perfwatch.config.schema import FailOn
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import ConfigError, InputError
-from perfwatch.gate.unpaired.cases import UNTESTED
+from perfwatch.gate.unpaired.cases import EXACT, UNTESTED
 from perfwatch.gate.unpaired.results import (
     Judged,
     Match,
@@ -21,6 +21,8 @@ from perfwatch.gate.unpaired.results import (
     judge_seeded,
     match_series,
 )
+from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.lapses import timeless
 from perfwatch.model.result import BenchmarkResult, Policy, Result, Side, Threshold, Verdict
 from perfwatch.model.series import Reading, Series
 from perfwatch.readers.building import LARGEST_VALUE
@@ -86,7 +88,7 @@ def compare(
         errors=(*_cut_off(baseline, candidate), *(text for each in judged for text in each.errors)),
         notices=tuple(dict.fromkeys(_notices(baseline, candidate, benchmarks))),
         perfwatch_version=version("perfwatch"),
-    )
+    ).with_caveats(_caveats(baseline, candidate, benchmarks))
 
 
 @dataclass(frozen=True)
@@ -190,6 +192,21 @@ def _cut_off(old: Reading, new: Reading) -> Iterator[str]:
             )
 
 
+def _caveats(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) -> Iterator[Caveat]:
+    cases = (case for benchmark in benchmarks for case in benchmark.cases)
+    varying = any(case.change and case.method != EXACT for case in cases)
+    if varying and new.format not in _SEEDED_FORMATS:
+        yield Caveat(
+            CaveatKind.MEASURED_APART,
+            "These verdicts are not proof. The files do not show how the machine's speed changed "
+            "between their runs, so perfwatch could not allow for that, and it reads as a change "
+            "in the code. To be sure, run `perfwatch check`, which measures both sides together.",
+        )
+    if names := timeless(old.series) & timeless(new.series):
+        text = f"{min(names)} took no time on both sides. Check that it is not optimised away."
+        yield Caveat(CaveatKind.WORK_IN_DOUBT, text)
+
+
 def _notices(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) -> Iterator[str]:
     """How far the verdicts can be trusted."""
     yield from (*old.notices, *new.notices)
@@ -203,11 +220,6 @@ def _notices(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) 
             f"Untested: {plural(untested, 'case')} without enough independent runs. Repeats inside "
             "one process are not evidence, so only a change beyond both twice the threshold and "
             "25% counts. For a test, give a folder with five or more runs of each side."
-        )
-    if new.format not in _SEEDED_FORMATS and any(case.change for case in cases):
-        yield (
-            "The sides were not measured in pairs, so a change in the machine's speed between "
-            "them reads as a change in the code. perfwatch check measures in pairs."
         )
     if any(case.verdict is Verdict.REMOVED for case in cases):
         yield "Some harnesses leave out a benchmark that crashed. --fail-on removed catches that."

@@ -60,6 +60,7 @@ def test_the_test_of_means_keeps_its_level_on_skewed_counts(sizes):
 
 
 @pytest.mark.parametrize(("cases", "runs"), [(1, 3), (1, 10), (10, 5), (10, 12)])
+@pytest.mark.slow
 def test_timings_worse_by_half_the_threshold_rarely_fail(cases, runs):
     rng = np.random.default_rng(3)
 
@@ -149,6 +150,7 @@ def test_another_spread_with_the_same_mean_is_changed():
     assert judge_problems(problems, ALPHA).verdict is Verdict.CHANGED
 
 
+@pytest.mark.slow
 def test_problems_worse_by_half_the_threshold_rarely_fail():
     rng = np.random.default_rng(10)
     trials = ([draw(rng, 0.3, 15, 0.025) for _ in range(4)] for _ in range(150))

@@ -22,6 +22,7 @@ for name, figures in eval(open("table").read()).items():
     figures = figures if isinstance(figures, dict) else {"real_time": figures}
     rows.append({"name": name, "run_type": "iteration", **figures})
 text = repr({"context": {}, "benchmarks": rows}).replace("'", '"').replace("True", "true")
+text = text.replace("nan", "NaN")
 print(text, file=open(sys.argv[1], "w") if sys.argv[1] != "-" else sys.stdout)
 """
 STEADY = "{'a': 100, 'b': 100}"
@@ -61,6 +62,35 @@ def test_only_the_open_case_is_restarted(check):
     assert first < pairs(outcome)["s/b"] == len(outcome.filters)
     assert set(outcome.filters[:first]) == {""}
     assert set(outcome.filters[first:]) == {"^(b)$"}
+
+
+@pytest.mark.parametrize("flags", [("--exclude", "s/a"), ("--only", "s/b")])
+def test_what_is_left_out_runs_once_and_cannot_fail(check, flags):
+    outcome = check(STEADY, "{'a': 0, 'b': 100}", *flags)
+    assert (outcome.status, verdicts(outcome)) == (0, {"s/b": "unchanged"})
+    assert (outcome.filters[0], set(outcome.filters[1:])) == ("", {"^(b)$"})
+
+
+@pytest.mark.parametrize(("shard", "held"), [("1/3", ["a"]), ("2/3", ["b"]), ("3/3", [])])
+def test_a_shard_runs_its_own_cases(check, shard, held):
+    outcome = check(STEADY, STEADY, "--shard", shard)
+    assert (outcome.status, list(verdicts(outcome))) == (0, [f"s/{name}" for name in held])
+    assert set(outcome.filters[1:]) == {f"^({name})$" for name in held}
+
+
+@pytest.mark.parametrize(
+    ("figures", "status", "said"),
+    [
+        ("0", 2, "its time is zero"),
+        ("-1", 2, "impossible value"),
+        ("{'real_time': 100, 'rate': float('nan')}", 2, "its rate is no longer a number"),
+        ("{'skipped': True}", 0, "1 removed"),
+    ],
+)
+def test_only_an_explicit_skip_may_stand_for_a_result(check, figures, status, said):
+    old = "{'real_time': 100}" if status == 0 else "{'real_time': 100, 'rate': 5}"
+    outcome = check(f"{{'a': 100, 'b': {old}}}", f"{{'a': 100, 'b': {figures}}}")
+    assert (outcome.status, said in outcome.stdout) == (status, True), outcome.text
 
 
 def test_a_filter_that_is_ignored_changes_no_verdict(check):
@@ -157,7 +187,7 @@ def test_only_narrows_every_call_after_the_first(check):
 def test_only_that_selects_no_case_fails_the_check(check):
     outcome = check(STEADY, STEADY, "--only", "s/z")
     assert outcome.status == 2
-    assert "no benchmark that --only selects" in outcome.stdout
+    assert "no benchmark that --only s/" in outcome.stdout
 
 
 def test_only_leaves_out_the_jobs_that_it_does_not_reach(check):
@@ -235,6 +265,7 @@ def ioh_log(*evaluations):
 
 
 @pytest.mark.parametrize("penalty", [None, 50, 990])
+@pytest.mark.slow
 def test_an_optimiser_s_miss_counts_as_the_penalty(repo, penalty):
     benchmark = {"command": [shutil.which("cp"), "-R", "log", "{output}"], "format": "ioh"}
     benchmark |= {"target": 0.1} | ({"penalty": penalty} if penalty else {})

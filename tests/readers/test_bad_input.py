@@ -18,6 +18,7 @@ SAMPLES = {
     "benchmarkdotnet": DATA / "pitfalls/failed-as-zero/base.json",
     "bmf": DATA / "harnesses/bmf.json",
     "coco": DATA / "harnesses/coco/es/bbobexp_f3.info",
+    "codspeed": DATA / "harnesses/codspeed.json",
     "criterion": DATA / "harnesses/criterion/v0.3/spin 100/new/sample.json",
     "gab-custom": DATA / "harnesses/gab-custom.json",
     "go": DATA / "harnesses/go/logs-prints-skip-fail.txt",

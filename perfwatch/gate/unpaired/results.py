@@ -6,6 +6,7 @@ from statistics import median_high
 
 from perfwatch.gate.unpaired.cases import EXACT, UNTESTED, Judgement, Samples, judge
 from perfwatch.gate.unpaired.problems import judge_problems
+from perfwatch.model.lapses import lapses
 from perfwatch.model.result import (
     SIDES,
     BenchmarkResult,
@@ -15,7 +16,7 @@ from perfwatch.model.result import (
     Verdict,
     worst,
 )
-from perfwatch.model.series import EVALUATIONS_TO_TARGET, Reading, Series
+from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Reading, Series
 from perfwatch.units import format_amount, plural
 
 MODE = "unpaired"
@@ -96,6 +97,8 @@ def failures_by_name(old: Reading, new: Reading) -> dict[str, list[Failure]]:
     failures: dict[str, list[Failure]] = {}
     for side, reading in zip(SIDES, (old, new), strict=True):
         reasons = {entry.name: entry.reason for entry in reading.failed}
+        if reading is new:
+            reasons |= lapses(old.series, new.series, new.not_numbers)
         for series in reading.series:
             if series.failed_runs:
                 count = f"{len(series.failed_runs)} of {plural(len(series.runs), 'run')}"
@@ -109,9 +112,7 @@ def judge_benchmark(
     name: str, matches: Sequence[Match], failures: Sequence[Failure], level: float
 ) -> Judged:
     """Each metric is judged by itself, at `level`. They share processes, so none are joined."""
-    judgements = [
-        judge(_samples(match), level) if match.comparable else _unjudged(match) for match in matches
-    ]
+    judgements = [_judged(match, level) for match in matches]
     cases = [_case(*each) for each in zip(matches, judgements, strict=True)]
     errors = [*_mismatches(name, matches)]
     errors += (_unproven(name) for judgement in judgements if judgement.probably_worse)
@@ -203,6 +204,18 @@ def _samples(match: Match) -> Samples:
     timed = series.unit.split("/")[0] == "s" or series.unit.endswith("/s")
     steady = all(len(side.values) > 1 and len(set(side.values)) == 1 for side in match.sides)
     return Samples(old, new, series.better or "lower", match.threshold, steady and not timed)
+
+
+def _judged(match: Match, level: float) -> Judgement:
+    if not match.comparable:
+        return _unjudged(match)
+    judgement = judge(_samples(match), level)
+    old, new = (side.at_most for side in match.sides)
+    # A bound proves only a move away from it.
+    proven = {(True, False): Verdict.REGRESSED, (False, True): Verdict.IMPROVED}.get((old, new))
+    if (old or new) and judgement.verdict is not proven:
+        return Judgement(Verdict.INCONCLUSIVE, notes=(AT_MOST,))
+    return judgement
 
 
 def _unjudged(match: Match) -> Judgement:

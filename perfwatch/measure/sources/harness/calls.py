@@ -1,17 +1,18 @@
 """One call of a harness on one side, and the results that it left."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from perfwatch.errors import InputError
-from perfwatch.measure.plan import Plan, selects
+from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Run, output_tail
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sources.harness.filters import narrowed
+from perfwatch.measure.sources.harness.names import stable_name
+from perfwatch.measure.sources.harness.shared_ids import with_overwritten
 from perfwatch.model.result import SideName
-from perfwatch.model.series import Reading, Selector, Series
+from perfwatch.model.series import NotANumber, Reading, Selector, Series
 from perfwatch.readers import read
 from perfwatch.readers.pooling import pool
 
@@ -25,10 +26,11 @@ Key = tuple[str, str, str]
 @dataclass(frozen=True)
 class Call:
     run: Run
-    # Of the benchmarks that `--only` selects. There may be some although the run has a problem.
+    # Of the benchmarks that are selected. There may be some although the run has a problem.
     series: Mapping[Key, Series] = field(default_factory=dict)
     # Why the harness skipped a benchmark, by its case's name.
     skipped: Mapping[str, str] = field(default_factory=dict)
+    not_numbers: Collection[NotANumber] = ()
 
     def failing(self, problem: str) -> "Call":
         output = output_tail(self.run.stdout.parent)
@@ -97,32 +99,33 @@ class Harness:
         if not written:
             raise InputError(f"it wrote nothing to {_OUTPUT}. Check the flag that names the file.")
         readings = [read(path, self._format, target=target) for path in written]
-        return readings[0] if len(readings) == 1 else pool(readings, _OUTPUT)
+        reading = readings[0] if len(readings) == 1 else pool(readings, _OUTPUT)
+        if self._format == "criterion":
+            return with_overwritten(reading, output, run.stdout.read_text("utf-8", "replace"))
+        return reading
 
     def _sorted_out(self, run: Run, reading: Reading, side: SideName, seed: int) -> Call:
         def name_of(name: str) -> str:
-            """Without what differs from call to call, as in the commands that hyperfine times."""
-            name = name.replace(str(self._runner.sites[side].root), "{root}")
-            name = name.replace(str(self._runner.lane.output(side)), _OUTPUT)
-            if "{seed}" in self._template:
-                name = re.sub(rf"(?<!\d){seed}(?!\d)", "{seed}", name)
-            return f"{self._job}/{name}"
+            root, output = self._runner.sites[side].root, self._runner.lane.output(side)
+            used = seed if "{seed}" in self._template else None
+            return f"{self._job}/{stable_name(name, root, output, used)}"
 
         named = [(name_of(series.name), series) for series in reading.series]
         self._selectors[side].update((name, series.selector) for name, series in named)
         failed = {name_of(entry.name): entry.reason for entry in reading.failed}
         failed |= {name: "some of its runs failed" for name, each in named if each.failed_runs}
-        only = self._plan.only
+        takes = self._plan.selection.takes
         call = Call(
             run,
             {
-                (name, series.metric, series.unit): series
+                (name, series.metric, series.unit): replace(series, name=name)
                 for name, series in named
-                if name not in failed and selects(only, name)
+                if name not in failed and takes(name)
             },
             {name_of(entry.name): entry.reason for entry in reading.skipped},
+            [replace(entry, name=name_of(entry.name)) for entry in reading.not_numbers],
         )
-        if faults := [f"{name} ({why})" for name, why in failed.items() if selects(only, name)]:
+        if faults := [f"{name} ({why})" for name, why in failed.items() if takes(name)]:
             return call.failing(f"reported a failure of {some_of(faults)}. Run it by hand.")
         if run.problem:
             return call

@@ -1,14 +1,16 @@
 """From the results of a pair of calls to cases and their values. No I/O."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 from statistics import fmean, median
 
 from perfwatch.config.schema import MAX_CASES
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.sources.harness.calls import Call, Key, some_of
+from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.lapses import timeless
 from perfwatch.model.result import CaseResult, SideName, Threshold, Verdict
 from perfwatch.model.sampling import Case, JobState, Kind, Reading
-from perfwatch.model.series import EVALUATIONS_TO_TARGET, Series
+from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Series
 from perfwatch.readers.building import Unit
 
 Calls = Mapping[SideName, Call]
@@ -29,18 +31,27 @@ class Catalogue:
         self._plan, self._job, self._state = plan, job, state
         self.cases: dict[Key, Case] = {}
         self._lone: dict[Key, CaseResult] = {}
+        self._is_first = True
 
     def learn(self, calls: Calls) -> None:
         """Take in a pair of calls of the whole suite. Raises Unusable."""
         old, new = (self._judged(calls[side]) for side in ("baseline", "candidate"))
         if len(old | new) > MAX_CASES:
             raise Unusable(f"gave more cases than the limit of {MAX_CASES:,}. Split the suite.")
-        is_first = not self.cases
+        is_first, self._is_first = self._is_first, False
+        held = set(self._plan.selection.share(name for name, _, _ in old | new))
         late = set()
         for key, series in (old | new).items():
-            if key in self.cases:
+            if key in self.cases or key[0] not in held:
                 continue
-            if key in old and key in new:
+            if key in old and key in new and series.at_most:
+                self._warn(f"the {key[1]} of {key[0]} is unknown: {AT_MOST}")
+                self._lone.setdefault(
+                    key, self._unpaired(key, series, Verdict.INCONCLUSIVE, AT_MOST)
+                )
+            elif key in old and key in new:
+                if old[key].at_most:
+                    self._warn(f"the baseline's {key[1]} for {key[0]} may be too high: {AT_MOST}")
                 self.cases[key] = self._case(key, series)
                 self._state.cases.append(self.cases[key])
                 self._lone.pop(key, None)
@@ -52,6 +63,9 @@ class Catalogue:
         if is_first:
             self._refuse_unlike(old.keys(), new.keys())
             self._warn_of_unused_threshold()
+            if names := timeless(old.values()) & timeless(new.values()) & held:
+                text = f"{some_of(names)} took no time on both sides. Is the work optimised away?"
+                self._state.caveats.append(Caveat(CaveatKind.WORK_IN_DOUBT, text))
         elif late:
             self._warn(f"some calls gave no result for {some_of(late)}")
 
@@ -118,28 +132,32 @@ class Catalogue:
         return fmean(penalty if at in series.missed else value for at, value in enumerate(values))
 
     def _on_one_side(self, key: Key, series: Series, side: SideName, calls: Calls) -> CaseResult:
-        case, values = self._case(key, series), (median(series.run_values),)
         other: SideName = "baseline" if side == "candidate" else "candidate"
-        skipped = calls[other].skipped.get(case.name)
+        skipped = calls[other].skipped.get(key[0])
         note = f"the {other} skipped it: {skipped}" if skipped else f"the {other} gave no result"
+        verdict = Verdict.NEW if side == "candidate" else Verdict.REMOVED
+        result = self._unpaired(key, series, verdict, note)
+        return result.model_copy(update={side: (median(series.run_values),)})
+
+    def _unpaired(self, key: Key, series: Series, verdict: Verdict, note: str) -> CaseResult:
+        case = self._case(key, series)
         return CaseResult(
             name=case.name,
             metric=case.metric,
             unit=case.unit,
             better=case.better,
             mode=self._state.mode,
-            verdict=Verdict.NEW if side == "candidate" else Verdict.REMOVED,
-            baseline=values if side == "baseline" else (),
-            candidate=values if side == "candidate" else (),
+            verdict=verdict,
             job=self._job,
             notes=(note,),
         )
 
-    def _refuse_unlike(self, old: Iterable[Key], new: Iterable[Key]) -> None:
-        olds, news, shared = ({key[0] for key in keys} for keys in (old, new, self.cases))
+    def _refuse_unlike(self, old: Set[Key], new: Set[Key]) -> None:
+        olds, news, shared = ({key[0] for key in keys} for keys in (old, new, old & new))
         if not olds and not news:
             raise Unusable(
-                f"has no benchmark that --only selects. Their names start with {self._job}/."
+                f"has no benchmark that {self._plan.selection.flags} selects. "
+                f"Their names start with {self._job}/."
             )
         if unlike := (olds & news) - shared:
             raise Unusable(

@@ -9,6 +9,7 @@ from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.harness.calls import Call, Harness, Key, some_of
 from perfwatch.measure.sources.harness.cases import Calls, Catalogue, Unusable
 from perfwatch.measure.sources.reliability import Attempt, Reliability, failed_sides
+from perfwatch.model.lapses import lapses
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair
 
@@ -22,7 +23,7 @@ class HarnessSource:
         self._jobs = {
             name: _HarnessJob(plan, name, runner)
             for name in plan.tasks
-            if not plan.only or any(pattern.startswith(f"{name}/") for pattern in plan.only)
+            if plan.selection.may_take_under(f"{name}/")
         }
         self.jobs = {name: job.state for name, job in self._jobs.items()}
 
@@ -76,11 +77,12 @@ class _HarnessJob:
 
     def _names_to_keep(self, wanted: frozenset[Case] | None) -> set[str] | None:
         """None for the whole suite."""
-        if wanted is None or not self._may_filter:
+        if not self._may_filter or not self.state.cases:
             return None
-        names = {case.name for case in wanted}
+        names = {case.name for case in (self.state.cases if wanted is None else wanted)}
+        is_whole = not (self._plan.selection.flags or self._plan.hand)
         # Until a case is settled, what seems to be on one side only gets its chance to turn up.
-        if not self._plan.only and all(case.name in names for case in self.state.cases):
+        if is_whole and all(case.name in names for case in self.state.cases):
             return None
         if not self._harness.has_more_than(names):
             return None
@@ -95,7 +97,13 @@ class _HarnessJob:
 
     def _call_both(self, draw: Draw, keep: set[str] | None) -> Calls:
         due = [key for key in self._catalogue.cases if keep is None or key[0] in keep]
-        return {side: self._call(side, draw.seed, keep, due) for side in in_order(draw)}
+        calls = {side: self._call(side, draw.seed, keep, due) for side in in_order(draw)}
+        old, new = calls["baseline"], calls["candidate"]
+        if lapsed := lapses(old.series.values(), new.series.values(), new.not_numbers):
+            faults = some_of([f"{name} ({reason})" for name, reason in lapsed.items()])
+            problem = new.run.problem or f"did not do the work of {faults}. Run it by hand."
+            calls["candidate"] = new.failing(problem)
+        return calls
 
     def _call(self, side: SideName, seed: int, keep: set[str] | None, due: list[Key]) -> Call:
         call = self._harness.call(side, seed, keep)
