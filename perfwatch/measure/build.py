@@ -14,7 +14,7 @@ from perfwatch.measure.native.toolchain import Toolchain
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Launcher
+from perfwatch.measure.process.client import Launcher, describe_timeout
 from perfwatch.measure.process.site import Site
 from perfwatch.model.result import SideName
 
@@ -48,7 +48,8 @@ def build(
         (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
         opened = seen.drain() if seen else set()
     if run.problem:
-        problem = run.problem.replace("the timeout", "build_timeout")
+        too_long = describe_timeout(config.build_timeout, "build_timeout")
+        problem = too_long if run.timed_out else run.problem
         raise BuildError(f"The build of {what} {problem}\n{run.output}")
     # Made anew, since its environment depends on what the build has made.
     built = replace(site)

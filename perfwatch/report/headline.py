@@ -18,7 +18,7 @@ _OUTCOMES = {
 _GAPS = {
     CaveatKind.DEPENDENCIES_NOT_MEASURED: "a dependency change was not measured",
     CaveatKind.GUARD_OFF: "it was not checked that each side ran its own code",
-    CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the new version of some changed files",
+    CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
 }
 _PHRASES = _GAPS | {

@@ -16,6 +16,7 @@ from perfwatch.report.escape import lines, log_safe, one_line
 from perfwatch.report.view import FIRST_ROWS, Remark, Row, View, build_view
 
 _MOST_PICTURES = 2
+_ROWS_ON_A_SCREEN = 20
 # Logs scroll sideways, and a wrapped row cannot be searched for.
 _LOG_WIDTH = 10_000
 _COLOURS = {
@@ -46,16 +47,18 @@ def show_result(result: Result, *, verbose: bool = False) -> None:
 
 
 def _essentials(view: View) -> View:
-    """Without the unchanged cases and the method."""
+    """Without the method, and with the unchanged cases only if all fit on a screen."""
     regressed = {row.name for row in view.rows if row.verdict is Verdict.REGRESSED}
     pictures = tuple(each for each in view.pictures if each.name in regressed)[:_MOST_PICTURES]
-    view = replace(view, quiet_rows=(), joined=(), methods=(), restarts=(), notes=())
-    return abridged(replace(view, pictures=pictures, footer="", reproduce=None), rows=FIRST_ROWS)
+    view = replace(view, joined=(), methods=(), restarts=(), notes=(), footer="", reproduce=None)
+    if len(view.rows) + len(view.quiet_rows) <= _ROWS_ON_A_SCREEN:
+        return abridged(replace(view, pictures=pictures))
+    return abridged(replace(view, pictures=pictures, quiet_rows=()), rows=FIRST_ROWS)
 
 
 def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield Text(view.headline, style="bold")
-    hint = "" if verbose else "; --verbose shows every case and how it was measured"
+    hint = "" if verbose else "; --verbose shows more"
     yield Text.assemble(one_line(f"{view.baseline} -> {view.candidate}"), (hint, "dim"))
     if view.finding:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))

@@ -96,7 +96,7 @@ def test_a_change_that_both_sides_got_is_on_the_first_line(repo, change, hidden)
     repo.commit({"perfwatch.yml": settings, "pkg/cost": "100", "pkg/unused": "1"})
     repo.write(change)
     line = first_line(repo.check())
-    assert ("both sides ran the new version" in line, "passed" in line) == (hidden, not hidden)
+    assert ("both sides ran the same version" in line, "passed" in line) == (hidden, not hidden)
 
 
 @pytest.mark.parametrize(
@@ -130,3 +130,14 @@ def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
         "this change alters the gate"
     )
     assert first_line(repo.run("nightly")) == "perfwatch passed: 1 unchanged"
+
+
+@pytest.mark.slow
+def test_a_night_and_a_bisection_time_what_a_check_clears_as_the_same_code(repo):
+    suite = "select: changed\nbenchmarks: {s: {python: bench.py}}"
+    repo.commit({"perfwatch.yml": suite, "bench.py": "def track_a(): return 1\n"})
+    repo.run("nightly")
+    repo.commit({"README.md": "text"})
+    assert repo.check("HEAD~1").result["tally"]["same_code"] == 1
+    assert repo.run("nightly").result["tally"]["settled"] == 1
+    assert repo.run("bisect", "HEAD~1", "HEAD").result["ends"]["tally"]["settled"] == 1

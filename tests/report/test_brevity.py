@@ -44,6 +44,13 @@ def test_a_passing_check_is_two_lines(in_view):
     assert len(render_markdown(passing)) < 1500
 
 
+def test_a_few_unchanged_cases_are_listed_in_the_terminal_but_folded_in_markdown(capsys):
+    passing = result(*many("unchanged", 20))
+    show_result(passing)
+    assert "unchanged-19" in capsys.readouterr().out
+    assert "unchanged-19" in render_markdown(passing).partition("<details>")[2]
+
+
 def test_the_worst_of_many_regressions_comes_first_and_the_method_not_at_all(in_view):
     worst = benchmark("worst", change=Change(estimate=1.5), **METHOD)
     lines = in_view(result(*many("regressed", 200), worst))

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from perfwatch.model.bisect import Comparison, Outcome
-from perfwatch.model.result import BenchmarkResult, Better, CaseResult, Change, Failure, Verdict
+from perfwatch.model.result import (
+    BenchmarkResult,
+    Better,
+    CaseResult,
+    Change,
+    Failure,
+    FailureKind,
+    Verdict,
+)
 
 _UNSETTLED = (Verdict.INCONCLUSIVE, Verdict.FLAKY)
 
@@ -94,7 +102,7 @@ def _timeouts(result: BenchmarkResult) -> list[Failure]:
     return [
         each
         for each in result.failures
-        if each.case not in excused and each.reason.startswith("timed out")
+        if each.case not in excused and each.kind is FailureKind.TIMEOUT
     ]
 
 

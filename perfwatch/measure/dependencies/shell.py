@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.errors import BuildError
-from perfwatch.measure.process.client import Launcher, find_program
+from perfwatch.measure.process.client import Launcher, describe_timeout, find_program
 from perfwatch.measure.process.site import Site
 
 
@@ -32,6 +32,7 @@ class Shell:
         (run,) = self.launcher.run([command], self.config.build_timeout, keep_leftovers=True)
         if run.problem:
             shown = (line if isinstance(line, str) else " ".join(line)).strip().split("\n")[0]
-            problem = run.problem.replace("the timeout", "build_timeout")
+            too_long = describe_timeout(self.config.build_timeout, "build_timeout")
+            problem = too_long if run.timed_out else run.problem
             raise BuildError(f"{start} `{shown[:200]}` {problem}\n{run.output}")
         return run.stdout.read_text(errors="replace")

@@ -183,9 +183,13 @@ def _spec(command: Command) -> tuple[object, ...]:
     return program, argv, folder, env, f"{logs}/stdout", f"{logs}/stderr"
 
 
+def describe_timeout(timeout_s: float, setting: str = "the timeout") -> str:
+    return f"timed out after {timeout_s:g} s. Raise {setting}, or look for a hang."
+
+
 def describe_ending(ending: str, status: int, timeout_s: float) -> str | None:
     if ending == "timeout":
-        return f"timed out after {timeout_s:g} s. Raise the timeout, or look for a hang."
+        return describe_timeout(timeout_s)
     if ending == "flood":
         return (
             f"printed more than the limit of {MAX_OUTPUT_BYTES // MEGABYTE} MB. "

@@ -169,6 +169,9 @@ def _definitions(project: Project) -> dict[str, str]:
 
 def _definition(benchmark: Benchmark) -> str:
     what = [benchmark.command, benchmark.python, benchmark.params, benchmark.env]
+    if not (benchmark.command or benchmark.python):
+        # Other kinds of suite name what they run in keys of their own.
+        what.append(benchmark.model_dump(exclude_unset=True, exclude={"threshold", "timeout"}))
     return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -169,4 +169,4 @@ class Lab:
                 f"The checkout lacks the Git LFS content of {listed(paths)}, so the change to it "
                 "was not measured. If a benchmark needs it, run `git lfs pull` first."
             )
-            yield Caveat(CaveatKind.NOTE, text)
+            yield Caveat(CaveatKind.CHANGE_ON_BOTH_SIDES, text)
