@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .function import Function
 
 # The process's clock and the thread's are read one after the other, so they never quite agree.
-_CLOCKS_DIFFER_S = 20e-6
+_CLOCKS_DIFFER_S = 1e-4
 _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
@@ -27,13 +27,15 @@ class Meter:
     def __init__(self, function: Function, *, fresh: bool = False, beacon: str = "") -> None:
         """While it times, it keeps this process's id in the file `beacon`, for an observer."""
         self._function, self._fresh = function, fresh
-        self._beacon = _mapped(beacon) if beacon else bytearray(4)
-        self._pid = os.getpid().to_bytes(4, "big")
+        self._beacon = _mapped(beacon) if beacon else None
         self.calls = 0
         self.wall_s = self._own_s = self._helpers_s = self._slept_s = 0.0
+        self._switches, self._queued_s = -1, 0.0
 
     def sample(self, number: int) -> Meter:
         function = self._function
+        # Without an observer helpers are not expected, so one look at them does for a sample.
+        self._helpers_s -= 0 if self._beacon else _helpers_cpu()
         for _ in range(number if self._fresh else 1):
             if self._fresh:
                 function.renew()
@@ -41,6 +43,7 @@ class Meter:
                 function.finish(self._time_awaits(1 if self._fresh else number))
             else:
                 self._time(function.call, 1 if self._fresh else number)
+        self._helpers_s += 0 if self._beacon else _helpers_cpu()
         self.calls += number
         return self
 
@@ -52,11 +55,12 @@ class Meter:
 
     @property
     def call_s(self) -> float:
-        return (self._own_s + self._slept_s) / self.calls
+        return (self.wall_s if _queued() is None else self._own_s + self._slept_s) / self.calls
 
     def report(self) -> dict[str, Any]:
         slept_s = None if _queued() is None else self._slept_s
-        clocks = (self.wall_s, self._own_s + self._helpers_s, self._own_s, slept_s)
+        helpers_s = self._helpers_s if self._helpers_s > _CLOCKS_DIFFER_S else 0.0
+        clocks = (self.wall_s, self._own_s + helpers_s, self._own_s, slept_s)
         return {"clocks": clocks, "calls": self.calls}
 
     def _time(self, call: Callable[..., object], number: int) -> None:
@@ -75,30 +79,28 @@ class Meter:
             await call(*arguments)
         self._stop(perf_counter() - start, *before)
 
-    def _start(self) -> tuple[bool, float, float | None, int, float]:
+    def _start(self) -> tuple[bool, int, float]:
         # As in timeit and asv: a collection that falls on one side only would read as a change.
         collecting = gc.isenabled()
         gc.disable()
-        self._beacon[:] = self._pid
-        return collecting, _helpers_cpu(), _queued(), _sleeps(), thread_time()
+        if self._beacon:
+            self._beacon[:] = os.getpid().to_bytes(4, "big")
+            self._helpers_s -= _helpers_cpu()
+        usage = resource.getrusage(_THREAD)
+        # Reading /proc cools the caches, and its figure changes only when the core changes hands.
+        if self._switches != usage.ru_nvcsw + usage.ru_nivcsw:
+            self._switches, self._queued_s = usage.ru_nvcsw + usage.ru_nivcsw, _queued() or 0.0
+        return collecting, usage.ru_nvcsw, thread_time()
 
-    def _stop(
-        self,
-        wall: float,
-        collecting: bool,
-        helpers: float,
-        queued: float | None,
-        sleeps: int,
-        cpu: float,
-    ) -> None:
+    def _stop(self, wall: float, collecting: bool, sleeps: int, cpu: float) -> None:
         # Reading the CPU clock costs more than a short call, and the wall clock leaves that out.
         own = min(wall, thread_time() - cpu)
         # Time that the hypervisor took looks like a sleep, but gives up no core.
-        if queued is None or _sleeps() > sleeps:
-            self._slept_s += max(0.0, wall - own - ((_queued() or 0) - (queued or 0)))
-        self._beacon[:] = bytes(4)
-        helpers = _helpers_cpu() - helpers
-        self._helpers_s += helpers if helpers > _CLOCKS_DIFFER_S else 0
+        if resource.getrusage(_THREAD).ru_nvcsw > sleeps:
+            self._slept_s += max(0.0, wall - own - ((_queued() or 0.0) - self._queued_s))
+        if self._beacon:
+            self._helpers_s += _helpers_cpu()
+            self._beacon[:] = bytes(4)
         self._own_s += own
         self.wall_s += wall
         if collecting:
@@ -122,10 +124,6 @@ def _mapped(path: str) -> Any:
 
     with open(path, "r+b") as file:
         return mmap.mmap(file.fileno(), 4)
-
-
-def _sleeps() -> int:
-    return resource.getrusage(_THREAD).ru_nvcsw
 
 
 def _queued() -> float | None:
