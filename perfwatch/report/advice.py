@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from perfwatch.model.result import CaseResult, Change, Result, Verdict
+from perfwatch.model.result import BenchmarkResult, CaseResult, Change, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.units import format_threshold
 
@@ -13,6 +13,10 @@ _MEANINGS = {
     Verdict.CHANGED: "Changed means that the runs are spread differently but are no worse overall.",
     Verdict.REMOVED: "Removed means that the case ran before the change and no longer does.",
 }
+_ONLY_TOGETHER = (
+    "A benchmark whose cases got worse together has regressed. Measuring then stops, which can "
+    "leave each case inconclusive on its own."
+)
 _MORE_TIME = "A larger `budget`, or fewer cases with `--only`, may settle it."
 _PAIRED_CHANGE = (
     "Before and After are typical runs. Change compares runs taken side by side, "
@@ -28,11 +32,7 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
         (wording.case_title(case), case.change, case)
         for case in result.each_case()
         if case.verdict is Verdict.REGRESSED
-    ] + [
-        (each.name, each.change, each.cases[0])
-        for each in result.benchmarks
-        if each.verdict is Verdict.REGRESSED and wording.only_together(each)
-    ]
+    ] + [(each.name, each.change, each.cases[0]) for each in _regressed_together(result)]
     if not found:
         return None
     name, change, case = max(found, key=lambda each: wording.size_of(each[1]))
@@ -43,15 +43,25 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
 
 def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
     """`shown` are the cases that the report puts in front of the reader."""
-    verdicts = {case.verdict for case in shown} | {each.verdict for each in result.benchmarks}
+    # Where a benchmark has its verdict, a case that is still open needs nothing of the reader.
+    verdicts = {case.verdict for case in shown} - {Verdict.INCONCLUSIVE}
+    verdicts |= {each.verdict for each in result.benchmarks}
     # An error has its own remedy, and files that are compared have no budget.
-    has_budget = result.policy.budget_s is not None and not result.errors
-    wants_time = has_budget and any(e.verdict is Verdict.INCONCLUSIVE for e in result.benchmarks)
+    wants_time = result.policy.budget_s is not None and not result.errors
     for verdict, meaning in _MEANINGS.items():
         if verdict in verdicts:
             yield meaning + f" {_MORE_TIME}" * (verdict is Verdict.INCONCLUSIVE and wants_time)
+    if _regressed_together(result):
+        yield _ONLY_TOGETHER
+    elif Verdict.INCONCLUSIVE in {case.verdict for case in shown} - verdicts:
+        yield _MEANINGS[Verdict.INCONCLUSIVE]
     if any(map(_disagrees_with_its_columns, shown)):
         yield _PAIRED_CHANGE
+
+
+def _regressed_together(result: Result) -> list[BenchmarkResult]:
+    regressed = (each for each in result.benchmarks if each.verdict is Verdict.REGRESSED)
+    return list(filter(wording.only_together, regressed))
 
 
 def _loss(change: Change | None, case: CaseResult) -> str:

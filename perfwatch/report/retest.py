@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from perfwatch.model.result import UNSETTLED, Result, Verdict
+from perfwatch.model.result import Result, Verdict
 
 _MOST_NAMED = 5
 _WRONG = (Verdict.REGRESSED, Verdict.FAILED)
@@ -16,7 +16,7 @@ def retest_command(result: Result) -> str | None:
     except ValueError:
         return None
     move, words = (words[:2], words[3:]) if words[2:3] == ["&&"] else ([], words)
-    names = _to_repeat(result)
+    names = list(dict.fromkeys(_names(result)))
     if not names or words[:3] != ["perfwatch", "check", result.baseline.commit]:
         return None
     rest = words[4:] if words[3:4] == [result.candidate.commit] else words[3:]
@@ -28,17 +28,10 @@ def retest_command(result: Result) -> str | None:
     return " && ".join(map(shlex.join, filter(None, (move, [*words[:3], *kept, *command]))))
 
 
-def _to_repeat(result: Result) -> list[str]:
-    names = list(_names(result, _WRONG))
-    if not names and not result.passed:
-        names = list(_names(result, UNSETTLED))
-    return list(dict.fromkeys(names))
-
-
-def _names(result: Result, verdicts: tuple[Verdict, ...]) -> Iterator[str]:
+def _names(result: Result) -> Iterator[str]:
     for benchmark in result.benchmarks:
-        cases = [case.name for case in benchmark.cases if case.verdict in verdicts]
+        cases = [case.name for case in benchmark.cases if case.verdict in _WRONG]
         if 0 < len(cases) <= _MOST_NAMED:
             yield from cases
-        elif cases or benchmark.verdict in verdicts:
+        elif cases or benchmark.verdict in _WRONG:
             yield benchmark.name

@@ -36,6 +36,14 @@ def test_the_joiner_is_not_credited_with_the_verdict_of_one_case(estimate, pvalu
     assert (len(report.joined), len(report.rows)) == (shown, 1)
 
 
+def test_cases_that_regressed_together_are_not_said_to_prove_nothing():
+    cases = (case("inconclusive"), case("inconclusive"))
+    report = view("regressed", cases=cases, change=Change(estimate=1.4), joined_pvalue=1e-4)
+    assert (report.finding.names, report.finding.text[:16]) == (("b",), "got 140.0% worse")
+    (advice,) = report.advice
+    assert "got worse together" in advice
+
+
 @pytest.mark.parametrize(
     ("looks", "min_pairs", "said"),
     [
