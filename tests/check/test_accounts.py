@@ -2,6 +2,7 @@
 
 import pytest
 
+from perfwatch.workflows.shared import lab
 from tests.support.repos import perfwatch
 
 EXACT = "format: number, deterministic: true"
@@ -104,6 +105,7 @@ def test_a_change_that_both_sides_got_is_on_the_first_line(repo, change, hidden)
     [
         ("perfwatch.yml", "threshold: 900%", "loosens the threshold from 5% to 900% for a"),
         ("perfwatch.yaml", "threshold: 900%", "loosens the threshold from 5% to 900% for a"),
+        ("bench/perfwatch.yml", "threshold: 900%", "loosens the threshold from 5% to 900% for a"),
         ("perfwatch.yml", "select: changed", "it edits select"),
     ],
 )
@@ -111,7 +113,7 @@ def test_a_plain_check_tells_of_a_moved_gate(repo, name, top, said):
     repo.commit({"perfwatch.yml": config(a="echo 1")})
     repo.write({"perfwatch.yml": None})
     repo.write({name: config(top, a="echo 1")})
-    outcome = repo.check()
+    outcome = repo.check("--config", name)
     assert first_line(outcome).endswith("this change alters the gate")
     assert said in outcome.stdout
 
@@ -132,12 +134,17 @@ def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
     assert first_line(repo.run("nightly")) == "perfwatch passed: 1 unchanged"
 
 
-@pytest.mark.slow
-def test_a_night_and_a_bisection_time_what_a_check_clears_as_the_same_code(repo):
-    suite = "select: changed\nbenchmarks: {s: {python: bench.py}}"
-    repo.commit({"perfwatch.yml": suite, "bench.py": "def track_a(): return 1\n"})
-    repo.run("nightly")
+def test_a_night_and_a_bisection_time_everything_whatever_select_says(repo, monkeypatch):
+    selected, open_subjects = [], lab.open_subjects
+
+    def spy(plans, *arguments):
+        selected.extend(plan.select for plan in plans)
+        return open_subjects(plans, *arguments)
+
+    monkeypatch.setattr(lab, "open_subjects", spy)
+    repo.commit({"perfwatch.yml": config("select: changed", a="echo 1")})
     repo.commit({"README.md": "text"})
-    assert repo.check("HEAD~1").result["tally"]["same_code"] == 1
-    assert repo.run("nightly").result["tally"]["settled"] == 1
-    assert repo.run("bisect", "HEAD~1", "HEAD").result["ends"]["tally"]["settled"] == 1
+    repo.check("HEAD~1")
+    repo.run("nightly")
+    repo.run("bisect", "HEAD~1", "HEAD")
+    assert selected == ["changed", "all", "all"]

@@ -63,13 +63,25 @@ def config_at(project: Project, commit: str) -> Config | None:
 
 
 def _stored_config(project: Project, commit: str) -> bytes | None:
-    """Also under the config's other usual name, so that renaming the file hides nothing."""
-    if project.config_path is None:
+    """Also where it was before it was renamed or moved, so that doing so hides nothing."""
+    repository, path = project.repository, project.config_path
+    if path is None:
         return None
-    folder, name = posixpath.split(project.config_path)
-    names = dict.fromkeys([name, *(CONFIG_NAMES if name in CONFIG_NAMES else ())])
-    found = (project.repository.read(commit, posixpath.join(folder, each)) for each in names)
-    return next((content for content in found if content is not None), None)
+    if (content := repository.read(commit, path)) is not None:
+        return content
+    names = {posixpath.basename(path), *CONFIG_NAMES}
+    gone = [
+        each
+        for each in _files_at(project, commit)
+        if posixpath.basename(each) in names and not (repository.root / each).exists()
+    ]
+    return repository.read(commit, gone[0]) if len(gone) == 1 else None
+
+
+def _files_at(project: Project, commit: str) -> list[str]:
+    """None of a commit that is no longer in the clone."""
+    listing = project.repository.git.attempt("ls-tree", "-r", "-z", "--name-only", commit)
+    return (listing or "").split("\0")
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -149,8 +161,7 @@ def _hidden(project: Project, baseline: str, changed: Sequence[str]) -> set[str]
     covered = {path for path in changed if _is_within(path, shared)}
     if len(covered) in (0, len(changed)):
         return covered
-    had = project.repository.git("ls-tree", "-r", "-z", "--name-only", baseline, "--", *shared)
-    return covered.intersection(had.split("\0"))
+    return covered.intersection(_files_at(project, baseline))
 
 
 def _rooted(project: Project, paths: Iterable[str]) -> set[str]:

@@ -12,7 +12,7 @@ from perfwatch.workflows.shared.lab import PREPARING
 _STARTS = (
     r'\{"format_version": \d+, "passed": ',
     r"### \S+ perfwatch[ :][^\n]+\n.* → ",
-    r"perfwatch[ :][^\n]+\n[^\n]*[0-9a-f]{10}\)? -> ",
+    r"perfwatch[ :][^\n]+\n[^\n]+ -> ",
     r"<!doctype html>.*Content-Security-Policy.*<title>\W*perfwatch[ :]",
     PREPARING + r" [^\n]*[0-9a-f]{10}\)?\n",
 )
