@@ -24,8 +24,9 @@ trap 'perfwatch_note $? "$BASH_COMMAND"; ((BASH_SUBSHELL)) || perfwatch_note "" 
 """
 # Bash drops a job from its list once it has ended, but can still tell its status. So whenever `$!`
 # is new, it is kept with the command before. A job that the script waits for by name is its affair.
+# A subshell starts afresh, since it cannot wait for its parent's jobs.
 _JOBS = r"""
-perfwatch_jobs=();
+perfwatch_jobs=(); perfwatch_depth=0; set -T;
 perfwatch_reap() {
   local id;
   for id in ${!perfwatch_jobs[@]}; do
@@ -36,24 +37,28 @@ perfwatch_reap() {
 };
 wait() {
   local id;
-  ((BASH_SUBSHELL)) && local -a perfwatch_jobs=();
-  [ $# = 0 ] && for id in $(jobs -p); do : "${perfwatch_jobs[id]=wait}"; done;
   for id; do [[ $id == *[!0-9]* ]] || perfwatch_jobs[id]=; done;
   (($#)) || perfwatch_reap all;
   builtin wait "$@";
 };
 trap '(($?)) && perfwatch_note "" ""; perfwatch_reap ended' EXIT;
 trap 'perfwatch_word=$_;
+  [ $perfwatch_depth = $BASH_SUBSHELL ] || perfwatch_jobs=([${!:-0}]=);
+  perfwatch_depth=$BASH_SUBSHELL;
   : "${perfwatch_jobs[${!:-0}]=${perfwatch_last-}}";
   perfwatch_last=$BASH_COMMAND;
   : "$perfwatch_word"' DEBUG;
 """
 
 
+def starts_jobs(script: str) -> bool:
+    return bool(_BACKGROUND.search(script))
+
+
 def prelude(script: str) -> str:
     """Empty where nothing can hide, since a trap costs the last command a process of its own."""
-    if not (_BACKGROUND.search(script) or _SUBSHELL.search(script)):
+    if not (starts_jobs(script) or _SUBSHELL.search(script)):
         return ""
-    has_jobs = bool(_BACKGROUND.search(script)) and not _JOB_CONTROL.search(script)
+    has_jobs = starts_jobs(script) and not _JOB_CONTROL.search(script)
     # On one line, so that bash's messages keep their line numbers.
     return " ".join((_NOTE + _JOBS * has_jobs).split()) + " "

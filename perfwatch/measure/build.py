@@ -9,12 +9,15 @@ from itertools import islice
 from pathlib import Path
 
 from perfwatch.config.schema import Config
+from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
 from perfwatch.measure.native.toolchain import Toolchain
 from perfwatch.measure.own_code import named_files
+from perfwatch.measure.own_code.hidden_failures import read_log, weigh_builds
 from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher, describe_timeout
+from perfwatch.measure.process.leftovers import Leftovers, children_of
 from perfwatch.measure.process.site import Site
 from perfwatch.model.result import SideName
 
@@ -44,6 +47,7 @@ def build(
     # Never for the runs: one that times a compiler would time the cache.
     cached = replace(site, toolchain=Toolchain(tools, align=config.align, cache=True))
     command = cached.command(config.build, [{"TMPDIR": str(temporary)}, config.env], {}, logs)
+    earlier = children_of(launcher.pid)
     with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
         (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
         opened = seen.drain() if seen else set()
@@ -51,17 +55,21 @@ def build(
         too_long = describe_timeout(config.build_timeout, "build_timeout")
         problem = too_long if run.timed_out else run.problem
         raise BuildError(f"The build of {what} {problem}\n{run.output}")
+    log = command.env.get(LOG_VARIABLE) if starts_jobs(str(config.build)) else None
+    failed = tuple(read_log(Path(log))) if log else ()
     # Made anew, since its environment depends on what the build has made.
     built = replace(site)
     return replace(
         built,
         # A file that was saved meanwhile was opened by an editor.
         read_by_build=frozenset(path for path in opened if not _written(path, started_ns)),
+        leftovers=Leftovers(failed, children_of(launcher.pid) - earlier),
         installed=dict(_installed(plans, built, logs, started_ns)),
     )
 
 
 def refuse_shared_builds(sites: Mapping[SideName, Site], changed: Sequence[str]) -> None:
+    weigh_builds(sites)
     baseline, candidate = sites["baseline"], sites["candidate"]
     for path, digest in sorted(baseline.installed.items()):
         if candidate.installed.get(path, digest) != digest:

@@ -1,6 +1,7 @@
 """A crash that the shell ignores must not read as a speed-up."""
 
 import json
+import sys
 
 import pytest
 
@@ -25,7 +26,7 @@ def check(repo, command, old, new):
         "{ sh w; true; } & wait",
         "(sh w & wait)",
         "run() { sh w & sh w & wait; }; run",
-        "sh w | cat & wait",
+        "sh -c 'sleep 0.5; sh w' | cat & wait",
         "sh w & sleep 0.3",
         'echo "$(sh w)"',
         "export X=`sh w | cat`",
@@ -68,3 +69,37 @@ def test_one_that_is_meant_is_none(repo, command):
     assert (outcome.status, outcome.verdicts, outcome.doubted) == (0, {"a": "unchanged"}, False), (
         outcome.text
     )
+
+
+class TestWhatABuildStarts:
+    """The server takes an address that only one process can hold."""
+
+    @pytest.fixture
+    def built(self, repo, tmp_path):
+        def run(build, server, command="cat value"):
+            entry = {"command": command, "format": "number", "deterministic": True}
+            config = {"build": build, "env": {"AT": f"{tmp_path}/at"}, "benchmarks": {"a": entry}}
+            repo.commit({"perfwatch.yml": json.dumps(config), "server": server, "value": "1"})
+            repo.write({"other": ""})
+            return repo.check()
+
+        return run
+
+    def test_it_dies_during_the_build(self, built):
+        build = "sh server & while kill -0 $! && ! [ -e up ]; do sleep 0.02; done"
+        outcome = built(build, "mkdir $AT || exit 3; touch up; exec sleep 60")
+        assert (outcome.status, "On the candidate, `sh server`" in outcome.stderr) == (2, True)
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+    def test_it_dies_later(self, built):
+        server = "until [ -e go ]; do sleep 0.02; done; mkdir $AT || exit 3; exec sleep 60"
+        outcome = built("sh -c 'sh server &'", server, "touch go; sleep 0.5; cat value")
+        assert (outcome.status, "ended with status 3" in outcome.stderr) == (2, True)
+
+    def test_it_dies_on_both_sides(self, built):
+        outcome = built("sh server & wait", "exit 3")
+        assert (outcome.status, "may not have done its work" in outcome.stdout) == (0, True)
+
+    def test_one_that_lives_is_left_running(self, built):
+        outcome = built("sh server & echo $! >pid", "exec sleep 60", "kill -0 $(cat pid); echo 1")
+        assert outcome.stdout.startswith("perfwatch passed")

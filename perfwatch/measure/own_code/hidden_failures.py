@@ -1,12 +1,14 @@
-"""Weighing the failures that a job's shell wrote down, in runs that ended well."""
+"""Weighing the failures that a shell did not pass on, in runs and builds that ended well."""
 
 import re
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from perfwatch.config.watching import LOG_VARIABLE
+from perfwatch.errors import MeasureError
 from perfwatch.measure.process.client import Command
+from perfwatch.measure.process.site import Site
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
 from perfwatch.model.sampling import JobState
@@ -26,7 +28,6 @@ class HiddenFailures:
         self._job, self._state = job, state
         self._logs = {side: Path(each.env[LOG_VARIABLE]) for side, each in commands.items()}
         self._may_answer = bool(_ANSWERING.search(script))
-        # For each side, from a status and a command without its paths and seeds to that command.
         self._seen: dict[SideName, dict[tuple[int, str], str]] = {side: {} for side in SIDES}
         for log in self._logs.values():
             log.unlink(missing_ok=True)
@@ -34,7 +35,7 @@ class HiddenFailures:
     def weigh(self) -> None:
         """What fails on the candidate alone is a crash, and would read as a speed-up."""
         for side in SIDES:
-            self._read(side)
+            self._seen[side] = _alike(read_log(self._logs[side])) | self._seen[side]
         old, new = (self._seen[side] for side in SIDES)
         for key, command in (old | new).items() if self._state.ended is None else ():
             status, on_both = key[0], key in old and key in new
@@ -55,14 +56,47 @@ class HiddenFailures:
             if not (is_answer and on_both) and caveat not in self._state.caveats:
                 self._state.caveats.append(caveat)
 
-    def _read(self, side: SideName) -> None:
-        log = self._logs[side]
-        if not log.exists():
-            return
-        lines = [line.split(maxsplit=2) for line in log.read_text(errors="replace").split("\n")]
-        log.unlink()
-        failed_openly = {words[0] for words in lines if len(words) == 1}
-        for shell, status, command in (words for words in lines if len(words) == 3):
-            if shell not in failed_openly and status.isdecimal() and int(status) not in _STOPPED:
-                key = int(status), re.sub(r"/\S*|\d+", "", command)
-                self._seen[side].setdefault(key, command)
+
+def read_log(log: Path) -> Iterator[tuple[int, str]]:
+    """The statuses and commands that were written down since the last call."""
+    if not log.exists():
+        return
+    lines = [line.split(maxsplit=2) for line in log.read_text(errors="replace").split("\n")]
+    log.unlink()
+    failed_openly = {words[0] for words in lines if len(words) == 1}
+    for shell, status, command in (words for words in lines if len(words) == 3):
+        if shell not in failed_openly and status.isdecimal():
+            yield int(status), command
+
+
+def weigh_builds(sites: Mapping[SideName, Site]) -> list[Caveat]:
+    """Raises MeasureError if what a build started died on one side only.
+
+    The usual cause is an address that the other side's server holds, which then answers for both.
+    """
+    died = {side: _alike(site.leftovers.failures()) for side, site in sites.items()}
+    facts = {
+        side: f"`{command[:_LONGEST_SHOWN]}`, which the build started, ended with status {status}."
+        for side, failures in died.items()
+        for (status, _), command in failures.items()
+    }
+    remedy = (
+        "If it is a server, give each side an address of its own, such as {root}/app.sock. "
+        "If it may fail, write `COMMAND || true &`."
+    )
+    if len(died["baseline"]) != len(died["candidate"]):
+        side = max(SIDES, key=lambda each: len(died[each]))
+        raise MeasureError(
+            f"On the {side}, {facts[side]} The other side's may have stood in for it. {remedy}"
+        )
+    texts = [f"On both sides, {facts['candidate']} {remedy}"] if facts else []
+    return [Caveat(CaveatKind.WORK_IN_DOUBT, text) for text in texts]
+
+
+def _alike(failures: Iterable[tuple[int, str]]) -> dict[tuple[int, str], str]:
+    """From each status and command, without its paths and seeds, to that command."""
+    return {
+        (status, re.sub(r"/\S*|\d+", "", command)): command
+        for status, command in failures
+        if status not in _STOPPED
+    }

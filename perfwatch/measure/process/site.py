@@ -12,6 +12,7 @@ from pathlib import Path
 from perfwatch.checkout.git import REPOSITORY_VARIABLES
 from perfwatch.config.command import Values, fill, invocation
 from perfwatch.measure.process.client import Command
+from perfwatch.measure.process.leftovers import Leftovers
 
 # Credentials, and the files through which a step can change the rest of its CI job.
 _WITHHELD = re.compile(
@@ -50,6 +51,7 @@ class Site:
     read_by_build: frozenset[Path] = frozenset()
     # Files outside the tree that the build wrote and a benchmark names, with their digests.
     installed: Mapping[Path, bytes] = field(default_factory=dict)
+    leftovers: Leftovers = field(default_factory=Leftovers)
     # Has the last word on an environment, to choose how compilers are called.
     toolchain: Callable[[dict[str, str]], dict[str, str]] = dict
     # Where the side has dependencies of its own: the variables that lead to them, and for each

@@ -22,6 +22,7 @@ from perfwatch.gate.paired.loop import Step, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
 from perfwatch.measure.dependencies.sides import Dependencies
 from perfwatch.measure.layout import layout_caveats
+from perfwatch.measure.own_code.hidden_failures import weigh_builds
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
@@ -130,6 +131,8 @@ class Lab:
         ):
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
         layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
+        # Again, since a server may die after its build has ended.
+        builds = weigh_builds(sites)
         dependencies = self._dependencies.caveats(baseline, candidate, sites)
         return Result(
             baseline=baseline.side,
@@ -145,7 +148,9 @@ class Lab:
             started=started.isoformat(timespec="seconds"),
             seconds=time.monotonic() - since,
             perfwatch_version=version("perfwatch"),
-        ).with_caveats([*outcome.caveats, *self._not_fetched(changed), *layout, *dependencies])
+        ).with_caveats(
+            [*outcome.caveats, *self._not_fetched(changed), *layout, *builds, *dependencies]
+        )
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:
