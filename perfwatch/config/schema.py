@@ -63,6 +63,11 @@ def _inside_tree(path: str) -> str:
     return str(parts)
 
 
+def _floor(setting: object) -> float:
+    is_zero = re.fullmatch(r"0(\.0*)?\s*\w?s?", str(setting))
+    return 0.0 if is_zero else parse_duration(str(setting))
+
+
 def _format(name: str) -> str:
     if name not in ("number", *FORMATS):
         raise ValueError(f"{name!r} is not a format. Use number or one of: {', '.join(FORMATS)}")
@@ -94,6 +99,7 @@ OneOrMore = Annotated[
 ]
 Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
 Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
+Floor = Annotated[float, PlainValidator(_floor)]
 ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
 Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
 TreePath = Annotated[str, AfterValidator(_inside_tree)]
@@ -131,6 +137,7 @@ class Benchmark(Section):
     epsilon: float = Field(default=0, ge=0)
     batch: int = Field(default=100, ge=1, le=MAX_PAIRS)
     threshold: ThresholdSetting | None = None
+    floor: Floor | None = None
     timeout: Duration | None = None
     env: Environment = {}
     allow: OneOrMore[Annotated[str, Field(min_length=1)]] = ()
@@ -212,6 +219,7 @@ class Benchmark(Section):
 class Config(Section):
     benchmarks: Annotated[dict[str, Benchmark], Field(min_length=1)]
     threshold: ThresholdSetting | None = None
+    floor: Floor = 0.0
     alpha: float = Field(default=0.01, gt=0, le=0.5)
     budget: Duration = 600.0
     timeout: Duration = 300.0

@@ -28,9 +28,9 @@ class Scale:
         cls, threshold: Threshold, better: Better, reference: float, *, has_ratio: bool
     ) -> "Scale":
         if threshold.unit is None and not has_ratio:
-            amount = threshold.amount * abs(reference) or _ANY_DIFFERENCE
+            amount = max(threshold.amount * abs(reference), threshold.floor) or _ANY_DIFFERENCE
             return cls(False, better, amount, reference)
-        return cls(threshold.unit is None, better, threshold.amount, reference)
+        return cls(threshold.unit is None, better, threshold.at(reference), reference)
 
     def orient(self, baseline: Values, candidate: Values) -> tuple[Values, Values]:
         """The sides in the order in which a higher second one is worse."""

@@ -38,6 +38,7 @@ class Plan:
     hand: Hand | None = None
     # Only a check may clear cases without timing them.
     select: Select = "all"
+    floor_s: float = 0
 
     @property
     def selection(self) -> Selection:
@@ -49,7 +50,8 @@ class Plan:
         return self.tasks.get(job) or self.tasks[job.removesuffix(INSTRUCTIONS_JOB)]
 
     def threshold(self, metric: str, unit: str) -> Threshold:
-        return threshold_for(metric, unit, *self.thresholds)
+        threshold = threshold_for(metric, unit, *self.thresholds)
+        return threshold.model_copy(update={"floor": self.floor_s}) if unit == "s" else threshold
 
     def cases(self, job: str) -> list[Case]:
         benchmark = self.benchmark
@@ -79,10 +81,13 @@ def plan_benchmarks(
         inner = [each for each in only if benchmark.is_suite and _reaches_into(each, tasks)]
         chosen = {job: task for job, task in tasks.items() if selects(only, name, job)}
         thresholds = (threshold, benchmark.threshold, config.threshold)
+        floor_s = config.floor if benchmark.floor is None else benchmark.floor
         if chosen:
-            yield Plan(name, benchmark, chosen, thresholds, exclude=left_out)
+            yield Plan(name, benchmark, chosen, thresholds, exclude=left_out, floor_s=floor_s)
         elif inner:
-            yield Plan(name, benchmark, tasks, thresholds, only=inner, exclude=left_out)
+            yield Plan(
+                name, benchmark, tasks, thresholds, only=inner, exclude=left_out, floor_s=floor_s
+            )
 
 
 def _excludes(patterns: Sequence[str], benchmark: Benchmark, name: str, job: str) -> bool:

@@ -57,6 +57,14 @@ class Threshold(Record):
 
     amount: float = Field(gt=0)
     unit: str | None = None
+    # In seconds. A time must also change by this much.
+    floor: float = Field(default=0, ge=0)
+
+    def at(self, reference: float) -> float:
+        """The amount that counts where the baseline has this value."""
+        if self.unit is None:
+            return max(self.amount, self.floor / reference) if reference > 0 else self.amount
+        return max(self.amount, self.floor)
 
 
 class Change(Record):

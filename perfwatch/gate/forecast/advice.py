@@ -93,7 +93,8 @@ def _advise(
     pilots = _PILOT_PAIRS if noise.kind is Kind.TIMING else 0
     pairs = max(0, math.floor(min(LOOKS[-1], budget / price - pilots))) if price else LOOKS[-1]
     # A percentage of values that have no ratio is judged as an amount.
-    factor = case.threshold.amount / threshold
+    as_amount = case.threshold.unit is None and not noise.scale.logarithmic
+    factor = case.threshold.amount / threshold if as_amount else 1
 
     def budget_for(amount: float) -> float | None:
         needed = power.pairs_needed(amount)

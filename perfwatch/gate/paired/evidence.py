@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,7 +105,11 @@ def joined_pvalue(scores: NDArray[np.int64], seeds: NDArray[np.int64]) -> float:
 
 
 def mean_reference(cases: Sequence[Evidence]) -> Scale:
-    """The scale for cases that are judged together."""
-    scale = cases[0].scale
+    """The scale for cases that are judged together. The floor is for what they lose in all."""
+    scale, threshold = cases[0].scale, cases[0].case.threshold
     reference = fmean(case.scale.reference for case in cases)
-    return Scale(scale.logarithmic, scale.better, scale.threshold, reference)
+    # Each case has one vote, so a single long one must not make the others' loss look large.
+    total = len(cases) * median(case.scale.reference for case in cases)
+    each = max(threshold.amount, threshold.floor / len(cases))
+    amount = threshold.at(total) if threshold.unit is None else each
+    return Scale(scale.logarithmic, scale.better, amount, reference)

@@ -1,5 +1,6 @@
 """One case's pairs and looks so far, and the record that they end in."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, Finding
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
 from perfwatch.model.result import CaseResult, Change, Look, Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Kind, Reading
-from perfwatch.units import plural
+from perfwatch.units import format_amount, plural
 
 
 class Track:
@@ -111,10 +112,19 @@ class Track:
         slow = evidence.balanced_shift(self.candidate_first) if method == SLOW_METHOD else None
         return evidence.scale.summarise(slow or evidence.shift())
 
+    @property
+    def _is_under_floor(self) -> bool:
+        threshold, scale = self.case.threshold, self.evidence.scale
+        without = replace(scale, threshold=threshold.amount)
+        return threshold.floor > 0 and self.evidence.typical > without.worse_by(1)
+
     def _caveats(self, method: str | None) -> list[str]:
         caveats = []
         if self.excused and self.verdict is None:
             caveats.append("not settled on its own, since its benchmark was settled as a whole")
+        if self.verdict is Verdict.UNCHANGED and self._is_under_floor:
+            floor = format_amount(self.case.threshold.floor, "s")
+            caveats.append(f"it looks slower, but by less than the floor of {floor}")
         if method == SLOW_METHOD:
             caveats.append("too few pairs for an exact test, so Student's t was used")
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:

@@ -156,8 +156,8 @@ def _markers(
 def _threshold(case: CaseResult) -> float | None:
     if case.threshold is None:
         return None
-    percent = case.threshold.amount * (100 if case.better == "lower" else -100)
+    typical = wording.typical(case, case.baseline)
+    percent = case.threshold.at(typical) * (100 if case.better == "lower" else -100)
     if case.threshold.unit is None:
         return percent
-    typical = wording.typical(case, case.baseline)
     return percent / typical if typical > 0 else None

@@ -1,0 +1,69 @@
+"""A time regresses only beyond both the threshold and the floor. What cases lose adds up."""
+
+import pytest
+
+from perfwatch.config.load import parse_config
+from perfwatch.errors import ConfigError
+from perfwatch.measure.plan import plan_benchmarks
+from perfwatch.model.result import Threshold
+from tests.support.replay import World
+
+FLOOR = Threshold(amount=0.05, floor=50e-6)
+
+
+def judged(times_us, threshold=FLOOR):
+    world = World(3)
+
+    def sampler(before, after):
+        return lambda draw: (before * 1e-6, after * 1e-6 * world.random.lognormal(0, 0.01))
+
+    return world.judge([sampler(*each) for each in times_us], source={"threshold": threshold})
+
+
+@pytest.mark.parametrize(
+    ("times_us", "verdict"),
+    [
+        ([(20, 30)], "unchanged"),
+        ([(20, 10)], "unchanged"),
+        ([(20, 90)], "regressed"),
+        ([(2000, 2200)], "regressed"),
+        ([(20000, 20200)], "unchanged"),
+        ([(20, 30)] * 3, "unchanged"),
+        ([(20, 30)] * 3 + [(20000, 20000)], "unchanged"),
+        ([(20, 30)] * 20, "regressed"),
+    ],
+)
+def test_both_must_be_passed(times_us, verdict):
+    assert judged(times_us).verdict == verdict
+
+
+def test_it_holds_beside_an_amount_too():
+    threshold = Threshold(amount=1e-6, unit="s", floor=50e-6)
+    assert judged([(20, 30)], threshold).verdict == "unchanged"
+    assert judged([(20, 30)] * 20, threshold).verdict == "regressed"
+
+
+def test_a_case_says_when_the_floor_let_it_pass():
+    slower, same = judged([(20, 30), (20, 20)]).cases
+    assert (slower.notes, same.notes) == (
+        ("it looks slower, but by less than the floor of 50.0 µs",),
+        (),
+    )
+
+
+def floors(text):
+    plans = plan_benchmarks(parse_config(text, "perfwatch.yml"), (), None)
+    return [
+        (each.threshold("time", "s").floor, each.threshold("memory", "B").floor) for each in plans
+    ]
+
+
+def test_a_benchmark_overrides_the_top_level_and_only_times_have_a_floor():
+    benchmarks = "a: {command: x}, b: {command: x, floor: 0}, c: {command: x, floor: 2 ms}"
+    assert floors(f"floor: 1ms\nbenchmarks: {{{benchmarks}}}") == [(0.001, 0), (0, 0), (0.002, 0)]
+
+
+@pytest.mark.parametrize("setting", ["50", "5%", "-1ms"])
+def test_it_must_be_a_duration(setting):
+    with pytest.raises(ConfigError, match=r"floor.*is not a duration"):
+        floors(f"floor: {setting}\nbenchmarks: {{a: {{command: x}}}}")
