@@ -60,6 +60,10 @@ class Driver:
         self._climbs = {job.name: Climb(job) for job in jobs}
         self.jobs = {name: climb.job.state for name, climb in self._climbs.items()}
         self._deadline = math.inf
+        for job in (climb.job for climb in self._climbs.values()):
+            # Its first order outlasts the pair that it has to take alone.
+            if job.terms.calibrates and job.terms.top > Rung.ALONE:
+                job.state.at_once = runner.most_at_once
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         self._deadline = self._clock() + min(order.seconds_left for order in orders)

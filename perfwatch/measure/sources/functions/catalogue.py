@@ -37,6 +37,8 @@ class Function:
     skipped: bool
     # The asv attributes that it sets to no effect.
     ignored: Sequence[str]
+    # Its setup is that of the other functions of its class or module, and needs no undoing.
+    shares_setup: bool
     # Its module's file, and those of its side's suite that the change edits.
     file: str
     edited_files: Collection[str]
@@ -64,6 +66,11 @@ class Entry:
     function: Function
     # For each parameter, the value's position and its label.
     labels: tuple[tuple[int, str], ...]
+
+    @property
+    def setup(self) -> str:
+        """The same for cases that can be forked after one setup. Empty if this one cannot."""
+        return repr((self.function.place[:2], self.labels)) if self.function.shares_setup else ""
 
 
 @dataclass

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from perfwatch.measure.process.client import Run
 
 _SAMPLE_S = 0.002
-# The time that a worker spends on samples: more where its setup is dear anyway.
-_LEAST_S, _MOST_S, _SHARE_OF_SETUP = 0.04, 0.5, 0.25
+# The time that a worker spends on samples.
+_RUN_S = 0.04
 # Turns this long no longer meet the same machine.
 _LONG_TURN_S = 0.02
 
@@ -21,6 +21,7 @@ class Pace:
     fresh: bool
     warm_up: bool
     long_calls: bool
+    slow_setup: bool
 
 
 def choose_pace(runs: Sequence[Run]) -> Pace:
@@ -29,8 +30,9 @@ def choose_pace(runs: Sequence[Run]) -> Pace:
     warm_up = all(run.report["warm_up"] for run in runs)
     call_s = max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
     number = max(1, round(_SAMPLE_S / call_s))
-    setup_s = min(run.report["renew_s"] for run in runs)
-    total_s = min(_MOST_S, max(_LEAST_S, _SHARE_OF_SETUP * setup_s))
-    samples = max(1, round(total_s / (number * call_s))) if warm_up else 1
+    # Calls that each follow a setup vary more, and the setups take most of the time.
+    run_s = _RUN_S * (1 + 2 * fresh)
+    samples = max(1, round(run_s / (number * call_s))) if warm_up else 1
+    slow_setup = max(run.report["renew_s"] for run in runs) > _RUN_S
     long_calls = min(run.usage.time_s for run in runs) > _LONG_TURN_S
-    return Pace(number, samples, fresh, warm_up, long_calls)
+    return Pace(number, samples, fresh, warm_up, long_calls, slow_setup)

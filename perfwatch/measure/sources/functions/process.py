@@ -15,7 +15,7 @@ from typing import Any
 from perfwatch.measure.process.client import Command, Launcher, Run, describe_ending, output_tail
 from perfwatch.measure.process.observer import Observer, observe_until
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sources.functions.worker.main import QUIT, RUN
+from perfwatch.measure.sources.functions.worker.forks import QUIT, RUN
 from perfwatch.measure.sources.functions.worker.messages import load, save
 
 Request = Mapping[str, Any]

@@ -41,7 +41,12 @@ class FunctionSource:
         self._review()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        yield from self._driver.take(orders)
+        # Cases that can share a setup must follow each other.
+        by_setup: dict[str, list[Order]] = {}
+        for order in orders:
+            setup = self._jobs[order.job].entries["candidate"].setup
+            by_setup.setdefault(setup or order.job, []).append(order)
+        yield from self._driver.take([order for each in by_setup.values() for order in each])
         self._workers.close()
         self._review()
 

@@ -37,11 +37,18 @@ class TimingJob(FunctionJob):
         self._reuse_untried = False
 
     def request(self, place: Place, side: SideName) -> Request:
-        if self._pace is None:
-            return {"action": "calibrate"}
-        turn = {Rung.ALONE: self._pace.samples, Rung.OWN_CORE: 1, Rung.SHARED: None}[place.rung]
-        timing = {"pace": asdict(self._pace), "samples_in_a_turn": turn, "core": place.core}
-        return {"action": "time", "awaited": self._awaited[side], **timing}
+        pace, setup = self._pace, self.entries[side].setup
+        if pace is None:
+            return {"action": "calibrate", "setup": setup}
+        return {
+            "action": "time",
+            "awaited": self._awaited[side],
+            "pace": asdict(pace),
+            "samples_in_a_turn": (pace.samples, 1, None)[place.rung],
+            "core": place.core,
+            # Without a warm-up, the call would pay for copying what the setup made.
+            "setup": setup if pace.warm_up and pace.slow_setup else "",
+        }
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         pace = self._pace

@@ -7,7 +7,7 @@ import resource
 import sys
 
 from .function import Function, Skipped, Unusable, functions_in
-from .meter import peak_memory, written
+from .meter import has_children, peak_memory, written
 from .modules import Modules
 from .timing import calibrate, measure
 from .turns import Turns
@@ -28,6 +28,8 @@ class Suite:
         sys.argv[:] = [start["suite"]]
         self._modules = Modules(start["suite"], self._root, scratch)
         self._broken = None
+        # Only in a copy that was kept after a setup: the function that was set up.
+        self._ready: Function | None = None
         try:
             if start["module"] is not None:
                 self._module = self._modules.load(start["module"])
@@ -60,6 +62,8 @@ class Suite:
         return {"functions": functions, "broken": broken}
 
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        if self._ready:
+            return self._act(self._ready.sibling(request["place"][2]), request, turns)
         function = Function(self._module, *request["place"][1:])
         cache = None
         if request["cache"]:
@@ -75,7 +79,12 @@ class Suite:
             with open(_CACHE_FILE, "rb") as file:
                 cache = pickle.load(file)
         function.choose(request["labels"], self._root, cache)
+        before = _traces() if request.get("setup") and "keep" in request else None
         function.set_up()
+        # A fork copies memory only, so what a setup left elsewhere would be used by all.
+        if before and _traces() == before:
+            self._ready = function
+            request["keep"](request["setup"])
         try:
             return self._act(function, request, turns)
         finally:
@@ -92,6 +101,11 @@ class Suite:
             return measure(function, request, turns)
         returned = function.checked_call(*function.arguments)
         return {"value": peak_memory() if function.prefix == "peakmem" else _number(returned)}
+
+
+def _traces() -> tuple[object, ...]:
+    descriptors = os.listdir("/dev/fd")
+    return written(), has_children(), descriptors, os.listdir(os.environ["TMPDIR"])
 
 
 def _page_faults() -> int:

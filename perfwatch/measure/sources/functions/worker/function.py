@@ -16,6 +16,7 @@ _IGNORED = (
     *("number", "repeat", "rounds", "processes", "min_run_count", "sample_time", "goal_time"),
     *("timer", "version", "pretty_name"),
 )
+_OF_A_SETUP = {"setup", "setup_cache", "params", "skip_params"}
 _LONGEST_LABEL = 60
 # In a long label, it stands between the start and a checksum of the whole.
 CUT = "...#"
@@ -70,7 +71,7 @@ def functions_in(module: ModuleType, is_own: Callable[[object], bool]) -> Iterat
 class Function:
     def __init__(self, module: ModuleType, owner: str, attribute: str) -> None:
         self._owner, self._attribute = owner, attribute
-        holder = getattr(module, owner)() if owner else module
+        self._holder = holder = getattr(module, owner)() if owner else module
         self.call = getattr(holder, attribute)
         self.prefix = prefix_of(attribute, self.call)
         # The nearest comes first.
@@ -85,6 +86,12 @@ class Function:
     @property
     def argument_count(self) -> int:
         return len(self._axes()) + bool(self.setting("setup_cache"))
+
+    def sibling(self, attribute: str) -> Function:
+        """Turn to another function that the same setup has made ready."""
+        self._attribute, self.call = attribute, getattr(self._holder, attribute)
+        self.prefix, self._sources[0] = prefix_of(attribute, self.call), self.call
+        return self
 
     def setting(self, name: str, default: Any = None) -> Any:
         found = (getattr(source, name, None) for source in self._sources)
@@ -111,6 +118,9 @@ class Function:
             "timeout_s": float(timeout) if isinstance(timeout, (int, float)) else 0.0,
             "skipped": bool(getattr(self.call, "skip_benchmark", False)),
             "ignored": ignored,
+            "shares_setup": bool(self.setups)
+            and not self._teardowns
+            and _OF_A_SETUP.isdisjoint(name.lower() for name in dir(self.call)),
         }
 
     def choose(self, labels: Sequence[tuple[int, str]], root: str, cache: object) -> None:

@@ -47,18 +47,18 @@ class Meter:
         self.calls += number
         return self
 
-    def first_call(self) -> Meter:
-        """One call, which also finds out what kind of function it is."""
-        self._time(self._function.checked_call, 1)
+    def once(self, call: Callable[..., object]) -> Meter:
+        """Of another callable that takes the function's arguments."""
+        self._time(call, 1)
         self.calls += 1
         return self
 
     @property
     def call_s(self) -> float:
-        return (self.wall_s if _queued() is None else self._own_s + self._slept_s) / self.calls
+        return (self.wall_s if queued_s() is None else self._own_s + self._slept_s) / self.calls
 
     def report(self) -> dict[str, Any]:
-        slept_s = None if _queued() is None else self._slept_s
+        slept_s = None if queued_s() is None else self._slept_s
         helpers_s = self._helpers_s if self._helpers_s > _CLOCKS_DIFFER_S else 0.0
         clocks = (self.wall_s, self._own_s + helpers_s, self._own_s, slept_s)
         return {"clocks": clocks, "calls": self.calls}
@@ -89,7 +89,7 @@ class Meter:
         usage = resource.getrusage(_THREAD)
         # Reading /proc cools the caches, and its figure changes only when the core changes hands.
         if self._switches != usage.ru_nvcsw + usage.ru_nivcsw:
-            self._switches, self._queued_s = usage.ru_nvcsw + usage.ru_nivcsw, _queued() or 0.0
+            self._switches, self._queued_s = usage.ru_nvcsw + usage.ru_nivcsw, queued_s() or 0.0
         return collecting, usage.ru_nvcsw, thread_time()
 
     def _stop(self, wall: float, collecting: bool, sleeps: int, cpu: float) -> None:
@@ -97,7 +97,7 @@ class Meter:
         own = min(wall, thread_time() - cpu)
         # Time that the hypervisor took looks like a sleep, but gives up no core.
         if resource.getrusage(_THREAD).ru_nvcsw > sleeps:
-            self._slept_s += max(0.0, wall - own - ((_queued() or 0.0) - self._queued_s))
+            self._slept_s += max(0.0, wall - own - ((queued_s() or 0.0) - self._queued_s))
         if self._beacon:
             self._helpers_s += _helpers_cpu()
             self._beacon[:] = bytes(4)
@@ -126,7 +126,7 @@ def _mapped(path: str) -> Any:
         return mmap.mmap(file.fileno(), 4)
 
 
-def _queued() -> float | None:
+def queued_s() -> float | None:
     """Seconds that this thread has queued for a core. A kernel that keeps no count has no turns."""
     fields = _fields("/proc/thread-self/schedstat")
     return int(fields[1]) / 1e9 if fields and int(fields[2]) else None
@@ -135,11 +135,11 @@ def _queued() -> float | None:
 def _helpers_cpu() -> float:
     """Of other threads, of children that have ended, and of those that live on, as a pool's do."""
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    living = _descendants_cpu(os.getpid()) if _has_children() else 0
+    living = _descendants_cpu(os.getpid()) if has_children() else 0
     return ended.ru_utime + ended.ru_stime + living + process_time() - thread_time()
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
     if sys.platform != "linux":
         return False
     try:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from time import perf_counter
 
-from .meter import Meter
+from .meter import Meter, queued_s
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .function import Function
@@ -18,8 +20,10 @@ _CALIBRATION_S = 0.005
 # A call this long is not repeated to calibrate or to warm up.
 _LONG_CALL_S = 1.0
 _CHEAP_SETUP_S = 0.001
-# More than a core's own caches hold.
-_EVICTING_BYTES = 8 * 1024 * 1024
+# What cold caches may add to the first call after a slow setup.
+_COLD_CALL_S = 0.0005
+# Lines of Python that are counted in a call, and how far two calls' counts may differ.
+_MOST_LINES, _SAME_LINES = 20_000, 0.1
 
 
 def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
@@ -27,22 +31,18 @@ def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict
     beacon = request["beacon"]
     turns.meet()
     with turns:
-        meter = Meter(function, beacon=beacon).first_call()
+        meter = Meter(function, beacon=beacon).once(function.checked_call)
     fresh, renew_s, warm_up = bool(function.setups), 0.0, meter.wall_s < _LONG_CALL_S
     if warm_up and fresh:
-        start = perf_counter()
-        function.renew()
-        renew_s = perf_counter() - start
+        renew_s = _seconds(function.renew)
     turns.meet()
     with turns:
-        if warm_up and fresh:
-            meter = Meter(function, beacon=beacon).sample(1)
-            slow_setup = renew_s > max(_CHEAP_SETUP_S, 2 * meter.call_s)
-            if slow_setup and function.setting("number") != 1:
-                fresh = not _repeats_alike(function, meter.call_s)
+        if warm_up and fresh and renew_s > _CHEAP_SETUP_S and function.setting("number") != 1:
+            fresh = not _repeats_alike(function, renew_s)
         if warm_up and not (fresh and renew_s > _CALIBRATION_S):
-            meter, elapsed = _steady(function, fresh, beacon)
-            renew_s = max(0.0, elapsed - meter.wall_s) / meter.calls if fresh else renew_s
+            meter = _steady(function, fresh, beacon)
+        if warm_up and fresh and renew_s <= _CALIBRATION_S:
+            renew_s = min(renew_s, _seconds(function.renew))
     found = {"renew_s": renew_s, "fresh": fresh, "has_setup": bool(function.setups)}
     return {**meter.report(), **found, "warm_up": warm_up, "awaited": function.awaited}
 
@@ -73,26 +73,57 @@ def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[s
     return meter.report()
 
 
-def _steady(function: Function, fresh: bool, beacon: str = "") -> tuple[Meter, float]:
-    """A sample long enough to go by, and the time that it took in all."""
+def _steady(function: Function, fresh: bool, beacon: str = "") -> Meter:
+    """A sample long enough to go by."""
     number = 1
     while True:
-        meter = Meter(function, fresh=fresh, beacon=beacon)
-        start = perf_counter()
+        meter, start = Meter(function, fresh=fresh, beacon=beacon), perf_counter()
         meter.sample(number)
-        elapsed = perf_counter() - start
-        if elapsed >= _CALIBRATION_S:
-            return meter, elapsed
+        if perf_counter() - start >= _CALIBRATION_S:
+            return meter
         number *= 4
 
 
-def _repeats_alike(function: Function, first_s: float) -> bool:
-    """False for a call that uses up what setup made, as sorting in place or caching does."""
+def _repeats_alike(function: Function, setup_s: float) -> bool:
+    """False for a call that uses up what setup made, as sorting in place or caching does.
+
+    Time shows that only in a long call. In a short one, the lines that it runs show it.
+    """
+    first_lines, first_s = _traced_call(function)
+    if setup_s < 2 * first_s:
+        return False
     try:
-        later_s = _steady(function, False)[0].call_s
-        # The first call found the processor's caches full of what setup had touched.
-        bytearray(b"\1") * _EVICTING_BYTES
-        cold_s = Meter(function).sample(1).call_s
+        later_lines, later_s = min(_traced_call(function) for _ in range(2))
+        _steady(function, False)
     except Exception:
         return False
-    return later_s / 2 < first_s < 2 * max(later_s, cold_s)
+    same_lines = abs(first_lines - later_lines) <= _SAME_LINES * later_lines
+    return same_lines and later_s / 2 < first_s < 2 * later_s + _COLD_CALL_S
+
+
+def _traced_call(function: Function) -> tuple[int, float]:
+    lines, before = 0, sys.gettrace()
+
+    def count(*_: object) -> Any:
+        nonlocal lines
+        lines += 1
+        if lines == _MOST_LINES:
+            sys.settrace(before)
+        return count
+
+    def call(*arguments: object) -> None:
+        sys.settrace(count)
+        try:
+            function.finish(function.call(*arguments))
+        finally:
+            sys.settrace(before)
+
+    seconds = Meter(function).once(call).call_s
+    return lines, seconds
+
+
+def _seconds(work: Callable[[], None]) -> float:
+    """Less the time in the queue for a core, and with the collector as the suite has it."""
+    start, queued = perf_counter(), queued_s() or 0
+    work()
+    return perf_counter() - start - ((queued_s() or 0) - queued)
