@@ -64,3 +64,38 @@ def test_shards_must_have_the_same_uncommitted_changes(repo):
     assert perfwatch("report", "first", "same", cwd=repo.root).status == 1
     outcome = perfwatch("report", "first", "other", cwd=repo.root)
     assert (outcome.status, "differ in their uncommitted changes" in outcome.stderr) == (2, True)
+
+
+FUNCTIONS = """
+    def track_a(): return int(open("size").read())
+    def track_b(): return 100
+    def track_c(): return 100
+    def skip(): raise NotImplementedError
+    track_c.setup = skip
+"""
+GO = """
+    #!/bin/sh
+    echo "BenchmarkA 1 $(cat size) ns/op"
+    echo "BenchmarkB/small 1 100 ns/op"
+    echo "BenchmarkB/large 1 100 ns/op"
+"""
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        pytest.param("{python: suite.py}", marks=pytest.mark.slow),
+        "{command: ./go test -bench ., format: go}",
+    ],
+)
+def test_the_cases_of_one_suite_go_to_different_shards(repo, entry):
+    files = {"suite.py": FUNCTIONS, "go": GO, "size": "100"}
+    repo.commit(files | {"perfwatch.yml": f"benchmarks: {{s: {entry}}}"})
+    repo.commit({"size": "200"})
+    shards = [repo.check("HEAD~1", "--shard", f"{index}/4") for index in range(1, 5)]
+    assert [(each.status, len(each.cases)) for each in shards] == [(1, 1), (0, 1), (0, 1), (0, 0)]
+    assert "passed" not in shards[-1].stdout
+    for index, each in enumerate(shards):
+        repo.write({f"../{index}": json.dumps(each.result)})
+    merged = repo.run("report", *"0123", cwd="..")
+    assert (merged.status, merged.verdicts, len(merged.cases)) == (1, {"s": "regressed"}, 3)

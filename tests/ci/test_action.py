@@ -10,6 +10,7 @@ from tests.support.forge import TOKEN
 from tests.support.forge_runner import CONFIG, obeyed
 
 
+@pytest.mark.slow
 def test_a_regression_fails_the_step_and_a_second_push_updates_the_one_comment(hub, forge):
     """The one test that installs, and so needs the package index."""
     shadow = "raise SystemExit('the checkout was imported')"

@@ -79,6 +79,7 @@ def test_this_repositorys_gate_names_benchmarks_that_exist():
     assert all((ROOT / path).exists() for path in (*files, *config.from_candidate))
 
 
+@pytest.mark.slow
 def test_the_pre_push_hook_stops_a_regression(repo, tmp_path):
     repo.commit({"perfwatch.yml": CONFIG, "size": "100\n"})
     repo.git("init", "--quiet", "--bare", tmp_path / "remote")

@@ -14,6 +14,7 @@ def scheduled(hub, files):
     return hub.job("schedule", {}, hub.push(files, "main"))
 
 
+@pytest.mark.slow
 def test_the_action_records_blames_and_keeps_one_issue_until_recovery(hub, forge, run, tmp_path):
     seen = tmp_path / "seen"
     script = f"#!/bin/sh\nenv >> {seen}\ngit config --list >> {seen}\ncat size"
@@ -48,6 +49,7 @@ def test_the_action_records_blames_and_keeps_one_issue_until_recovery(hub, forge
     assert hub.origin.git("ls-tree", "-r", "perfwatch-data").count("-night-") == 3
 
 
+@pytest.mark.slow
 def test_only_a_night_that_clears_the_benchmark_closes_the_issue(hub, forge, run, monkeypatch):
     def night(files):
         return run(scheduled(hub, files), "ci", "--bisect", "false")

@@ -9,6 +9,7 @@ import pytest
 WORK = "read n < size; i=$((n * n * n * n * n * 300)); while [ $i != 0 ]; do i=$((i-1)); done; exit"
 
 
+@pytest.mark.slow
 def test_two_checks_at_once_each_get_their_own_verdict(scene):
     (met := scene.folder / "met").mkdir()
     meet = f"touch {met}/$WHO; until [ -e {met}/a -a -e {met}/b ]; do sleep 0.05; done"

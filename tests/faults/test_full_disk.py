@@ -44,6 +44,7 @@ def disk(tmp_path):
 
 
 @pytest.mark.parametrize("stage", ["start", "checkout", "build", "run", "output", "link"])
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_next_run_works(scene, disk, stage):
     fill = 'eval "$FILL"'
     hooks = {"checkout": fill, "build": f"{fill}; cp size built", "run": fill}
@@ -67,6 +68,7 @@ def test_a_full_disk_is_named_and_the_next_run_works(scene, disk, stage):
     assert "No space left" in said
 
 
+@pytest.mark.slow
 def test_a_limit_on_file_size_cuts_no_result_off(scene):
     scene.commit(settings="format: number, deterministic: true, min_pairs: 30")
     scene.result.write_text("old")
