@@ -28,7 +28,8 @@ for name in names:
         continue
     try:
         with recorder.watching():
-            recorder.exercise(getattr(bench, name), getattr(bench, "renew", None))
+            recorder.call_once(getattr(bench, name))
+            recorder.call_again(getattr(bench, name), getattr(bench, "renew", None))
         record = recorder.record()
         import json
         print(json.dumps([name, [record]]), flush=True)
@@ -76,7 +77,7 @@ class Trees:
         self.recorded.append((side, list(names)))
         done = subprocess.run(
             [self.python, "-S", "-c", _DRIVER, Path(recording.__file__).parent],
-            input=marshal.dumps((watch | {"repeat_s": 0.002}, names), 2),
+            input=marshal.dumps((watch | {"repeat_s": watch["repeat_s"] / 10}, names), 2),
             cwd=self.roots[side],
             env=os.environ | {"PYTHONHASHSEED": str(seed)},
             stdout=subprocess.PIPE,

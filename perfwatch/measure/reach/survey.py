@@ -36,12 +36,16 @@ def reasons_to_time(
         "candidate": added,
         "baseline": difference.data_files("baseline"),
     }
+    # The sides run alike until one meets a difference, so the baseline need make later calls
+    # only for the files that are watched there alone.
+    removed = any(not difference.is_on("candidate", path) for path in difference.paths)
+    repeat_s = {"candidate": _REPEAT_S, "baseline": _REPEAT_S if removed or data["baseline"] else 0}
     for seed, (side, files) in enumerate(data.items(), start=1):
         left = [name for name in names if name not in reasons]
         if not left:
             break
         with noticing_opens(difference.roots[side], files) as first_opened:
-            records = record(side, difference.watch(side, checkout, _REPEAT_S), left, seed)
+            records = record(side, difference.watch(side, checkout, repeat_s[side]), left, seed)
             opened = first_opened()
         for name in left:
             reason = reason_to_time(records.get(name, ()), earlier.get(name, ()))

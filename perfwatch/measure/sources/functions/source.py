@@ -10,6 +10,8 @@ from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.functions.additions import Additions
 from perfwatch.measure.sources.functions.catalogue import Catalogue, discover
 from perfwatch.measure.sources.functions.job import FunctionJob
+from perfwatch.measure.sources.functions.recordings import Recordings
+from perfwatch.measure.sources.functions.selection import select
 from perfwatch.measure.sources.functions.timings import TimingJob
 from perfwatch.measure.sources.functions.values import ValueJob
 from perfwatch.measure.sources.functions.workers import Workers
@@ -27,6 +29,8 @@ class FunctionSource:
         catalogues = discover(plan, self._workers, changed)
         self._additions = Additions(runner.sites)
         self._jobs = {job.name: job for job in self._match(catalogues)}
+        recordings = Recordings(plan, runner, self._jobs)
+        why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._suite, **self._driver.jobs}
         self._fail(*catalogues["candidate"].broken.values())
@@ -35,7 +39,7 @@ class FunctionSource:
             hidden = [each.function for each in entries if module in ("", each.function.place[0])]
             if not (plan.may_be_new or (hidden and all(map(self._additions.holds, hidden)))):
                 self._fail(failure)
-        self._warnings = list(_unsupported(catalogues["candidate"]))
+        self._warnings = [*_unsupported(catalogues["candidate"]), *why_timed]
         if not catalogues["candidate"].entries and not self._suite.failures:
             self._fail_candidate(self._why_empty())
         self._review()

@@ -56,8 +56,10 @@ class _Generation:
 
 
 class Workers:
-    def __init__(self, plan: Plan, runner: Runner) -> None:
+    def __init__(self, plan: Plan, runner: Runner, watch: Request | None = None) -> None:
+        """With `watch`, the workers record what their cases meet and time nothing."""
         self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
+        self._watch = watch
         self._folders: dict[tuple[Lane, SideName], Path] = {}
         self._generations: dict[Lane, _Generation] = {}
         self._caches: dict[tuple[SideName, str], tuple[str, Run]] = {}
@@ -153,7 +155,7 @@ class Workers:
     def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
         site, folder = self.runner.sites[side], self._folder(lane, side)
         places = {"root": site.root, "folder": site.folder, "suite": self.suite(side)}
-        start = {"module": generation.module, "fresh": generation.fresh}
+        start = {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
         start |= {name: str(path) for name, path in places.items()}
         command = lane.command(self._task, side, [generation.seed])
         command = replace(command, argv=(*command.argv, *start_arguments("main", str(folder))))

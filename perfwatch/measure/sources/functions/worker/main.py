@@ -22,7 +22,10 @@ def main(folder: str) -> None:
     # Runs last, and saves the time that freeing a large import takes.
     atexit.register(exit_at_once, 0)
     start = load(f"{folder}/start")
-    serve(folder, Suite(start, folder).carry_out, fresh=start["fresh"])
+    kind = Suite
+    if start["watch"]:
+        from .recorded_suite import RecordedSuite as kind
+    serve(folder, kind(start, folder).carry_out, fresh=start["fresh"])
 
 
 def serve(

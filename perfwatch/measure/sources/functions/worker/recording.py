@@ -34,6 +34,9 @@ _UNSEEN = {
 _FEWEST_CALLS = 3
 # How much longer than planned the calls may go on, if they are slow or get little of a core.
 _PATIENCE = 10
+# Where a setup is slow, timing goes on for longer, and so gets to later calls.
+_SHARE_OF_SETUP, _LONGEST_S = 0.25, 0.5
+_SLOW_SETUP_S = 0.1
 _stat = os.stat
 
 
@@ -75,21 +78,44 @@ class Recorder:
             if _ended_children() != ended or _has_children():
                 self._hits.setdefault(_STARTS_A_PROCESS)
 
-    def exercise(self, call: Callable[[], object], renew: Callable[[], object] | None) -> None:
-        """Call it in both ways that timing may: on and on, and with `renew` before each call."""
+    def call_once(self, call: Callable[[], object]) -> None:
+        """Notes what it runs. If another recording runs something else, that depends on chance."""
+        # Not through cProfile, whose imports a project's own profile.py would break.
+        from _lsprof import Profiler
+
         if self.reached:
             return
-        if not self._repeat_s:
+        profiler = Profiler(subcalls=False, builtins=False)
+        profiler.enable(subcalls=False, builtins=False)
+        try:
             call()
+        finally:
+            profiler.disable()
+        for code in (entry.code for entry in profiler.getstats()):
+            if not isinstance(code, str) and code.co_filename.startswith(self._root):
+                self._ran.add(f"{code.co_filename[len(self._root) :]}:{code.co_name}")
+
+    def call_again(
+        self,
+        call: Callable[[], object],
+        renew: Callable[[], object] | None,
+        setup_s: float = 0,
+        warm_up_s: float = 0,
+    ) -> None:
+        """In the ways that timing may: on and on, and with `renew` before each call."""
+        if not self._repeat_s:
             return
-        self._note_functions_run(call)
-        if renew is None:
-            self._repeat(call, _FEWEST_CALLS)
-            return
-        # It may have used up what its setup made.
-        with suppress(Exception):
-            self._repeat(call, _FEWEST_CALLS)
-        self._repeat(lambda: (renew(), call()), 1)
+        try:
+            longer_s = min(_LONGEST_S, _SHARE_OF_SETUP * setup_s)
+            self._repeat(call, _FEWEST_CALLS, warm_up_s + max(self._repeat_s, longer_s))
+            if setup_s > _SLOW_SETUP_S:
+                return
+        except Exception:
+            # It may have used up what its setup made.
+            if renew is None:
+                raise
+        if renew:
+            self._repeat(lambda: (renew(), call()), 1, self._repeat_s)
 
     def record(self) -> dict[str, object]:
         for name, label in self._modules.items():
@@ -102,25 +128,14 @@ class Recorder:
             "outside": _digest(outside),
         }
 
-    def _repeat(self, call: Callable[[], object], fewest: int) -> None:
-        enough, end = process_time() + self._repeat_s, perf_counter() + _PATIENCE * self._repeat_s
+    def _repeat(self, call: Callable[[], object], fewest: int, seconds: float) -> None:
+        enough, end = process_time() + seconds, perf_counter() + _PATIENCE * seconds
         batch = 1
         while not self._hits and (fewest > 0 or process_time() < enough) and perf_counter() < end:
             # In batches, or reading the clocks would leave fewer calls than timing makes.
             for _ in range(batch):
                 call()
             fewest, batch = fewest - batch, batch + 1
-
-    def _note_functions_run(self, call: Callable[[], object]) -> None:
-        """If another recording runs other functions, the case's path depends on chance."""
-        from cProfile import Profile
-
-        profile = Profile(subcalls=False, builtins=False)
-        profile.runcall(call)
-        for entry in profile.getstats():
-            file = getattr(entry.code, "co_filename", "")
-            if file.startswith(self._root):
-                self._ran.add(f"{file[len(self._root) :]}:{getattr(entry.code, 'co_name', '')}")
 
     def _install(self) -> None:
         setattr(builtins, _REPORT, self._hits.setdefault)
@@ -242,7 +257,10 @@ def _file_of(module: object) -> str | None:
 
 def _loaded_files() -> Iterator[str]:
     standard = os.path.dirname(os.__file__)
-    for file in filter(None, map(_file_of, list(sys.modules.values()))):
+    modules = [
+        each for name, each in list(sys.modules.items()) if not name.startswith("_perfwatch")
+    ]
+    for file in filter(None, map(_file_of, modules)):
         if "-packages" in file or not file.startswith(standard):
             yield file
     with suppress(OSError), open("/proc/self/maps", errors="replace") as maps:

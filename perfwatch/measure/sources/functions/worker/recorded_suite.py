@@ -1,0 +1,44 @@
+"""A suite whose import, setups and calls are run under a `Recorder`, and are not timed."""
+
+from __future__ import annotations
+
+import gc
+from functools import partial
+from time import process_time
+
+from .actions import Suite
+from .recording import Recorder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .function import Function
+    from .turns import Turns
+
+
+class RecordedSuite(Suite):
+    def __init__(self, start: dict[str, Any], scratch: str) -> None:
+        self._recorder = Recorder(start["watch"])
+        with self._recorder.watching():
+            super().__init__(start, scratch)
+        # Or each fork would walk, and so copy, all that the import made.
+        gc.freeze()
+
+    def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        if not self._recorder.reached:
+            self._started_s = process_time()
+            with self._recorder.watching():
+                super()._run(request, turns)
+        return {"record": self._recorder.record()}
+
+    def _act(self, function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        setup_s = process_time() - self._started_s
+        checked = partial(function.checked_call, *function.arguments)
+        self._recorder.call_once(checked)
+        if request["repeats"]:
+            call = checked if function.awaited else partial(function.call, *function.arguments)
+            renew = function.renew if function.setups else None
+            warm_up_s = max(0, function.setting("warmup_time", 0))
+            self._recorder.call_again(call, renew, setup_s, warm_up_s)
+        return {}
