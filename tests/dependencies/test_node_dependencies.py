@@ -76,6 +76,11 @@ class TestTheCheckoutsPackages:
         repo.write({"cost.js": cost.format(2)})
         assert values(repo.check()) == (100, 200)
 
+    def test_a_benchmark_that_installs_gets_no_links(self, repo):
+        repo.commit({"perfwatch.yml": config("echo yarn install; ls | grep -c node_mod || true")})
+        repo.write({"other": ""})
+        assert values(repo.check()) == (0, 0)
+
     def test_a_workspaces_package_is_the_sides_own(self, repo):
         (repo.root / "node_modules/@shop").mkdir()
         (repo.root / "node_modules/@shop/core").symlink_to("../../packages/core")

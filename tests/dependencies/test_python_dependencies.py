@@ -72,8 +72,12 @@ def assert_measured(outcome):
     assert (values(outcome), outcome.status, unmeasured(outcome)) == ((100, 200), 1, "")
 
 
-def test_a_shared_environment_is_named(repo):
-    outcome = move_pin(repo, config("python run.py", ""))
+@pytest.mark.parametrize(
+    "command",
+    ["python run.py", "python -m venv --clear --without-pip .venv; .venv/bin/python -V; tool"],
+)
+def test_a_shared_environment_is_named_and_left_as_it_is(repo, command):
+    outcome = move_pin(repo, config(command, ""))
     assert (values(outcome), outcome.status) == ((200, 200), 0)
     assert "requirements.txt (dep)" in unmeasured(outcome)
 
@@ -136,6 +140,7 @@ class TestEveryWayToAnInterpreter:
 
 
 @needs("uv")
+@slow
 @pytest.mark.parametrize("command", ["python run.py", "uv run python run.py"])
 def test_a_change_to_uvs_lock_file_alone(repo, command):
     repo.write({"pyproject.toml": project("[dependency-groups]\nbench = ['dep']")})

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from perfwatch.measure.dependencies.inventory import PROBE, Inventory
-from perfwatch.measure.dependencies.lending import lend_one
+from perfwatch.measure.dependencies.lending import lend, lend_one
 from perfwatch.measure.dependencies.shell import Shell
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.imports import interpreters
@@ -64,6 +66,17 @@ def create(shell: Shell, site: Site, shared: Inventory, home: Path) -> Path:
     return venv
 
 
+def borrow(shell: Shell, site: Site, place: Path) -> None:
+    """Stand in for the checkout's environment. Through a link, a command could alter that."""
+    shared = take_inventory(shell, site, str(site.checkout / place / "bin" / "python"))
+    venv = site.root / place
+    shell.run(site, (str(shared.python), "-m", "venv", "--without-pip", str(venv)))
+    lend(shared, venv, Path(tempfile.mkdtemp(dir=site.root.parent)) / ".lent", ())
+    for program in shared.python.parent.iterdir():
+        if program.is_file() and not os.path.lexists(venv / "bin" / program.name):
+            shutil.copy(program, venv / "bin")
+
+
 def activated(site: Site, venv: Path, shared: Inventory) -> Site:
     """The site with every usual way to a Python, or to an installer's target, leading to `venv`."""
     programs = venv / "bin"
@@ -88,5 +101,4 @@ def activated(site: Site, venv: Path, shared: Inventory) -> Site:
 def environments_in(site: Site) -> set[Path]:
     folders = (site.folder, *site.folder.parents)
     inside = (each for each in folders if each.is_relative_to(site.root))
-    found = (file.parent for folder in inside for file in folder.glob("*/pyvenv.cfg"))
-    return {each for each in found if not each.is_symlink()}
+    return {file.parent for folder in inside for file in folder.glob("*/pyvenv.cfg")}

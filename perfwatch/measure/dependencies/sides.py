@@ -1,5 +1,6 @@
 """Giving each side its dependencies, and saying which changes to them were not measured."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -36,6 +37,8 @@ class _Installed:
     # The dependency files that an installer followed.
     paths: set[str] = field(default_factory=set)
     node_folders: set[Path] = field(default_factory=set)
+    # Environments in the tree that only lead to the checkout's packages.
+    borrowed: set[Path] = field(default_factory=set)
     # Of each interpreter that a benchmark runs under.
     pythons: list[Inventory] = field(default_factory=list)
 
@@ -69,12 +72,14 @@ class Dependencies:
             site = self._install(shell, site, change, done)
         with node_modules.shared_from_above(site) if self._config.build else nullcontext():
             yield site
-        node_modules.share(site, done.node_folders)
+        commands = list(python_side.commands(self._plans, site))
+        if not any(map(node_modules.installs, commands)):
+            node_modules.share(site, done.node_folders)
         for place in python_side.named_environments(self._plans, site):
-            if (site.root / place).parent.is_dir() and not (site.root / place).exists():
-                (site.root / place).symlink_to(site.checkout / place)
+            if not os.path.lexists(site.root / place):
+                python_side.borrow(shell, site, place)
+                done.borrowed.add(site.root / place)
         if change.of("python"):
-            commands = python_side.commands(self._plans, site)
             pythons = sorted({each for command in commands for each in interpreters(command, site)})
             done.pythons = [python_side.take_inventory(shell, site, each) for each in pythons]
 
@@ -151,7 +156,8 @@ class Dependencies:
             folders = ((site.root / listing.file.parent, site) for site in sites.values())
             return followed or all(node_modules.is_installed(*each) for each in folders)
         if self._config.dependencies == "shared":
-            return all(map(python_side.environments_in, sites.values()))
+            borrowed = done[0].borrowed | done[1].borrowed
+            return all(python_side.environments_in(site) - borrowed for site in sites.values())
         if entry.package is None or not all(each.pythons for each in done):
             return followed and _are_own(done, sites)
         pairs = zip(done[0].pythons, done[1].pythons, strict=False)
@@ -159,7 +165,7 @@ class Dependencies:
 
 
 def _are_own(done: Sequence[_Installed], sites: Mapping[SideName, Site]) -> bool:
-    return all(
+    return not any(each.borrowed for each in done) and all(
         python.prefix.resolve().is_relative_to(sites[side].root)
         for side, each in zip(SIDES, done, strict=True)
         for python in each.pythons
