@@ -1,7 +1,9 @@
 """Running a suite's cases on one side under a `Recorder`, on all cores."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
@@ -25,26 +27,36 @@ class Recordings:
     ) -> dict[str, list[Record]]:
         # What their `setup_cache` makes is not kept for timing: the sides' seeds differ.
         workers = Workers(self.plan, self.runner, watch)
-        # A module that hangs in a fork would use up the timeout for each of its cases.
-        hung: set[str] = set()
 
-        def records(lane: Lane, job: FunctionJob) -> list[Record]:
-            module = job.function.place[0]
-            runs = [] if module in hung else _runs(workers, Place(lane), job, side, seed)
-            if any(run.timed_out for run in runs):
-                hung.add(module)
-            return [run.report["record"] for run in runs] if all(map(_has_record, runs)) else []
+        def records(lane: Lane, strip: Sequence[FunctionJob]) -> dict[str, list[Record]]:
+            found = {}
+            for job in strip:
+                runs = _runs(workers, Place(lane), job, side, seed)
+                if all(map(_has_record, runs)):
+                    found[job.name] = [run.report["record"] for run in runs]
+                # A module that hangs in a fork would use up the timeout for each of its cases.
+                if runs[-1].timed_out:
+                    break
+            return found
 
         jobs = [job for job in map(self.jobs.__getitem__, names) if self._can_record(job, side)]
-        at_most = 1 if self.plan.benchmark.mode == ALTERNATE else 0
-        found = list(self.runner.on_all_cores(records, jobs, at_most))
+        lanes = 1 if self.plan.benchmark.mode == ALTERNATE else self.runner.core_count
+        found = list(self.runner.on_all_cores(records, _strips(jobs, lanes), lanes))
         workers.close()
-        return {job.name: each for job, each in zip(jobs, found, strict=True)}
+        return {name: each for strip in found for name, each in strip.items()}
 
     def _can_record(self, job: FunctionJob, side: SideName) -> bool:
         function = job.entries[side].function
         # Merely to order the work, a second `setup_cache` costs too much.
         return function.prefix != "timeraw" and not (function.cache and self.plan.select == "all")
+
+
+def _strips(jobs: Sequence[FunctionJob], lanes: int) -> Iterator[list[FunctionJob]]:
+    """Each lane that takes a strip imports its module, so only a large module is split."""
+    longest = math.ceil(len(jobs) / (2 * lanes))
+    for _, group in groupby(jobs, lambda job: job.function.place[0]):
+        module = list(group)
+        yield from (module[at : at + longest] for at in range(0, len(module), longest))
 
 
 def _runs(workers: Workers, place: Place, job: FunctionJob, side: SideName, seed: int) -> list[Run]:
