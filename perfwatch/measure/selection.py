@@ -16,6 +16,7 @@ class Hand:
     seats: int
     listed: set[str] = field(default_factory=set)
     held: set[str] = field(default_factory=set)
+    skipped: set[str] = field(default_factory=set)
 
     def deal(self, names: Iterable[str]) -> set[str]:
         """Shards cannot talk to each other, so this depends on nothing but the set of names.
@@ -68,6 +69,11 @@ class Selection:
         distinct = list(dict.fromkeys(names))
         held = self.hand.deal(distinct) if self.hand else set(distinct)
         return [name for name in distinct if name in held]
+
+    def excuse(self, names: Iterable[str]) -> None:
+        """The suite skips these on both sides, so the merge must not wait for their results."""
+        if self.hand:
+            self.hand.skipped.update(names)
 
     @property
     def fraction(self) -> float:

@@ -171,6 +171,8 @@ class SuitePart(Record):
     # Of the names of all the benchmark's cases.
     digest: str
     held: tuple[str, ...] = ()
+    # Those of them that both sides skip, and that have no result.
+    skipped: tuple[str, ...] = ()
 
 
 class Shard(Record):

@@ -62,6 +62,16 @@ def test_a_case_that_is_missing_or_there_twice_is_an_error(second, message):
     assert (whole.exit_status, message in whole.errors[0]) == (2, True)
 
 
+def test_a_suite_whose_cases_are_all_skipped_is_an_error():
+    def skipping(index):
+        shard, plans = dealt(index, 2, s=SUITE)
+        plans[0].selection.excuse(plans[0].selection.share(NAMES))
+        return with_parts(result(BenchmarkResult(name="s", verdict="new"), shard=shard), plans)
+
+    assert merged(skipping(1), measured(2)).exit_status == 0
+    assert "Every case of s is skipped" in merged(skipping(1), skipping(2)).errors[0]
+
+
 def test_shards_that_took_the_same_part_are_an_error():
     first = measured(1)
     again = first.model_copy(update={"shard": first.shard.model_copy(update={"index": 2})})

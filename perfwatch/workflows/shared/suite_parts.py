@@ -54,7 +54,12 @@ def with_parts(result: Result, plans: Sequence[Plan]) -> Result:
         return result
     hands = {plan.name: plan.hand for plan in plans if plan.hand}
     parts = tuple(
-        SuitePart(benchmark=name, digest=_digest(hand.listed), held=tuple(sorted(hand.held)))
+        SuitePart(
+            benchmark=name,
+            digest=_digest(hand.listed),
+            held=tuple(sorted(hand.held)),
+            skipped=tuple(sorted(hand.skipped)),
+        )
         for name, hand in hands.items()
     )
     empty = {name for name, hand in hands.items() if hand.listed and not hand.held}
@@ -113,12 +118,15 @@ def miscounts(shards: Sequence[Result]) -> Iterator[str]:
                 parts.setdefault(part.benchmark, []).append(part)
     for name, split in parts.items():
         held = [case for part in split for case in part.held]
+        due = {case for part in split for case in set(part.held).difference(part.skipped)}
         reported = {key for each in every if each.name == name for key in _answered_for(each)}
         if len(split) < len(shards) or len({part.digest for part in split}) > 1:
             yield f"The shards found different cases in {name}, so some may be missed. {_RUN_AGAIN}"
         elif _digest(held) != split[0].digest:
             yield f"The shards together do not hold each case of {name} once. {_RUN_AGAIN}"
-        elif missing := sorted(set(held) - reported):
+        elif held and not due:
+            yield f"Every case of {name} is skipped. Install what they need, or choose others."
+        elif missing := sorted(due - reported):
             yield f"No shard has a result for {_some_of(missing)}. {_RUN_AGAIN}"
     copies = Counter(
         key

@@ -80,6 +80,7 @@ class FunctionSource:
 
     def _review(self) -> None:
         skipped = [name for name, job in self._jobs.items() if job.skipped]
+        self._plan.selection.excuse(skipped)
         said = [f"skipped by the suite: {_listed(skipped)}"] if skipped else []
         said += [
             f"{module or self._plan.benchmark.python} was imported anew for every run, which is "
