@@ -176,6 +176,20 @@ def test_a_case_that_takes_another_path_in_the_second_recording_is_timed(tmp_pat
     assert slowed(with_case(tmp_path, body)).timed() == {"it"}
 
 
+@pytest.mark.parametrize(
+    ("body", "timed"),
+    [
+        ("spin(); lib.greet()", set()),
+        ("spin(); lib.count()", {"it"}),
+        ("(lib.greet if os.environ['PYTHONHASHSEED'] == '1' else lib.unused)(); spin()", {"it"}),
+    ],
+)
+def test_a_long_call_is_profiled_at_its_start_and_watched_to_its_end(tmp_path, body, timed):
+    spin = "from time import process_time as t\ndef spin():\n    end = t() + 0.15\n"
+    spin += "    while t() < end: sum(range(9999))"
+    assert slowed(with_case(tmp_path, body, top=spin)).timed() == timed
+
+
 def test_a_case_that_fails_while_it_is_recorded_is_timed(tmp_path):
     assert slowed(with_case(tmp_path, "1 / 0")).reasons() == {"time_it": "could not be recorded"}
 

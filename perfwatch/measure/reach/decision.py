@@ -17,10 +17,18 @@ def reason_to_time(records: Sequence[Record], earlier: Sequence[Record] = ()) ->
             return str(record["hit"])
     if earlier and _each(earlier, "outside") != _each(records, "outside"):
         return "load other code from outside the tree on each side"
-    if earlier and _each(earlier, "ran") != _each(records, "ran"):
+    if earlier and not _same_path(earlier[-1], records[-1]):
         return "run other functions from one process to the next"
     return None
 
 
 def _each(records: Sequence[Record], key: str) -> list[object]:
     return [record[key] for record in records]
+
+
+def _same_path(one: Record, other: Record) -> bool:
+    """A record that was cut short lacks the functions that came later."""
+    shorter, longer = sorted((one, other), key=lambda record: len(record["ran"]))
+    if shorter["cut_short"]:
+        return set(shorter["ran"]) <= set(longer["ran"])
+    return set(shorter["ran"]) == set(longer["ran"])

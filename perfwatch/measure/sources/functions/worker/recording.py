@@ -11,6 +11,7 @@ import builtins
 import os
 import posix
 import resource
+import signal
 import sys
 from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
@@ -37,6 +38,9 @@ _PATIENCE = 10
 # Where a setup is slow, timing goes on for longer, and so gets to later calls.
 _SHARE_OF_SETUP, _LONGEST_S = 0.25, 0.5
 _SLOW_SETUP_S = 0.1
+# Timing makes a call this long only once in a process.
+_LONG_CALL_S = 1.0
+_NOTED_S = 0.1
 _stat = os.stat
 
 
@@ -58,7 +62,8 @@ class Recorder:
         self._hits: dict[str, None] = {}
         self._ran: set[str] = set()
         self._marked: list[CodeType] = []
-        self._watching = False
+        self._watching = self._cut_short = False
+        self._call_s = 0.0
         self._install()
 
     @property
@@ -86,11 +91,22 @@ class Recorder:
         if self.reached:
             return
         profiler = Profiler(subcalls=False, builtins=False)
+
+        def stop(*_: object) -> None:
+            profiler.disable()
+            self._cut_short = True
+
+        # A profiler can triple the time of a call, so only the start of a long one is noted.
+        usual, started_s = signal.signal(signal.SIGVTALRM, stop), process_time()
+        signal.setitimer(signal.ITIMER_VIRTUAL, _NOTED_S)
         profiler.enable(subcalls=False, builtins=False)
         try:
             call()
         finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             profiler.disable()
+            signal.signal(signal.SIGVTALRM, usual or signal.SIG_DFL)
+        self._call_s = process_time() - started_s
         for code in (entry.code for entry in profiler.getstats()):
             if not isinstance(code, str) and code.co_filename.startswith(self._root):
                 self._ran.add(f"{code.co_filename[len(self._root) :]}:{code.co_name}")
@@ -103,7 +119,7 @@ class Recorder:
         warm_up_s: float = 0,
     ) -> None:
         """In the ways that timing may: on and on, and with `renew` before each call."""
-        if not self._repeat_s:
+        if not self._repeat_s or self._call_s > _LONG_CALL_S + _NOTED_S:
             return
         try:
             longer_s = min(_LONGEST_S, _SHARE_OF_SETUP * setup_s)
@@ -124,7 +140,8 @@ class Recorder:
         outside = (path for path in _loaded_files() if not path.startswith(self._root))
         return {
             "hit": next(iter(self._hits), None),
-            "ran": _digest(self._ran),
+            "ran": [_digest([function]) for function in self._ran],
+            "cut_short": self._cut_short,
             "outside": _digest(outside),
         }
 
