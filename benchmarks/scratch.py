@@ -2,13 +2,17 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+THIS_PERFWATCH = (sys.executable, "-m", "perfwatch")
+FIRST_RELEASE = "c9e508e"
 
 
 @contextmanager
@@ -33,14 +37,33 @@ def environment() -> dict[str, str]:
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-def check(root: Path, *arguments: str) -> tuple[subprocess.CompletedProcess[str], dict, float]:
+@contextmanager
+def release(name: str) -> Iterator[list[str]]:
+    """The command that runs an earlier commit of perfwatch, with this environment's libraries."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = ["git", "-C", Path(__file__).parents[1], "archive", name, "perfwatch"]
+        packed = subprocess.run(archive, check=True, capture_output=True).stdout
+        subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
+        start = f"import sys; sys.path[0] = {folder!r}; from perfwatch.cli.main import main; main()"
+        yield [sys.executable, "-c", start]
+
+
+def check(
+    root: Path, *arguments: str, program: Sequence[str] = THIS_PERFWATCH
+) -> tuple[subprocess.CompletedProcess[str], dict, float]:
     """The finished process, its result file and its wall time."""
     path = root.parent / "result.json"
     path.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "perfwatch", "check", "--json", str(path), *arguments]
+    command = [*program, "check", "--json", str(path), *arguments]
     started = time.perf_counter()
     done = subprocess.run(command, cwd=root, env=environment(), capture_output=True, text=True)
     seconds = time.perf_counter() - started
     if not path.exists():
         sys.exit(done.stderr)
     return done, json.loads(path.read_text()), seconds
+
+
+def children_cpu_s() -> float:
+    """Of the processes that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

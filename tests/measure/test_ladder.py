@@ -122,7 +122,7 @@ def test_an_occasional_sleep_after_the_pilot_is_seen():
     assert case.verdict == "regressed"
 
 
-@pytest.mark.parametrize("waits", [{4: 0.02}, {3: 0.02, 4: 0.03}, {1: 0.5}])
+@pytest.mark.parametrize("waits", [{4: 0.02}, {3: 0.02, 7: 0.03}, {1: 0.5}])
 def test_stray_waits_do_not_end_the_sharing(waits):
     case, _ = check(lambda pair, _: run(waited=waits.get(pair, 0)))
     assert (case.mode, case.verdict) == ("shared-core", "unchanged")
@@ -142,6 +142,11 @@ def test_runs_that_wait_for_each_other_are_taken_one_at_a_time():
 
     case = judge(ScriptedRunner(pair))
     assert (case.mode, case.verdict, set(case.candidate)) == ("alternate", "unchanged", {0.1})
+
+
+def test_runs_of_one_side_that_wait_for_each_other_raise_no_alarm():
+    case, _ = check(lambda pair, shared: run(waited=0.1 * (shared and pair % 2)))
+    assert (case.mode, case.verdict) == ("alternate", "unchanged")
 
 
 def test_a_case_climbs_back_once_a_disturbance_has_passed():

@@ -25,10 +25,15 @@ _PROMPT_TURN_S = 0.0001
 
 
 class Thread(NamedTuple):
-    runnable: bool
+    # The kernel's letter: R to run or queue, S or D to sleep, others before and after its life.
+    state: bytes
     # How often it has gone to sleep.
     sleeps: int
     cpu_s: float
+
+    @property
+    def runnable(self) -> bool:
+        return self.state == b"R"
 
 
 Threads = Mapping[int, Thread]
@@ -51,18 +56,18 @@ class Timeline:
         if not last:
             self._reached = dict.fromkeys(threads, self.span_s)
             return
-        wakers = [self._reached[tid] for tid, thread in last.items() if thread.runnable]
-        chain, chained = max(wakers, default=self.span_s), []
+        chained, chain_s = [], 0.0
         for tid, thread in threads.items():
-            before = last.get(tid, Thread(False, -1, 0.0))
+            before = last.get(tid, Thread(b"", -1, 0.0))
             worked = max(0.0, thread.cpu_s - before.cpu_s)
             self.cpu_s += worked
             if before.runnable and thread.runnable and before.sleeps == thread.sleeps:
                 self._reached[tid] += worked
             else:
-                chain += worked
+                chain_s += worked
                 chained.append(tid)
-        self._reached |= dict.fromkeys(chained, chain)
+        wakers = (self._reached[tid] for tid, thread in last.items() if thread.runnable)
+        self._reached |= dict.fromkeys(chained, max(wakers, default=self.span_s) + chain_s)
         self.span_s = max([self.span_s, *(self._reached[tid] for tid in threads)])
 
 
@@ -77,7 +82,7 @@ class Observer:
         pid = self._timed_process()
         threads = _threads_under(pid) if pid else {}
         self._timeline.add(threads)
-        if pid not in threads or threads[pid].runnable:
+        if pid not in threads or threads[pid].state not in (b"S", b"D"):
             return
         idle = not any(thread.runnable for thread in threads.values())
         # Work may have passed from a thread not yet read to one already read.
@@ -129,7 +134,7 @@ def _threads_under(pid: int) -> Threads:
                 folder = f"/proc/{process}/task/{tid}"
                 status = _read(f"{folder}/status")
                 threads[int(tid)] = Thread(
-                    b"\nState:\tR" in status,
+                    status.partition(b"\nState:\t")[2][:1],
                     int(status.partition(b"\nvoluntary_ctxt_switches:")[2].split()[0]),
                     int(_read(f"{folder}/schedstat").split()[0]) / 1e9,
                 )

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
-from statistics import median, median_low
+from statistics import median
 
 from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sharing.records import Trial
@@ -65,7 +65,9 @@ def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     time_s = max(_TINY_S, median(trial.baseline.time_s for trial in company))
     half = threshold.amount / 2 / (1 if threshold.unit is None else time_s)
     reason = "they wait longer or shorter when they have company"
-    yield reason, _waited, median_low(map(_waited, company)), half * time_s
+    # Not the median: two runs of one side that want one lock wait in only half of the pairs.
+    waits = sorted(map(_waited, company), reverse=True)
+    yield reason, _waited, waits[len(waits) // 4], half * time_s
     reason = "one side gains more from spare cores than the other"
     yield reason, _overlap_change, median(map(_overlap_change, company)), half
     reason = "the change read differently when each side ran alone"
