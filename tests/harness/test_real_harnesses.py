@@ -93,6 +93,7 @@ def example(name):
     return text.replace("=0.05", "=0.002").replace("100ms", "2ms").replace("--runs 3", "--runs 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "suite", "slower"),
     [
@@ -114,6 +115,7 @@ def test_the_example_blames_the_benchmark_that_got_slower(repo, name, suite, slo
     assert "filter failed" not in str(outcome.result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "suite", "line"),
     [
