@@ -91,6 +91,7 @@ def test_the_regressions_are_in_view_on_a_desktop_on_a_phone_and_in_print(browse
     assert max(browser.each(f"{regressions}, td", "it.getBoundingClientRect().right")) <= 700
 
 
+@pytest.mark.slow
 def test_the_search_filters_the_picture_too_and_survives_going_back(browser, page):
     path = page(crowd(60))
     browser.open(path).traces()
@@ -105,6 +106,7 @@ def test_the_search_filters_the_picture_too_and_survives_going_back(browser, pag
     assert browser.each("tbody tr:not([hidden]) th") == ["calm 56."]
 
 
+@pytest.mark.slow
 def test_a_click_on_a_case_leads_to_its_runs(browser, page):
     from selenium.webdriver import ActionChains
 

@@ -55,6 +55,7 @@ def test_a_step_that_was_bisected_names_its_commit(browser, page):
     assert browser.find("section li").text.endswith("caused by cccccccccc")
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_latest_night_is_in_view_and_a_swipe_scrolls(browser, page):
     browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(4))), phone=True)
     browser.traces()
