@@ -1,4 +1,5 @@
 # Go's own benchmarks, read from stdout. -benchmem adds B/op and allocs/op to ns/op.
+# Unless you need custom metrics, `go: ./...` is far quicker: see docs/compiled.md.
 threshold: {time: 5%, memory: 10%}
 benchmarks:
   suite:

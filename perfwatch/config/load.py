@@ -84,11 +84,15 @@ def _explain(problem: ErrorDetails) -> str:
 
 def _key_hint(path: KeyPath) -> str:
     key = str(path[-1]).lower()
-    here, other = (Config, Benchmark) if len(path) == 1 else (Benchmark, Config)
-    if key in other.model_fields and key not in here.model_fields:
-        return f"It belongs {'in a benchmark' if other is Benchmark else 'at the top level'}."
-    close = difflib.get_close_matches(key, here.model_fields, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(here.model_fields)}."
+    top, inner = (
+        [field.alias or name for name, field in section.model_fields.items()]
+        for section in (Config, Benchmark)
+    )
+    here, other = (top, inner) if len(path) == 1 else (inner, top)
+    if key in other and key not in here:
+        return f"It belongs {'in a benchmark' if other is inner else 'at the top level'}."
+    close = difflib.get_close_matches(key, here, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(here)}."
 
 
 def _check_across_keys(config: Config, document: Document) -> None:

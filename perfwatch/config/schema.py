@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self, TypeVar
@@ -68,6 +69,32 @@ def _floor(setting: object) -> float:
     return 0.0 if is_zero else parse_duration(str(setting))
 
 
+def _packages(setting: object) -> tuple[str, ...]:
+    try:
+        command = _command(setting)
+        patterns = tuple(shlex.split(command)) if isinstance(command, str) else command
+    except ValueError as error:
+        raise ValueError("must be one or more Go packages, such as ./...") from error
+    if patterns[0] in ("go", "test") or any(each.startswith("-") for each in patterns):
+        raise ValueError(
+            "takes only packages, such as ./... Choose benchmarks with --only, and give flags for "
+            "the build in `env`, such as GOFLAGS: -tags=bench"
+        )
+    return tuple(_inside_module(each.replace("{root}", ".")) for each in patterns)
+
+
+def _inside_module(pattern: str) -> str:
+    if pattern.startswith("/"):
+        raise ValueError(f"{pattern!r} would be the same for both sides. Use a path such as ./...")
+    return pattern
+
+
+def _program(path: str) -> str:
+    if re.search(r"\s-", path):
+        raise ValueError("takes only the program's path. Choose benchmarks with --only")
+    return _inside_tree(path)
+
+
 def _format(name: str) -> str:
     if name not in ("number", *FORMATS):
         raise ValueError(f"{name!r} is not a format. Use number or one of: {', '.join(FORMATS)}")
@@ -122,6 +149,10 @@ class Section(BaseModel):
 class Benchmark(Section):
     command: Command = ()
     python: TreePath | None = None
+    go: Annotated[tuple[str, ...], PlainValidator(_packages)] = ()
+    google_benchmark: Annotated[str, AfterValidator(_program)] | None = Field(
+        default=None, alias="google-benchmark"
+    )
     interpreter: str = Field(default="python3", min_length=1)
     params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
     metrics: Annotated[OneOrMore[Metric], Field(min_length=1)] = ("time",)
@@ -149,7 +180,21 @@ class Benchmark(Section):
     @property
     def is_suite(self) -> bool:
         """Its cases and their metrics are known only once it runs."""
-        return self.python is not None or self.is_harness
+        return self.finds_its_jobs or self.is_harness
+
+    @property
+    def finds_its_jobs(self) -> bool:
+        """It has no command: perfwatch lists its benchmarks and runs each by itself."""
+        return not self.command
+
+    @property
+    def program(self) -> str | tuple[str, ...]:
+        """Its command, or what stands for one."""
+        if self.google_benchmark:
+            # A name without a slash would be looked for on PATH.
+            start = "" if self.google_benchmark.startswith("{root}") else "./"
+            return (start + self.google_benchmark,)
+        return self.command or ("go" if self.go else self.interpreter,)
 
     def misfit(self, threshold: Thresholds) -> str | None:
         return None if self.is_suite else threshold.misfit(self.measured)
@@ -181,9 +226,13 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _refuse_keys_of_another_kind(self) -> Self:
-        if bool(self.command) == bool(self.python):
-            raise ValueError("needs either `command` or `python`. Give one of them")
-        kind = "python" if self.python else "harness" if self.is_harness else self.format or "timed"
+        if sum(map(bool, (self.command, self.python, self.go, self.google_benchmark))) != 1:
+            raise ValueError(
+                "needs either `command` or `python`, or else `go` or `google-benchmark`. "
+                "Give one of them"
+            )
+        kind = "harness" if self.is_harness else self.format or "timed"
+        kind = kind if self.command else "python" if self.python else "compiled"
         for key in sorted(self.model_fields_set & _KINDS_BY_KEY.keys()):
             if kind not in _KINDS_BY_KEY[key]:
                 fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])

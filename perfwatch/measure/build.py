@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import read_log, weigh_builds
 from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Launcher, describe_timeout
+from perfwatch.measure.process.client import Command, Launcher, Run, describe_timeout
 from perfwatch.measure.process.leftovers import Leftovers, children_of
 from perfwatch.measure.process.site import Site
+from perfwatch.measure.sources.compiled.go_build import build_test_binaries
 from perfwatch.model.result import SideName
 
 _KERNEL_FOLDERS = ("dev", "proc", "sys")
@@ -38,23 +40,51 @@ def build(
     if config.align:
         # For the runs too, since `cargo bench` and `go test` compile.
         site = replace(site, toolchain=Toolchain(tools, align=True))
-    if config.build is None:
-        return site
-    logs = site.root.parent / ".build"
-    (temporary := logs / "tmp").mkdir(parents=True)
-    # By the clock that stamps files, which lags the system's.
-    started_ns = temporary.stat().st_ctime_ns
     # Never for the runs: one that times a compiler would time the cache.
-    cached = replace(site, toolchain=Toolchain(tools, align=config.align, cache=True))
-    command = cached.command(config.build, [{"TMPDIR": str(temporary)}, config.env], {}, logs)
-    earlier = children_of(launcher.pid)
-    with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
-        (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
-        opened = seen.drain() if seen else set()
+    cached = Toolchain(tools, align=config.align, cache=True)
+    if config.build is not None:
+        site = _run_build(config, plans, site, cached, launcher, what, changed)
+    logs = site.root.parent / ".build-go"
+
+    def step(env: Mapping[str, str], words: Sequence[str], folder: Path) -> Run:
+        logs.mkdir(exist_ok=True)
+        settings = [{"TMPDIR": str(logs)}, config.env, env]
+        command = replace(site, folder=folder, toolchain=cached).command(words, settings, {}, logs)
+        return _run(command, config, launcher, what)
+
+    for plan in (each for each in plans if each.benchmark.go):
+        build_test_binaries(plan.name, plan.benchmark.go, site, partial(step, plan.benchmark.env))
+    return site
+
+
+def _run(command: Command, config: Config, launcher: Launcher, what: str) -> Run:
+    (run,) = launcher.run([command], config.build_timeout, keep_leftovers=True)
     if run.problem:
         too_long = describe_timeout(config.build_timeout, "build_timeout")
         problem = too_long if run.timed_out else run.problem
         raise BuildError(f"The build of {what} {problem}\n{run.output}")
+    return run
+
+
+def _run_build(
+    config: Config,
+    plans: Sequence[Plan],
+    site: Site,
+    toolchain: Toolchain,
+    launcher: Launcher,
+    what: str,
+    changed: Sequence[str],
+) -> Site:
+    logs = site.root.parent / ".build"
+    (temporary := logs / "tmp").mkdir(parents=True)
+    # By the clock that stamps files, which lags the system's.
+    started_ns = temporary.stat().st_ctime_ns
+    settings = [{"TMPDIR": str(temporary)}, config.env]
+    command = replace(site, toolchain=toolchain).command(config.build or (), settings, {}, logs)
+    earlier = children_of(launcher.pid)
+    with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
+        _run(command, config, launcher, what)
+        opened = seen.drain() if seen else set()
     log = command.env.get(LOG_VARIABLE) if starts_jobs(str(config.build)) else None
     failed = tuple(read_log(Path(log))) if log else ()
     # Made anew, since its environment depends on what the build has made.

@@ -13,6 +13,7 @@ from perfwatch.measure.selection import Hand, Selection, matches, may_match_unde
 from perfwatch.measure.selection import selects as selects
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case, Kind
+from perfwatch.readers.building import Unit
 
 # Ends the name of the job that counts the instructions of the job so named.
 INSTRUCTIONS_JOB = " (instructions)"
@@ -45,13 +46,18 @@ class Plan:
         return Selection(self.only, self.exclude, self.hand)
 
     def task(self, job: str) -> Task:
-        """Python functions are jobs of their own, but have one task: their interpreter."""
-        job = self.name if self.benchmark.python else job
+        """The jobs that perfwatch finds in a suite have one task, such as their interpreter."""
+        job = self.name if self.benchmark.finds_its_jobs else job
         return self.tasks.get(job) or self.tasks[job.removesuffix(INSTRUCTIONS_JOB)]
 
     def threshold(self, metric: str, unit: str) -> Threshold:
         threshold = threshold_for(metric, unit, *self.thresholds)
         return threshold.model_copy(update={"floor": self.floor_s}) if unit == "s" else threshold
+
+    def harness_threshold(self, metric: str, unit: str) -> Threshold:
+        """`time` and `memory` also stand for a harness's own words, such as ns/op and B/op."""
+        named = any(metric in dict(each.by_metric) for each in self.thresholds if each)
+        return self.threshold(metric if named else Unit(unit).metric, unit)
 
     def cases(self, job: str) -> list[Case]:
         benchmark = self.benchmark
@@ -69,7 +75,7 @@ def plan_benchmarks(
     """The benchmarks, or those of their jobs, that `only` selects and `exclude` leaves."""
     for name, benchmark in config.benchmarks.items():
         timeout_s = benchmark.timeout or config.timeout
-        command = (benchmark.interpreter,) if benchmark.python else benchmark.command
+        command = benchmark.program
         tasks = {
             job_name(name, params): Task(command, timeout_s, params, (config.env, benchmark.env))
             for params in benchmark.combinations()

@@ -44,6 +44,10 @@ def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
         from perfwatch.measure.sources.functions.source import FunctionSource
 
         return FunctionSource(plan, runner, changed)
+    if plan.benchmark.go or plan.benchmark.google_benchmark:
+        from perfwatch.measure.sources.compiled.source import CompiledSource
+
+        return CompiledSource(plan, runner, changed)
     if plan.benchmark.is_harness:
         from perfwatch.measure.sources.harness.source import HarnessSource
 

@@ -67,17 +67,10 @@ def hyperfine_suite(steps):
     }
 
 
-def has_google_benchmark():
-    probe = ["sh", "-c", "echo '#include <benchmark/benchmark.h>' | c++ -M -x c++ -"]
-    return subprocess.run(probe, capture_output=True).returncode == 0
-
-
 has_pytest = pytest.mark.skipif(
     not importlib.util.find_spec("pytest_benchmark"), reason="not installed: pytest-benchmark"
 )
-has_google = pytest.mark.skipif(
-    not has_google_benchmark(), reason="not installed: Google Benchmark"
-)
+has_google = suites.needs_google_benchmark
 
 
 @pytest.fixture(autouse=True)

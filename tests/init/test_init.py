@@ -129,6 +129,149 @@ def test_pytest_gets_folders_where_it_would_find_the_files_and_no_workers_or_cov
 def test_the_layout_decides_how_a_side_imports_its_code(repo, files, search_path, builds):
     config = configured(repo, files | {"bench/a.py": FUNCTION})
     assert (config.env["PYTHONPATH"].split(":")[0], bool(config.build)) == (search_path, builds)
+    assert config.align == ("setup(ext_modules=[])" in files.values())
+    assert (config.select, config.dependencies) == ("changed", "per-side")
+
+
+PROJECT = '[project]\nname = "app"\n'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "py/asv.conf.json": '{"repo": "..", "repo_subdir": "py"}',
+            "py/benchmarks/a.py": "SUITE",
+            "py/pyproject.toml": PROJECT,
+            "py/src/app.py": "APP",
+        },
+        {
+            "asv.conf.json": '{"repo_subdir": "libs/py/"}',
+            "benchmarks/a.py": "SUITE",
+            "libs/py/setup.py": "",
+            "libs/py/app.py": "APP",
+        },
+        {
+            "asv.conf.json": "{}",
+            "benchmarks/a.py": "SUITE",
+            "pyproject.toml": "[tool.ruff]\n",
+            "py/pyproject.toml": PROJECT,
+            "py/src/app.py": "APP",
+        },
+        {
+            "asv.conf.json": "{}",
+            "benchmarks/a.py": "SUITE",
+            "setup.py": 'setup(package_dir={"": "lib"})',
+            "lib/app.py": "APP",
+        },
+        {
+            "asv.conf.json": "{}",
+            "benchmarks/a.py": "SUITE",
+            "pyproject.toml": PROJECT + '[tool.setuptools.packages.find]\nwhere = ["code"]\n',
+            "code/app.py": "APP",
+        },
+    ],
+)
+def test_a_project_is_imported_from_wherever_its_packages_are(repo, files):
+    texts = {"SUITE": "import app\ndef track_n():\n    return app.N\n", "APP": "N = 100\n"}
+    config = configured(repo, {name: texts.get(text, text) for name, text in files.items()})
+    folders = config.env["PYTHONPATH"].replace("{root}", str(repo.root))
+    command, env = [sys.executable, "-S", "-P", "-c", "import app"], {"PYTHONPATH": folders}
+    assert subprocess.run(command, env=env).returncode == 0
+
+
+MARKED = "import pytest\n@pytest.mark.benchmark\n" + TEST.replace("size, ", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = \"-m 'not benchmark' -ra\""),
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = [\n"-k",\n"not sum",\n]'),
+        ("py/setup.cfg", "[tool:pytest]\naddopts = --deselect=t/test_a.py"),
+        ("pytest.ini", "[pytest]\naddopts = -p no:benchmark --ignore-glob *_a.py"),
+        ("tox.ini", "[pytest]\naddopts = --benchmark-skip\n  # --cov=app"),
+    ],
+)
+@pytest.mark.slow
+def test_options_that_keep_benchmarks_out_of_test_runs_are_undone(repo, tmp_path, name, text):
+    command = configured(repo, {name: text, "py/t/test_a.py": MARKED}).benchmarks["pytest"].command
+    output = tmp_path / "out.json"
+    subprocess.run(command.replace("{output}", str(output)), shell=True, cwd=repo.root, check=True)
+    assert "test_sum" in output.read_text()
+
+
+def test_only_the_options_that_leave_tests_out_are_dropped(repo):
+    addopts = "[pytest]\naddopts = -m 'not benchmark' -p app.plugin -n 2 --import-mode=importlib"
+    config = configured(repo, {"pytest.ini": addopts, "t/test_a.py": TEST})
+    kept = "t -o 'addopts=-p app.plugin -n 2 --import-mode=importlib' -n0 --benchmark-only"
+    assert kept in config.benchmarks["pytest"].command
+
+
+def test_a_criterion_target_gets_the_features_that_it_requires(repo):
+    files = suites.criterion(1)
+    files["Cargo.toml"] += 'required-features = ["bulk", "dep/fast"]\n[[bench]]\nname = "more"\n'
+    files["Cargo.toml"] += 'harness = false\nrequired-features = ["bulk", "more"]\n'
+    config = configured(repo, files | {"benches/more.rs": "use criterion;"})
+    for command in (config.build, config.benchmarks["criterion"].command):
+        assert "--bench=sums --bench=more --features=bulk,dep/fast,more --" in command
+
+
+GOOGLE = """#include <benchmark/benchmark.h>
+static void BM_Idle(benchmark::State& state) { for (auto _ : state) {} }
+BENCHMARK(BM_Idle);
+"""
+CMAKE = {
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.10)
+        project(app CXX)
+        option(APP_BUILD_BENCHMARKS "Off by default" OFF)
+        set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/elsewhere)
+        add_executable(tool tool.cc)
+        if(APP_BUILD_BENCHMARKS)
+          add_subdirectory(perf)
+        endif()
+        """,
+    "tool.cc": "does not compile",
+    "perf/CMakeLists.txt": """
+        find_package(benchmark REQUIRED)
+        file(GLOB SOURCES *.cc)
+        # add_executable(old idle.cc)
+        add_executable(speed ${SOURCES})
+        target_link_libraries(speed
+          PRIVATE benchmark::benchmark_main)
+        """,
+    "perf/idle.cc": GOOGLE,
+}
+MAKE = "speed: idle.cc\n\tc++ -o $@ $< -lbenchmark_main -lbenchmark -lpthread\n"
+
+
+@suites.needs_google_benchmark
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [
+        pytest.param(
+            {f"my lib/{name}": text for name, text in CMAKE.items()}, marks=suites.needs("cmake")
+        ),
+        {"perf/idle.cc": GOOGLE, "perf/Makefile": MAKE, "other.cc": ""},
+        {"perf/idle.cc": GOOGLE},
+    ],
+)
+def test_a_google_benchmark_program_is_found_and_built(repo, files):
+    repo.commit(files)
+    assert configured(repo, {}).align
+    repo.commit({})
+    outcome = repo.check("HEAD")
+    assert (outcome.status, outcome.case["name"].split("/")[1]) == (0, "BM_Idle"), outcome.text
+
+
+def test_a_google_benchmark_whose_build_is_unknown_is_named(repo):
+    copy = {"deps/b/include/benchmark/benchmark.h": "", "deps/b/test/a.cc": GOOGLE}
+    repo.write({"perf/idle.cc": GOOGLE, "lib.cc": "", **copy})
+    outcome = perfwatch("init", cwd=repo.root)
+    assert outcome.status == 2
+    assert "Left out perf/idle.cc: it is not clear how it is built" in outcome.stderr
 
 
 def test_each_module_and_crate_below_the_root_is_a_benchmark(repo):
@@ -136,7 +279,7 @@ def test_each_module_and_crate_below_the_root_is_a_benchmark(repo):
     files |= {f"core/{name}": text for name, text in suites.criterion(1).items()}
     files["core/Cargo.toml"] += '[[bench]]\nname = "other"\nharness = false\n'
     config = configured(repo, files | {"core/benches/other.rs": "fn main() {}"})
-    assert config.benchmarks["api"].command.startswith("cd api && go test ")
+    assert (config.benchmarks["api"].go, config.align) == (("./api/...",), True)
     cargo = "cargo bench --manifest-path=core/Cargo.toml --bench=sums"
     assert config.benchmarks["core"].command.startswith(f"{cargo} -- ")
     assert (config.build, config.env) == (

@@ -1,6 +1,7 @@
 """Small projects with real benchmark suites. In each, `work` takes STEPS and `idle` is constant."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -8,6 +9,17 @@ import pytest
 def needs(*programs):
     missing = [name for name in programs if not shutil.which(name)]
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
+
+
+def has_google_benchmark():
+    probe = ["sh", "-c", "echo '#include <benchmark/benchmark.h>' | c++ -M -x c++ -"]
+    return subprocess.run(probe, capture_output=True).returncode == 0
+
+
+needs_google_benchmark = pytest.mark.skipif(
+    not has_google_benchmark(),
+    reason="not installed: Google Benchmark",
+)
 
 
 def go(steps):

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from perfwatch.errors import InputError
-from perfwatch.workflows.init.survey import ROOT, Suite, Survey, argument
+from perfwatch.workflows.init.survey import ROOT, Suite, Survey
 
 _GO_BENCHMARK = re.compile(r"^func Benchmark\w*\(\s*\w*\s*\*testing\.B\s*\)", re.MULTILINE)
-_GO_TEST = "go test -run '^$' -bench . -benchmem -benchtime 100ms ./..."
 # Whole seconds, since older releases take no fractions. perfwatch does not use the resamples.
 _SHORT_CALLS = "--noplot --warm-up-time 1 --measurement-time 1 --sample-size 10 --nresamples 1001"
 
@@ -28,14 +27,15 @@ def _go_suites(survey: Survey) -> Iterator[Suite]:
         for path in survey.holding("*_test.go", _GO_BENCHMARK)
     )
     for module in sorted(set(filter(None, owners))):
-        move = "" if module == ROOT else f"cd {shlex.quote(argument(module))} && "
-        settings = {"command": move + _GO_TEST, "format": "go"}
-        yield Suite(module.name or "go", f"Go benchmarks of {module / 'go.mod'}", settings)
+        settings = {"go": shlex.quote(f"./{module / '...'}")}
+        description = f"Go benchmarks of {module / 'go.mod'}"
+        yield Suite(module.name or "go", description, settings, is_native=True)
 
 
 def _criterion_suite(survey: Survey, manifest: PurePosixPath) -> Iterator[Suite]:
     # Named one by one, since the library's own test harness refuses Criterion's options.
-    targets = [f"--bench={name}" for name in _criterion_targets(survey, manifest)]
+    needs = dict(_criterion_targets(survey, manifest))
+    targets = [f"--bench={name}" for name in needs]
     if not targets:
         if any(path.is_relative_to(manifest.parent / "benches") for path in survey.paths):
             survey.passed_over.append(
@@ -43,18 +43,24 @@ def _criterion_suite(survey: Survey, manifest: PurePosixPath) -> Iterator[Suite]
             )
         return
     place = [] if manifest.parent == ROOT else [f"--manifest-path={manifest}"]
+    features = sorted({str(feature) for listed in needs.values() for feature in listed})
+    targets += [f"--features={','.join(features)}"] if features else []
     cargo = shlex.join(["cargo", "bench", *place, *targets])
     yield Suite(
         manifest.parent.name or "criterion",
         f"Criterion benchmarks of {manifest}",
         {"command": f"{cargo} -- {_SHORT_CALLS}", "format": "criterion"},
-        build=f"{cargo} --no-run",
+        is_native=True,
+        build=[f"{cargo} --no-run"],
         # With one target folder for both sides, cargo could take one's build for the other's.
         env={"CARGO_TARGET_DIR": "{root}/target"},
     )
 
 
-def _criterion_targets(survey: Survey, manifest: PurePosixPath) -> Iterator[str]:
+def _criterion_targets(
+    survey: Survey, manifest: PurePosixPath
+) -> Iterator[tuple[str, list[object]]]:
+    """Each with the features without which Cargo will not build it."""
     try:
         targets = tomllib.loads(survey.text(manifest)).get("bench")
     except tomllib.TOMLDecodeError as error:
@@ -64,4 +70,5 @@ def _criterion_targets(survey: Survey, manifest: PurePosixPath) -> Iterator[str]
             name = str(target.get("name"))
             paths = (str(target.get("path")), f"benches/{name}.rs", f"benches/{name}/main.rs")
             if any("criterion" in survey.text(manifest.parent / path).lower() for path in paths):
-                yield name
+                features = target.get("required-features")
+                yield name, features if isinstance(features, list) else []

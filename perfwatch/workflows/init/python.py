@@ -6,28 +6,29 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from perfwatch.workflows.init.survey import ROOT, Suite, Survey, argument
+from perfwatch.workflows.init.addopts import undoing_flags
+from perfwatch.workflows.init.survey import ROOT, Needs, Suite, Survey, argument
 
 _FIXTURE = re.compile(r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\bbenchmark\b", re.MULTILINE)
 _FIXTURE_USED = re.compile(r"\bbenchmark(?:\(|\.pedantic|\.weave)|@benchmark\b")
 _FUNCTION = re.compile(r"^def bench_\w+\(\s*(?:\)|\w+\s*(?::[^=,)]+)?=)", re.MULTILINE)
 _ASV_FUNCTION = re.compile(r"^[ \t]*def (?:time|peakmem)_\w+\(\s*(?:\)|self\b)", re.MULTILINE)
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_BENCHMARK_DIR = re.compile(r'"benchmark_dir"\s*:\s*"([^"]*)"')
-_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
-_ADDOPTS = re.compile(r"^addopts\s*[=:].*(?:\n[ \t].*)*", re.MULTILINE)
-# Workers switch pytest-benchmark off, and coverage would be timed with the code.
-_UNDONE = {r"""[\s"'=](-n|--numprocesses)""": "-n0", r"--cov\b": "--no-cov"}
-_GENERATES_CODE = re.compile(
-    r"^[^#\n]*(ext[_-]modules|cythonize|maturin|\bwrite_to\b|\bversion[_-]file\b)", re.MULTILINE
+_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
+# How setuptools, Poetry, maturin and PDM name the folder that holds the packages.
+_SOURCE_FOLDER = re.compile(
+    r"""(?:\b(?:where|from|python-source|package-dir)[ \t]*=[ \t]*\[?|(?:""|'')\s*[:=])"""
+    r"""[ \t]*["']?([\w./-]+)"""
 )
+_COMPILES = re.compile(r"^[^#\n]*(ext[_-]modules|cythonize|maturin)", re.MULTILINE)
+_WRITES_VERSION = re.compile(r"^[^#\n]*\b(write_to|version[_-]file)\b", re.MULTILINE)
 _METADATA = ".perfwatch-install"
 
 
 def find_suites(survey: Survey) -> Iterator[Suite]:
     folders = list(dict.fromkeys(_asv_folders(survey))) or _asv_packages(survey)
     for folder in folders:
-        yield Suite("asv", f"an asv suite in {folder}", {"python": str(folder)}, is_python=True)
+        yield Suite("asv", f"an asv suite in {folder}", {"python": str(folder)}, places=[folder])
     tests = [
         path for path in survey.holding("*.py", _FIXTURE) if _FIXTURE_USED.search(survey.text(path))
     ]
@@ -39,13 +40,23 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
         if path not in tests and not any(map(path.is_relative_to, folders))
     ]
     for place in _function_places(survey, functions):
-        yield Suite(place.stem, f"bench_* functions in {place}", {"python": str(place)}, True)
+        description = f"bench_* functions in {place}"
+        yield Suite(place.stem, description, {"python": str(place)}, places=[place])
+
+
+def _asv_configs(survey: Survey) -> list[PurePosixPath]:
+    return [*survey.named("asv.conf.json"), *survey.named("asv.conf.jsonc")]
+
+
+def _asv_setting(survey: Survey, config: PurePosixPath, key: str) -> str:
+    text = _STRING_OR_COMMENT.sub(r"\1", survey.text(config))
+    setting = re.search(rf'"{key}"\s*:\s*"([^"]*)"', text)
+    return setting[1] if setting else ""
 
 
 def _asv_folders(survey: Survey) -> Iterator[PurePosixPath]:
-    for config in (*survey.named("asv.conf.json"), *survey.named("asv.conf.jsonc")):
-        setting = _BENCHMARK_DIR.search(_STRING_OR_COMMENT.sub(r"\1", survey.text(config)))
-        named = config.parent / (setting[1] if setting else "benchmarks")
+    for config in _asv_configs(survey):
+        named = config.parent / (_asv_setting(survey, config, "benchmark_dir") or "benchmarks")
         folder = PurePosixPath(posixpath.normpath(named))
         if folder != ROOT and any(path.is_relative_to(folder) for path in survey.named("*.py")):
             yield folder
@@ -74,16 +85,14 @@ def _pytest_suite(survey: Survey, tests: Sequence[PurePosixPath]) -> Suite:
 
     places = set(map(place, tests))
     outermost = sorted(each for each in places if each.suffix or places.isdisjoint(each.parents))
-    addopts = " ".join(_ADDOPTS.findall("\n".join(map(survey.text, _PYTEST_SETTINGS))))
     words = ["python3", "-m", "pytest", *map(argument, outermost)]
-    words += [flag for pattern, flag in _UNDONE.items() if re.search(pattern, addopts)]
-    words += ["--benchmark-enable"] if "--benchmark-disable" in addopts else []
+    words += undoing_flags(survey, PurePosixPath(posixpath.commonpath(outermost)))
     words += ["--benchmark-only", "--benchmark-max-time=0.05"]
     return Suite(
         "pytest",
         f"pytest-benchmark tests in {', '.join(map(str, outermost))}",
         {"command": shlex.join(words) + " --benchmark-json={output}", "format": "pytest-benchmark"},
-        is_python=True,
+        places=outermost,
     )
 
 
@@ -97,16 +106,47 @@ def _function_places(survey: Survey, files: Sequence[PurePosixPath]) -> list[Pur
     return sorted(place for place in places if places.isdisjoint(place.parents))
 
 
-def import_settings(survey: Survey) -> tuple[str | None, dict[str, str]]:
-    """The build step and the environment. PYTHONPATH wins over an install, even an editable one."""
-    modules = [path for path in survey.named("*.py") if path.parts[0] == "src"]
-    is_package = PurePosixPath("src/__init__.py") in modules
-    search_path = "{root}/src" if modules and not is_package else "{root}"
-    if not any(
-        _GENERATES_CODE.search(survey.text(name)) for name in ("setup.py", "pyproject.toml")
-    ):
-        return None, {"PYTHONPATH": search_path}
+def import_settings(survey: Survey, suites: Sequence[Suite]) -> Needs:
+    """The build and the environment. PYTHONPATH wins over an install, even an editable one."""
+    projects = _projects(survey, [place for suite in suites for place in suite.places])
+    texts = {each: "\n".join(survey.text(each / name) for name in _PACKAGING) for each in projects}
+    folders = [_source_folder(survey, project, text) for project, text in texts.items()]
+    native = [project for project, text in texts.items() if _COMPILES.search(text)]
+    built = [each for each, text in texts.items() if each in native or _WRITES_VERSION.search(text)]
     # An editable build leaves extensions and version files in the tree; --target keeps it out of
     # the user's environment.
-    build = f"python3 -m pip install --quiet --no-deps --use-pep517 --target {_METADATA} -e ."
-    return build, {"PYTHONPATH": f"{search_path}:{{root}}/{_METADATA}"}
+    install = f"python3 -m pip install --quiet --no-deps --use-pep517 --target {_METADATA}"
+    targets = (shlex.quote(f"./{each}" if each != ROOT else ".") for each in built)
+    build = [" -e ".join([install, *targets])] if built else []
+    folders += [PurePosixPath(_METADATA)] if built else []
+    env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
+    return Needs(is_native=bool(native), build=build, env=env)
+
+
+def _projects(survey: Survey, places: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+    """The folders of the Python projects that the suites are likely to import."""
+    packaged = {
+        path.parent
+        for name in _PACKAGING
+        for path in survey.named(name)
+        # A pyproject.toml at the top of a larger repository may only set up its linters.
+        if name == "setup.py"
+        or re.search(r"(?m)^\[(project|metadata|build-system|tool\.poetry)\]", survey.text(path))
+    }
+    named = (
+        PurePosixPath(_asv_setting(survey, each, "repo_subdir")) for each in _asv_configs(survey)
+    )
+    found = {folder for folder in named if folder != ROOT and folder in packaged}
+    found |= {up for place in places for up in (place, *place.parents) if up in packaged}
+    found = found or {ROOT, *(each for each in packaged if len(each.parts) == 1)}
+    return sorted(found, reverse=True)
+
+
+def _source_folder(survey: Survey, project: PurePosixPath, packaging: str) -> PurePosixPath:
+    modules = survey.named("*.py")
+    for name in (*_SOURCE_FOLDER.findall(packaging), "src"):
+        folder = project / name
+        is_package = folder / "__init__.py" in modules
+        if not is_package and any(path.is_relative_to(folder) for path in modules):
+            return folder
+    return project

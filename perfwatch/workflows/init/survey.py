@@ -1,7 +1,7 @@
 """A repository's own files, and the record of a suite that was found among them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
@@ -15,16 +15,29 @@ ROOT = PurePosixPath()
 _NOT_OURS = {"vendor", "_vendor", "third_party", "node_modules", "site-packages", "testdata"}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What goes to the top level of the config."""
+
+    # There is code that is compiled to machine code.
+    is_native: bool = False
+    build: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
-class Suite:
+class Suite(Needs):
     name: str
     # Such as "an asv suite in benchmarks".
     description: str
     # Its entry under `benchmarks`.
     settings: Mapping[str, str]
-    is_python: bool = False
-    build: str | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
+    # Where its Python files are.
+    places: Sequence[PurePosixPath] = ()
+
+    @property
+    def is_python(self) -> bool:
+        return bool(self.places)
 
 
 class Survey:

@@ -14,7 +14,7 @@ from perfwatch.config.load import CONFIG_NAMES
 from perfwatch.errors import ConfigError
 from perfwatch.files import write_text
 from perfwatch.forges.recipes import pull_request_workflow
-from perfwatch.workflows.init import compiled, python
+from perfwatch.workflows.init import compiled, google, python
 from perfwatch.workflows.init.survey import Suite, Survey
 
 _WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
@@ -22,11 +22,14 @@ _OPENING = """\
 # `perfwatch check` compares the working tree with the default branch.
 threshold: 5%  # a larger slowdown fails the check
 budget: 10m  # the most time to spend measuring
+select: changed  # benchmarks that run no changed code pass without being timed
+dependencies: per-side  # if the dependency files differ, each side installs its own
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
 """
 _NO_SUITE = """\
-Found no asv, pytest-benchmark, Go or Criterion suite and no bench_* function in {root}, so \
-nothing was written. To time a command, save this as perfwatch.yml and run `perfwatch init` again:
+Found no asv, pytest-benchmark, Go, Google Benchmark or Criterion suite and no bench_* function \
+in {root}, so nothing was written. To time a command, save this as perfwatch.yml and run \
+`perfwatch init` again:
 
 benchmarks:
   main:
@@ -55,7 +58,7 @@ def init(start: Path) -> Setup:
     config = _existing(root, CONFIG_NAMES)
     if config is None:
         survey = Survey(repository)
-        suites = [*python.find_suites(survey), *compiled.find_suites(survey)]
+        suites = [each for kind in (python, compiled, google) for each in kind.find_suites(survey)]
         passed_over = survey.passed_over
         if not suites:
             raise ConfigError("\n".join([*passed_over, _NO_SUITE.format(root=root)]))
@@ -77,10 +80,12 @@ def _write(path: Path, text: str) -> Placed:
 
 def _config(survey: Survey, suites: Sequence[Suite]) -> Iterator[str]:
     has_python = any(suite.is_python for suite in suites)
-    first, env = python.import_settings(survey) if has_python else (None, {})
-    steps = [step for step in (first, *(suite.build for suite in suites)) if step]
-    env |= {name: value for suite in suites for name, value in suite.env.items()}
+    needs = [python.import_settings(survey, suites), *suites] if has_python else suites
+    steps = dict.fromkeys(step for each in needs for step in each.build)
+    env = {name: value for each in needs for name, value in each.env.items()}
     yield _OPENING
+    if any(each.is_native for each in needs):
+        yield "align: true  # so that compiled code which only moved raises no false alarm\n"
     if steps:
         yield "\n# Runs once for each side, in a tree that lacks what git ignores.\n"
         yield _yaml({"build": " && ".join(steps)})

@@ -1,0 +1,1 @@
+"""Go and Google Benchmark programs, run one benchmark a process."""

@@ -1,0 +1,106 @@
+"""Building the test binaries of `go: PACKAGES`, with a CPU clock in Go's benchmark timer.
+
+Go's timer reads the wall clock, which on a shared core counts the other side's turns too. The
+process's CPU time counts what `ResetTimer` and `StopTimer` leave out. So the binaries are built
+with an overlay, in which package `testing` also reads the CPU time wherever it reads its clock.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from perfwatch.checkout.scratch import short_digest
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.site import Site
+
+FOLDER = ".perfwatch-go"
+_BENCHMARK = re.compile(rb"^[ \t]*func\s+Benchmark(?![a-z])", re.MULTILINE)
+_TEST_FILES = ("TestGoFiles", "XTestGoFiles", "InvalidGoFiles")
+# Each stays on its line, so that stack traces still fit Go's source.
+_HOOKS = {
+    r"\tb\.N = n\n": r"perfwatchCall();\g<0>",
+    r"\tb\.start = .*": r"\g<0>; perfwatchStart()",
+    r"\tb\.duration \+= .*": r"\g<0>; perfwatchStop()",
+    r"\tb\.duration = 0": r"\g<0>; perfwatchReset()",
+    r"\tb\.result = BenchmarkResult\{b\.N": r"perfwatchReport(b);\g<0>",
+    r"func \(b \*B\) RunParallel\(.*\{": r"\g<0> perfwatch.parallel = 1",
+}
+
+# Runs a command of the build in a folder. Raises BuildError.
+Step = Callable[[Sequence[str], Path], Run]
+
+
+def build_test_binaries(name: str, patterns: Sequence[str], site: Site, step: Step) -> None:
+    def go(start: Path, *arguments: str) -> str:
+        return step(("go", *arguments), start).stdout.read_text("utf-8", "replace")
+
+    (folder := _folder(name, site)).mkdir(parents=True)
+    found: dict[str, dict[str, tuple[str, str]]] = {}
+    for pattern in patterns:
+        found[pattern] = {}
+        start, inner = _split(pattern, site.folder)
+        if not start.is_dir() or not _in_module(start, site.root):
+            continue
+        packages = list(filter(_has_benchmarks, _objects(go(start, "list", "-e", "-json", inner))))
+        root, modules = go(start, "env", "GOROOT", "GOMODCACHE").splitlines()
+        overlay = _overlay(root, modules, site.root.parents[1])
+        for package in packages:
+            path = package["ImportPath"]
+            binary = folder / short_digest(path) / f"{Path(path).name}.test"
+            if not binary.exists():
+                go(start, "test", "-c", "-vet=off", *overlay, "-o", str(binary), path)
+            found[pattern][path] = (str(binary), package["Dir"])
+    (folder / "packages.json").write_text(json.dumps(found))
+
+
+def built_packages(name: str, site: Site) -> dict[str, dict[str, tuple[str, str]]]:
+    """For each pattern, the binary and the folder of each package that has benchmarks."""
+    return dict(json.loads((_folder(name, site) / "packages.json").read_text()))
+
+
+def _folder(name: str, site: Site) -> Path:
+    return site.root / FOLDER / short_digest(name)
+
+
+def _split(pattern: str, folder: Path) -> tuple[Path, str]:
+    """Go starts in the folder that a pattern names, which may be a module of its own."""
+    place = folder / pattern.removesuffix("...")
+    if "..." in pattern.removesuffix("/...") or not (pattern.startswith(".") or place.is_dir()):
+        return folder, pattern
+    return Path(os.path.normpath(place)), "./..." if pattern.endswith("...") else "."
+
+
+def _in_module(start: Path, root: Path) -> bool:
+    folders = (each for each in (start, *start.parents) if each.is_relative_to(root))
+    return any((each / name).exists() for each in folders for name in ("go.mod", "go.work"))
+
+
+def _objects(text: str) -> Iterator[Any]:
+    return map(json.loads, re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL))
+
+
+def _has_benchmarks(package: Any) -> bool:
+    names = (name for key in _TEST_FILES for name in package.get(key, ()))
+    return any(_BENCHMARK.search(Path(package["Dir"], name).read_bytes()) for name in names)
+
+
+def _overlay(root: str, modules: str, workspace: Path) -> list[str]:
+    """The flag, or none for a Go whose timer has another shape or that takes no overlay."""
+    original = Path(root, "src", "testing", "benchmark.go")
+    text = original.read_text("utf-8")
+    # A toolchain that Go has downloaded lies among the modules, which cannot be overlaid.
+    if original.is_relative_to(modules) or not all(re.search(hook, text) for hook in _HOOKS):
+        return []
+    for hook, replacement in _HOOKS.items():
+        text = re.sub(hook, replacement, text)
+    (folder := workspace / "go-overlay" / short_digest(root)).mkdir(parents=True, exist_ok=True)
+    (folder / original.name).write_text(text, "utf-8")
+    files = {
+        str(original): str(folder / original.name),
+        str(original.with_name("perfwatch.go")): str(Path(__file__).with_name("clock.go.txt")),
+    }
+    (folder / "overlay.json").write_text(json.dumps({"Replace": files}))
+    return [f"-overlay={folder / 'overlay.json'}"]

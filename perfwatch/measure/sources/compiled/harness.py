@@ -1,0 +1,96 @@
+"""What perfwatch needs to know of a compiled benchmark harness."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Command, Run, output_tail
+from perfwatch.measure.process.runner import Lane
+from perfwatch.model.result import SideName
+
+
+class Program(NamedTuple):
+    side: SideName
+    path: Path
+    # Where it runs.
+    folder: Path
+    # What the names of its cases start with, such as `suite/` or `suite/package.`.
+    prefix: str
+
+
+@dataclass
+class Listing:
+    """A program's benchmarks, by the harness's own names."""
+
+    names: list[str] = field(default_factory=list)
+    # The runs that failed, by the benchmark whose parts they were to list. "" is the program.
+    broken: dict[str, Run] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of the part that the harness times. The times are those of one iteration."""
+
+    iterations: int
+    wall_s: float
+    cpu_s: float
+    # Why the CPU time does not tell how long it takes, to follow "because".
+    needs_wall: str = ""
+    others: Mapping[str, float] = field(default_factory=dict)
+    # Where the harness can tell: the most that it can have waited, and the part of the wall time
+    # in which it queued for a core.
+    most_waited_s: float = math.inf
+    queued_share: float = 0
+
+
+class Harness(Protocol):
+    # The units by metric. The first is the time.
+    metrics: Mapping[str, str]
+    # How far a garbage collector lets the sizes of like processes differ, as a fraction.
+    size_noise: float
+
+    def programs(self, side: SideName) -> Sequence[Program]: ...
+
+    def missing(self) -> Sequence[str]:
+        """What the config names and the candidate lacks, each as a fact and its remedy."""
+
+    def list(self, program: Program, *, exercise: bool) -> Listing:
+        """`exercise` also runs each benchmark briefly."""
+
+    def command(
+        self, lane: Lane, program: Program, name: str, seed: int, seconds: float, iterations: int
+    ) -> Command:
+        """With 0 iterations, or if it cannot be told a number, it runs for about `seconds`."""
+
+    def read(self, lane: Lane, program: Program, name: str, run: Run) -> Run:
+        """With `Figures` as its report, None if the benchmark skipped itself, or a problem."""
+
+
+def command_of(
+    plan: Plan, lane: Lane, program: Program, arguments: Sequence[str], seed: int = 1
+) -> Command:
+    """The arguments are passed as they are: a benchmark's name may look like a placeholder."""
+    usual = lane.command(plan.task(plan.name), program.side, [seed])
+    env = {**usual.env, "PWD": str(program.folder)}
+    return Command((str(program.path), *arguments), program.folder, env, usual.logs)
+
+
+def run_alone(plan: Plan, lane: Lane, command: Command) -> Run:
+    return lane.launcher.run([command], plan.task(plan.name).timeout_s)[0]
+
+
+def printed(run: Run) -> str:
+    return run.stdout.read_text("utf-8", "replace")
+
+
+def failed(run: Run, problem: str) -> Run:
+    return replace(run, problem=problem, output=output_tail(run.stdout.parent))
+
+
+def groups(program: Program, name: str) -> list[str]:
+    """The case's whole name, and those of the benchmarks that it is a part of."""
+    levels = name.split("/")
+    return [program.prefix + "/".join(levels[:depth]) for depth in range(len(levels), 0, -1)]
