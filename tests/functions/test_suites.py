@@ -1,29 +1,14 @@
 """Suites in real repositories. Verdicts rest on exact values or on very large changes."""
 
-import json
-import sys
 from statistics import median
 
 import pytest
 
 from perfwatch.measure.process.machine import can_share_core
+from tests.support.functions import check, verdicts
 
 TRACK = "import lib\ndef track_n(): return lib.N\n"
 needs_pinning = pytest.mark.skipif(not can_share_core(), reason="cannot pin to a core")
-
-
-def check(repo, files, *arguments, changed=None, python="bench/suite.py", **settings):
-    """`lib.N` is 1 on the baseline and 5 on the candidate."""
-    benchmark = {"python": python, "interpreter": sys.executable, **settings}
-    files = {python: files} if isinstance(files, str) else files
-    config = json.dumps({"benchmarks": {"s": benchmark}})
-    repo.commit({"perfwatch.yml": config, "lib.py": "N = 1\n", **files})
-    repo.write({"lib.py": "N = 5\n", **(changed or {})})
-    return repo.check("HEAD", *arguments)
-
-
-def verdicts(outcome):
-    return {case["name"]: case["verdict"] for case in outcome.cases}
 
 
 def ratio(case):

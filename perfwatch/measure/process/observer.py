@@ -8,6 +8,7 @@ import math
 import os
 import select
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from io import RawIOBase
@@ -30,6 +31,7 @@ class Thread(NamedTuple):
     # How often it has gone to sleep.
     sleeps: int
     cpu_s: float
+    queued_s: float = 0.0
 
     @property
     def runnable(self) -> bool:
@@ -50,6 +52,8 @@ class Timeline:
         self.cpu_s = self.span_s = 0.0
         self._last: Threads = {}
         self._reached: dict[int, float] = {}
+        # How long each thread has run or queued.
+        self.busy_s: dict[int, float] = defaultdict(float)
 
     def add(self, threads: Threads) -> None:
         last, self._last = self._last, threads
@@ -61,6 +65,7 @@ class Timeline:
             before = last.get(tid, Thread(b"", -1, 0.0))
             worked = max(0.0, thread.cpu_s - before.cpu_s)
             self.cpu_s += worked
+            self.busy_s[tid] += worked + thread.queued_s - before.queued_s
             if before.runnable and thread.runnable and before.sleeps == thread.sleeps:
                 self._reached[tid] += worked
             else:
@@ -76,12 +81,13 @@ class Observer:
         """`timed_process` gives its id, or 0 while what it does is not being timed."""
         self._timed_process = timed_process
         self._timeline = Timeline()
-        self._asleep_s = self._idle_s = 0.0
+        self._watched_s = self._asleep_s = self._idle_s = 0.0
 
     def sample(self, elapsed_s: float) -> None:
         pid = self._timed_process()
         threads = _threads_under(pid) if pid else {}
         self._timeline.add(threads)
+        self._watched_s += elapsed_s * bool(threads)
         if pid not in threads or threads[pid].state not in (b"S", b"D"):
             return
         idle = not any(thread.runnable for thread in threads.values())
@@ -95,7 +101,10 @@ class Observer:
     def activity(self) -> Activity:
         cpu_s, span_s = self._timeline.cpu_s, self._timeline.span_s
         serial = max(span_s / cpu_s, 1 / core_count()) if cpu_s else 1.0
-        return Activity(self._idle_s / self._asleep_s if self._asleep_s else None, 1 - serial)
+        # One sample can stand for a long time on a busy machine, but the kernel's counts are exact.
+        most_idle_s = self._watched_s - max(self._timeline.busy_s.values(), default=0)
+        idle_s = max(0.0, min(self._idle_s, most_idle_s))
+        return Activity(idle_s / self._asleep_s if self._asleep_s else None, 1 - serial)
 
 
 def observe_until(
@@ -136,7 +145,7 @@ def _threads_under(pid: int) -> Threads:
                 threads[int(tid)] = Thread(
                     status.partition(b"\nState:\t")[2][:1],
                     int(status.partition(b"\nvoluntary_ctxt_switches:")[2].split()[0]),
-                    int(_read(f"{folder}/schedstat").split()[0]) / 1e9,
+                    *(int(ns) / 1e9 for ns in _read(f"{folder}/schedstat").split()[:2]),
                 )
                 processes += map(int, _read(f"{folder}/children").split())
     return threads

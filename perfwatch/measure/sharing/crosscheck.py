@@ -67,7 +67,7 @@ def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     reason = "they wait longer or shorter when they have company"
     # Not the median: two runs of one side that want one lock wait in only half of the pairs.
     waits = sorted(map(_waited, company), reverse=True)
-    yield reason, _waited, waits[len(waits) // 4], half * time_s
+    yield reason, _waited, waits[len(waits) // 3], half * time_s
     reason = "one side gains more from spare cores than the other"
     yield reason, _overlap_change, median(map(_overlap_change, company)), half
     reason = "the change read differently when each side ran alone"
