@@ -1,6 +1,5 @@
 """When to look, and how much of alpha each test may spend."""
 
-import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cache
@@ -9,25 +8,8 @@ from typing import NamedTuple, Self
 from perfwatch.model.sampling import MAX_PAIRS
 
 # Close together where a quiet case is cleared or proven, and then each a third or so further on.
-LOOKS = (
-    6,
-    7,
-    8,
-    *range(10, 21, 2),
-    24,
-    30,
-    40,
-    54,
-    72,
-    100,
-    130,
-    170,
-    226,
-    340,
-    500,
-    750,
-    MAX_PAIRS,
-)
+_EARLY_LOOKS = (6, 7, 8, 10, 12, 14, 16, 18, 20, 22, 24)
+LOOKS = (*_EARLY_LOOKS, 30, 40, 54, 72, 100, 130, 170, 226, 340, 500, 750, MAX_PAIRS)
 
 EXACT_PAIRS = 2
 # Enough to see which cases look worst.
@@ -50,7 +32,7 @@ NEVER = -1.0
 # The parts of a test's alpha. They add up to 1.
 _FOR_LOOKS, _FOR_LAST_LOOK, _FOR_MEANS, _FOR_SLOW_RUNS = 0.8, 0.05, 0.05, 0.1
 _MEAN_LOOKS = sum(look >= FEWEST_MEAN_PAIRS for look in LOOKS) + 1
-_LAST_EARLY_LOOK = 8
+_LAST_BOLD_LOOK = 8
 
 
 class Clearing(NamedTuple):
@@ -63,9 +45,9 @@ class Clearing(NamedTuple):
     def at(cls, pairs: int) -> Self:
         """Over all looks these miss at most 15% and 1%, whatever the noise.
 
-        Half of that is spent on the first looks, where most cases end. Six pairs can reach 3/64.
+        The levels are highest at the first looks, where most cases end. Six pairs can reach 3/64.
         """
-        return cls(0.047, 0.002) if pairs <= _LAST_EARLY_LOOK else cls(0.015, 0.0005)
+        return cls(0.047, 0.002) if pairs <= _LAST_BOLD_LOOK else cls(0.015, 0.0005)
 
     def for_means(self) -> Self:
         return self._replace(once=RULED_OUT_BY_MEANS)
@@ -124,9 +106,9 @@ class Allowance:
 
 @cache
 def _parts(first: int) -> dict[int, float]:
-    """Early looks get more, since there each halving of the level costs a whole pair of few."""
+    """Early looks get more, since one more pair matters most where there are few."""
     looks = [look for look in LOOKS if look >= first]
-    weights = [1 / math.sqrt(place + 1) for place in range(len(looks))]
+    weights = [(place + 1) ** (-2 / 3) for place in range(len(looks))]
     return {look: _FOR_LOOKS * w / sum(weights) for look, w in zip(looks, weights, strict=True)}
 
 

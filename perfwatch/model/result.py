@@ -112,6 +112,8 @@ class CaseResult(Record):
     candidate: tuple[float, ...] = ()
     clock: str | None = None
     method: str | None = None
+    # Which rules it was judged by: `timing`, `count` or `exact`.
+    kind: str | None = None
     threshold: Threshold | None = None
     # Cases with the same job were measured by the same processes.
     job: str | None = None

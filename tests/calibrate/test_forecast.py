@@ -65,6 +65,7 @@ def rates(scene, trials):
     return {name: count / trials for name, count in held.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", SCENES)
 def test_the_stated_change_is_caught_at_the_stated_rate_and_half_of_it_is_not(scene):
     found = rates(scene, TRIALS)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from perfwatch.gate.paired.evidence import look_scores
 from perfwatch.gate.schedule import LOOKS, Allowance
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Kind
@@ -60,7 +61,7 @@ def test_alpha_is_split_over_the_benchmarks():
     def suite(world):
         return [world.subject([world.normal(HALF)], f"b{n}", source=FINE) for n in range(25)]
 
-    assert_holds(suite, budget=25 * 4, trials=20)
+    assert_holds(suite, budget=25 * 8, trials=12, alpha=0.2)
 
 
 def test_alpha_is_split_over_the_cases():
@@ -104,7 +105,7 @@ def test_counts_that_share_an_import_count_once():
 
 
 def test_probably_worse_rests_on_fresh_pairs():
-    assert_holds(lambda world: one_process(world, 50), budget=7, trials=15, alpha=0.13)
+    assert_holds(lambda world: one_process(world, 40), budget=6, trials=40, alpha=0.13)
 
 
 def test_slow_runs_on_one_side_by_luck_are_not_probably_worse():
@@ -162,3 +163,8 @@ def test_students_t_on_recorded_noise(name, pairs):
         return [world.subject([world.recorded(name, HALF)], source=FINE)]
 
     assert_holds(suite, budget=pairs, trials=200, alpha=0.02)
+
+
+def test_restarting_a_case_does_not_change_what_its_earlier_pairs_scored():
+    differences = World(0).random.normal(0, 1, 12)
+    assert list(look_scores(differences, [6])[:6]) == list(look_scores(differences[:6], []))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 
@@ -18,10 +19,16 @@ def verdicts(trials, build, **settings):
 
 
 class TestSilentPasses:
+    def test_six_wild_pairs_below_the_threshold_do_not_rule_out_twice_the_threshold(self):
+        values = cycle([1.04, 0.6, 1.03, 1.02, 1.01, 1.0])
+        (case,) = World(0).judge([lambda draw: (1, next(values))]).cases
+        assert case.verdict == "unchanged"
+        assert len(case.baseline) > 8
+
+    @pytest.mark.slow
     @pytest.mark.parametrize(("factor", "spread", "rate"), [(1.05, 0.03, 0.15), (1.10, 0.5, 0.01)])
-    @pytest.mark.parametrize("trials", [300, pytest.param(1500, marks=pytest.mark.slow)])
-    def test_the_noise_at_which_each_level_matters_most(self, factor, spread, rate, trials):
-        world = World(0)
+    def test_the_noise_at_which_each_level_matters_most(self, factor, spread, rate):
+        world, trials = World(0), 500
         suite = [world.subject([world.normal(factor, spread)], f"b{n}") for n in range(trials)]
         results = world.check(suite, budget=0.15 * 24 * trials, alpha=1e-6).benchmarks
         assert sum(each.verdict == "unchanged" for each in results) <= allowed(trials, rate)

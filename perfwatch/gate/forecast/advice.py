@@ -12,7 +12,7 @@ from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.schedule import EXACT_PAIRS, LOOKS, Shares
 from perfwatch.model.calibration import Forecast
 from perfwatch.model.result import BenchmarkResult, CaseResult, Policy, Threshold
-from perfwatch.model.sampling import MEAN_METHOD, Case, Kind
+from perfwatch.model.sampling import Case, Kind
 
 FEWEST_PAIRS = 6
 # Pairs that a check of timings pays for and then drops.
@@ -53,18 +53,10 @@ def _pairs_by_job(cases: Sequence[CaseResult]) -> list[int]:
 
 def _evidence(result: CaseResult) -> Evidence:
     assert result.threshold is not None
-    case = Case(
-        result.name, result.metric, result.unit, result.better, _kind(result), result.threshold
-    )
+    assert result.kind is not None
+    kind = Kind[result.kind.upper()]
+    case = Case(result.name, result.metric, result.unit, result.better, kind, result.threshold)
     return Evidence(case, np.array(result.baseline), np.array(result.candidate))
-
-
-def _kind(case: CaseResult) -> Kind:
-    if case.method == EXACT_METHOD:
-        return Kind.EXACT
-    # Counts have no method before their first look, and timings can be judged on the mean.
-    timing = case.unit == "s" or any(note.startswith("judged on the mean") for note in case.notes)
-    return Kind.COUNT if case.method in (MEAN_METHOD, None) and not timing else Kind.TIMING
 
 
 def _deciding_noise(family: Sequence[Evidence], *, together: bool) -> tuple[str | None, Noise]:

@@ -90,6 +90,7 @@ class Track:
             baseline=tuple(reading[0] for reading in readings),
             candidate=tuple(reading[1] for reading in readings),
             method=method,
+            kind=case.kind.name.lower(),
             threshold=case.threshold,
             job=self.job,
             seeds=tuple(self.seeds),
