@@ -120,3 +120,14 @@ def test_min_pairs_cannot_be_lowered(world):
 
     subject.source.take = wavering
     assert len(world.check([subject]).benchmarks[0].cases[0].baseline) == 30
+
+
+def test_cases_that_are_nearly_proven_run_on_after_the_joiner(world):
+    (result,) = world.check([world.suite([world.normal(2)] * 30)]).benchmarks
+    assert {case.verdict for case in result.cases} == {"regressed"}
+
+
+def test_a_job_that_only_holds_notes_is_no_case(world):
+    subject = world.subject([constant()] * 3, source={"cost": 10})
+    subject.source.jobs["suite"] = JobState([], "none", ended=Verdict.NEW)
+    assert "in 3 of its 3 cases" in world.check([subject], budget=15).errors[0]

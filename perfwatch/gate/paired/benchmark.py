@@ -44,7 +44,8 @@ class BenchmarkRun:
 
     @property
     def cases(self) -> int:
-        return sum(len(job.tracks) + len(job.state.unpaired) + job.is_unknown for job in self.jobs)
+        known = sum(len(job.tracks) + len(job.state.unpaired) for job in self.jobs)
+        return known + sum(job.is_unknown for job in self.open_jobs)
 
     @property
     def open_cases(self) -> int:

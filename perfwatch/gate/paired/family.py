@@ -7,6 +7,7 @@ from dataclasses import replace
 from perfwatch.gate.paired import joined
 from perfwatch.gate.paired.case import (
     LOOKED_BETTER,
+    LOOKED_WORSE,
     RANK_METHOD,
     SLOW_METHOD,
     Finding,
@@ -42,6 +43,8 @@ NOT_CLEARED = "the benchmark as a whole was not cleared"
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
 # Of a family of timings' alpha. The rest is the joiner's.
 _FOR_SUSPECTS = 0.5
+# A case this close goes on after the joiner's verdict, so that the report can name it.
+_NEARLY_PROVEN = 0.001
 
 
 class Family:
@@ -248,6 +251,8 @@ class Family:
             track.verdict = finding.verdict
             return None
         if self.joined_verdict is Verdict.REGRESSED:
+            if finding.doubt == LOOKED_WORSE and finding.pvalue <= _NEARLY_PROVEN and not last:
+                return finding.doubt
             track.verdict, track.excused = finding.verdict, True
             return None
         if len(track.rows) < max(self._subject.min_pairs, track.min_pairs):
