@@ -8,7 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from scratch import check, commit, repository
+from scratch import THIS_PERFWATCH, check, commit, repository
 
 KERNELS = Path(__file__).with_name("layout_kernels.c").read_text()
 CONFIG = """\
@@ -35,10 +35,11 @@ def main() -> int:
         f"{lines}-lines": {"usage.c": usage(1 + lines)} for lines in range(1, options.edits + 1)
     }
     edits["slower"] = {"usage.c": usage(3), "kernels.c": KERNELS.replace("i < 20000", "i < 22000")}
+    other = [options.released] if options.released else THIS_PERFWATCH
     wrong = 0
     for label, program, setting in (
-        ("align: true", None, "align: true\n"),
-        ("released" if options.released else "no align", options.released, ""),
+        ("align: true", THIS_PERFWATCH, "align: true\n"),
+        ("released" if options.released else "no align", other, ""),
     ):
         with repository() as root:
             files = {"usage.c": usage(1), "kernels.c": KERNELS, "perfwatch.yml": CONFIG + setting}
