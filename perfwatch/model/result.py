@@ -12,6 +12,8 @@ from perfwatch.model.caveat import Caveat, CaveatKind
 FORMAT_VERSION = 1
 # The `method` of a case that was cleared without timing, since it runs no changed code.
 SAME_CODE_METHOD = "same-code"
+# The `method` of a case that neither side runs. Its verdict is `new`, which decides nothing.
+SKIPPED_METHOD = "skipped"
 
 Better = Literal["lower", "higher"]
 SideName = Literal["baseline", "candidate"]
@@ -128,6 +130,10 @@ class CaseResult(Record):
     @property
     def is_same_code(self) -> bool:
         return self.verdict is Verdict.UNCHANGED and self.method == SAME_CODE_METHOD
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.method == SKIPPED_METHOD
 
 
 class BenchmarkResult(Record):

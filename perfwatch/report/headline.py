@@ -61,9 +61,8 @@ def is_complete(result: Result) -> bool:
 
 def _counts(result: Result, doubts: list[Doubt]) -> str:
     tally = result.tally
-    cases = Counter(
-        case.verdict for each in result.benchmarks for case in each.cases if not case.is_same_code
-    )
+    every = list(result.each_case())
+    cases = Counter(case.verdict for case in every if not (case.is_same_code or case.is_skipped))
     # Cases can regress together while none does alone, and a suite can fail before it has any.
     wholes = Counter(
         each.verdict
@@ -80,6 +79,8 @@ def _counts(result: Result, doubts: list[Doubt]) -> str:
             parts.append(f"{len(doubts):,} of {plural(tally.cases, 'case')} unsettled ({details})")
         elif cases[verdict] and verdict not in UNSETTLED:
             parts.append(f"{cases[verdict]:,} {verdict}")
+    if skipped := sum(case.is_skipped for case in every):
+        parts.append(f"{skipped:,} skipped on both sides")
     if tally.same_code:
         parts.append(f"{tally.same_code:,} with the same code and so not timed")
     total = f" ({tally.cases:,} cases)" if tally.cases > 1 and not doubts else ""

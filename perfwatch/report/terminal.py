@@ -98,7 +98,7 @@ def _table(rows: tuple[Row, ...]) -> Table:
         figures = (row.change, row.baseline, row.candidate, row.interval)
         table.add_row(
             Text(one_line(row.name)),
-            Text(row.verdict, style=_COLOURS.get(row.verdict, "")),
+            Text(row.outcome, style=_COLOURS.get(row.verdict, "")),
             *(Text(one_line(figure)) for figure in figures),
         )
     return table

@@ -47,6 +47,11 @@ class Row:
     threshold: str = ""
     pairs: str = ""
     measured: str = ""
+    skipped: bool = False
+
+    @property
+    def outcome(self) -> str:
+        return "skipped" if self.skipped else self.verdict
 
 
 @dataclass(frozen=True)
@@ -204,6 +209,7 @@ def _row(case: CaseResult) -> Row:
         threshold=format_threshold(case.threshold) if case.threshold else "",
         pairs="/".join(sizes),
         measured=wording.describe_measuring(case),
+        skipped=case.is_skipped,
     )
 
 

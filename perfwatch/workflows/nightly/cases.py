@@ -39,7 +39,8 @@ def _with_lost_cases(
     failures = []
     for index, case in enumerate(cases):
         known = (case.name.removeprefix(benchmark.name), case.metric) in anchored
-        if case.verdict is Verdict.NEW and (known or (none_ran and not anchored)):
+        is_new = case.verdict is Verdict.NEW and not case.is_skipped
+        if is_new and (known or (none_ran and not anchored)):
             cases[index] = case.model_copy(update={"verdict": Verdict.FAILED})
             failures.append(Failure(side="baseline", case=case.name, reason=reason))
     if not failures:

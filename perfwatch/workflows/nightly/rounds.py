@@ -201,7 +201,8 @@ def _broken_at_baseline(each: Round) -> list[tuple[Sequence[str], str]]:
 
 
 def _unanchored_cases(each: Round, benchmarks: Sequence[BenchmarkResult]) -> list[str]:
-    new = [case.name for one in benchmarks for case in one.cases if case.verdict is Verdict.NEW]
+    cases = (case for one in benchmarks for case in one.cases if not case.is_skipped)
+    new = [case.name for case in cases if case.verdict is Verdict.NEW]
     if not (new and each.is_anchor) or each.is_with_itself:
         return []
     return [

@@ -10,7 +10,7 @@ from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sharing.records import Rung
 from perfwatch.measure.sources.compiled.harness import Figures, Harness, Program, failed
 from perfwatch.measure.sources.job import Job, Place, timing_terms
-from perfwatch.model.result import CaseResult, SideName, Verdict
+from perfwatch.model.result import SKIPPED_METHOD, CaseResult, SideName, Verdict
 from perfwatch.model.sampling import Case, Draw, Kind, Pair, Reading
 
 # A short run finds the pace. A measured one lasts several turns on a shared core.
@@ -107,7 +107,8 @@ class CompiledJob(Job):
             self.state.notes += [
                 f"the {side} skips it" for side in self._programs if side not in ran
             ]
-            self.end(Verdict.REMOVED if "baseline" in ran else Verdict.NEW)
+            verdict = Verdict.REMOVED if "baseline" in ran else Verdict.NEW
+            self.end(verdict, None if ran else SKIPPED_METHOD)
             return
         self.state.cases += [
             Case(

@@ -52,6 +52,10 @@ class Function:
         return self.prefix != "mem"
 
     @property
+    def runs(self) -> bool:
+        return self.is_supported and not self.skipped
+
+    @property
     def measured(self) -> tuple[str, str, float]:
         """The metric, its base unit and the factor that leads there."""
         if self.prefix == "track":

@@ -13,7 +13,15 @@ from perfwatch.measure.sources.functions.process import Request
 from perfwatch.measure.sources.functions.workers import Errand, Workers
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.measure.sources.reliability import failed_sides
-from perfwatch.model.result import SIDES, Better, CaseResult, Failure, SideName, Verdict
+from perfwatch.model.result import (
+    SIDES,
+    SKIPPED_METHOD,
+    Better,
+    CaseResult,
+    Failure,
+    SideName,
+    Verdict,
+)
 from perfwatch.model.sampling import Case, Draw, Kind, Pair
 
 _SKIPS_AT_TIMES = "was skipped, or returned NaN, in some runs only. Make it do so always or never."
@@ -32,7 +40,7 @@ class FunctionJob(Job):
         self.state.group = f"{plan.name}/{self.function.place[0]}"
         self.skipped = False
         self._has_run = self._isolated = False
-        self._keep_if_on_both({side for side, each in entries.items() if not each.function.skipped})
+        self._keep_if_on_both({side for side, each in entries.items() if each.function.runs})
 
     @abstractmethod
     def request(self, place: Place, side: SideName) -> Request:
@@ -109,7 +117,7 @@ class FunctionJob(Job):
 
     def end(self, verdict: Verdict) -> None:
         self.state.ended = verdict
-        if not self.state.cases and not self.skipped:
+        if not self.state.cases:
             metric, unit, _ = self.function.measured
             self.state.unpaired[:] = [
                 CaseResult(
@@ -119,6 +127,7 @@ class FunctionJob(Job):
                     better=self._better,
                     mode="",
                     verdict=verdict,
+                    method=SKIPPED_METHOD if self.skipped else None,
                     notes=tuple(self.state.notes),
                 )
             ]
@@ -141,8 +150,8 @@ class FunctionJob(Job):
 
     def _keep_if_on_both(self, sides: set[SideName]) -> None:
         if not sides:
-            # The one verdict that cannot change the benchmark's.
-            self.skipped, self.state.ended = True, Verdict.NEW
+            self.skipped = True
+            self.end(Verdict.NEW)
         elif len(sides) == 1:
             self.state.notes += [f"the {side} skips it" for side in self.entries.keys() - sides]
             self.end(Verdict.NEW if "candidate" in sides else Verdict.REMOVED)

@@ -56,8 +56,7 @@ class FunctionSource:
 
     def _match(self, catalogues: Mapping[SideName, Catalogue]) -> Iterator[FunctionJob]:
         every = catalogues["baseline"].entries | catalogues["candidate"].entries
-        supported = (name for name, entry in every.items() if entry.function.is_supported)
-        for name in self._plan.selection.share(supported):
+        for name in self._plan.selection.share(every):
             entry = every[name]
             entries = {
                 side: catalogue.entries[name]
