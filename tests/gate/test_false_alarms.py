@@ -59,9 +59,9 @@ def test_alpha_is_split_over_the_looks():
 
 def test_alpha_is_split_over_the_benchmarks():
     def suite(world):
-        return [world.subject([world.normal(HALF)], f"b{n}", source=FINE) for n in range(25)]
+        return [world.subject([world.normal(HALF)], f"b{n}", source=FINE) for n in range(50)]
 
-    assert_holds(suite, budget=25 * 8, trials=12, alpha=0.2)
+    assert_holds(suite, budget=50 * 8, trials=12, alpha=0.2)
 
 
 def test_alpha_is_split_over_the_cases():
@@ -104,8 +104,24 @@ def test_counts_that_share_an_import_count_once():
     assert_holds(suite, budget=20 * 8, alpha=0.05)
 
 
-def test_probably_worse_rests_on_fresh_pairs():
-    assert_holds(lambda world: one_process(world, 40), budget=6, trials=40, alpha=0.13)
+def test_many_cases_are_rarely_probably_worse():
+    assert_holds(lambda world: one_process(world, 40), budget=12, trials=15, alpha=0.13)
+
+
+def test_the_pairs_that_pick_a_suspect_do_not_count_against_it():
+    def errors(later):
+        values = iter([1.3, 1.9, 1.2, 3.0, *[1.1] * later])
+
+        def harness(draw):
+            return [(1, next(values))] + [(1, 1)] * 99
+
+        world = World(0)
+        subject = world.subject([harness], source={"cost": 1, "cases_per_job": 100})
+        return world.check([subject], budget=4 + later).errors
+
+    # 0.01 / 8 takes ten fresh pairs.
+    assert not errors(9)
+    assert "probably worse" in errors(10)[0]
 
 
 def test_slow_runs_on_one_side_by_luck_are_not_probably_worse():
