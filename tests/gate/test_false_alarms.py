@@ -57,6 +57,7 @@ def test_alpha_is_split_over_the_looks():
     assert_holds(suite, budget=170, trials=100)
 
 
+@pytest.mark.slow
 def test_alpha_is_split_over_the_benchmarks():
     def suite(world):
         return [world.subject([world.normal(HALF)], f"b{n}", source=FINE) for n in range(50)]
@@ -82,6 +83,7 @@ def test_cases_that_share_a_process_flip_together():
     assert_holds(lambda world: one_process(world, 20, luck=0.15, own=0.01), budget=7, alpha=0.05)
 
 
+@pytest.mark.slow
 def test_cases_that_share_an_import_flip_together():
     def suite(world):
         return [world.suite([world.normal(HALF, 0.01)] * 20, start=0, luck=0.15, **FINE)]
@@ -89,6 +91,7 @@ def test_cases_that_share_an_import_flip_together():
     assert_holds(suite, budget=20 * 6, alpha=0.05)
 
 
+@pytest.mark.slow
 def test_counts_that_share_a_process_count_once():
     def suite(world):
         return one_process(world, 20, luck=0.3, own=0.01, size=1000, kind=Kind.COUNT)
@@ -104,6 +107,7 @@ def test_counts_that_share_an_import_count_once():
     assert_holds(suite, budget=20 * 8, alpha=0.05)
 
 
+@pytest.mark.slow
 def test_many_cases_are_rarely_probably_worse():
     assert_holds(lambda world: one_process(world, 40), budget=12, trials=15, alpha=0.13)
 
