@@ -12,8 +12,8 @@ class CaveatKind(StrEnum):
     GUARD_OFF = "guard-off"
     CHANGE_ON_BOTH_SIDES = "change-on-both-sides"
     WORK_IN_DOUBT = "work-in-doubt"
-    # These bear on the verdict, though all was measured.
     GATE_CHANGED = "gate-changed"
+    # These bear on the verdict, though all was measured.
     LARGE_SPEED_UP = "large-speed-up"
     MEASURED_APART = "measured-apart"
     # These are said below the first line only.

@@ -20,9 +20,9 @@ _GAPS = {
     CaveatKind.GUARD_OFF: "it was not checked that each side ran its own code",
     CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
+    CaveatKind.GATE_CHANGED: "this change alters the gate",
 }
 _PHRASES = _GAPS | {
-    CaveatKind.GATE_CHANGED: "this change alters the gate",
     CaveatKind.LARGE_SPEED_UP: "a tenfold gain needs a second look",
     CaveatKind.MEASURED_APART: "the sides were not measured together",
 }

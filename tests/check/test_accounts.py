@@ -118,6 +118,15 @@ def test_a_plain_check_tells_of_a_moved_gate(repo, name, top, said):
     assert said in outcome.stdout
 
 
+def test_a_slowdown_made_in_the_config_itself_is_not_called_a_pass(repo):
+    repo.commit({"perfwatch.yml": config("build: echo 100 >cost", a="cat cost")})
+    repo.write({"perfwatch.yml": config("build: echo 500 >cost", a="cat cost")})
+    outcome = repo.check()
+    assert first_line(outcome) == (
+        "perfwatch: no regression found; 1 unchanged; this change alters the gate"
+    )
+
+
 def test_a_build_given_as_a_flag_is_no_change_to_the_gate(repo):
     repo.commit({"perfwatch.yml": config(a="echo 1")})
     assert first_line(repo.check("HEAD", "--build", "true")) == "perfwatch passed: 1 unchanged"
