@@ -65,7 +65,9 @@ class Worker:
         if not self.forks:
             self.close(timeout_s)
         if "problem" in report:
-            return replace(run, problem=report["problem"], output=report["output"])
+            return replace(
+                run, problem=report["problem"], output=report["output"] or output_tail(self._logs)
+            )
         return replace(run, report=report)
 
     def timed_process(self) -> int:

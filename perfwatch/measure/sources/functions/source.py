@@ -29,7 +29,7 @@ class FunctionSource:
         catalogues = discover(plan, self._workers, changed)
         self._additions = Additions(runner.sites)
         self._jobs = {job.name: job for job in self._match(catalogues)}
-        recordings = Recordings(plan, runner, self._jobs)
+        recordings = Recordings(plan, self._workers, self._jobs)
         why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._suite, **self._driver.jobs}
@@ -80,7 +80,7 @@ class FunctionSource:
     def _review(self) -> None:
         skipped = [name for name, job in self._jobs.items() if job.skipped]
         self._plan.selection.excuse(skipped)
-        said = [f"skipped by the suite: {_listed(skipped)}"] if skipped else []
+        said = [f"skipped by the suite: {listed(skipped)}"] if skipped else []
         said += [
             f"{module or self._plan.benchmark.python} was imported anew for every run, which is "
             f"slow, because {reason}"
@@ -121,13 +121,13 @@ class FunctionSource:
 def _unsupported(catalogue: Catalogue) -> Iterator[str]:
     functions = [entry.function for entry in catalogue.entries.values()]
     for prefix in sorted({each.prefix for each in functions if not each.is_supported}):
-        names = _listed(each.name for each in functions if each.prefix == prefix)
+        names = listed(each.name for each in functions if each.prefix == prefix)
         yield f"asv's {prefix}_* benchmarks are not supported and were not measured: {names}"
     if ignored := sorted({name for each in functions for name in each.ignored}):
         yield f"these asv attributes are not supported and had no effect: {', '.join(ignored)}"
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - _MOST_NAMED
     return ", ".join(distinct[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import SHARED_CORE, Rung
 from perfwatch.measure.sources.functions.catalogue import Entry
@@ -69,9 +70,12 @@ class TimingJob(FunctionJob):
         reading = Reading(*(runs[side].usage.time_s for side in SIDES))  # type: ignore[arg-type]
         return [Pair(draw, {self.state.cases[0]: reading})]
 
+    def choose_pace(self, calibration: Sequence[Run]) -> Pace:
+        return choose_pace(calibration)
+
     def _adopt(self, calibration: Runs) -> None:
         self.open_case(Kind.TIMING)
-        self._pace = pace = choose_pace(list(calibration.values()))
+        self._pace = pace = self.choose_pace(list(calibration.values()))
         self._awaited = {side: run.report["awaited"] for side, run in calibration.items()}
         self._reuse_untried = any(run.report["has_setup"] for run in calibration.values())
         if not pace.long_calls:

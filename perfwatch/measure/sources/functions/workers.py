@@ -56,6 +56,9 @@ class _Generation:
 
 
 class Workers:
+    # The module of the worker's package that is run.
+    program = "main"
+
     def __init__(self, plan: Plan, runner: Runner, watch: Request | None = None) -> None:
         """With `watch`, the workers record what their cases meet and time nothing."""
         self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
@@ -69,6 +72,13 @@ class Workers:
 
     def suite(self, side: SideName) -> Path:
         return self.runner.sites[side].folder / str(self._plan.benchmark.python)
+
+    def opening(self, side: SideName, module: str | None) -> Request:
+        """What a worker needs to load its suite."""
+        return {"suite": str(self.suite(side))}
+
+    def recording(self, watch: Request) -> "Workers":
+        return type(self)(self._plan, self.runner, watch)
 
     def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...] = SIDES) -> None:
         """See to it that the lane has a generation that can serve the errand."""
@@ -154,11 +164,14 @@ class Workers:
 
     def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
         site, folder = self.runner.sites[side], self._folder(lane, side)
-        places = {"root": site.root, "folder": site.folder, "suite": self.suite(side)}
+        places = {"root": site.root, "folder": site.folder}
         start = {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
+        start |= {"seed": generation.seed, **self.opening(side, generation.module)}
         start |= {name: str(path) for name, path in places.items()}
         command = lane.command(self._task, side, [generation.seed])
-        command = replace(command, argv=(*command.argv, *start_arguments("main", str(folder))))
+        command = replace(
+            command, argv=(*command.argv, *start_arguments(self.program, str(folder)))
+        )
         return Worker(lane.keeper(side), command, folder, start)
 
     def _await_import(self, generation: _Generation, side: SideName, errand: Errand) -> None:

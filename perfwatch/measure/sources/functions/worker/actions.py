@@ -20,29 +20,18 @@ _CACHE_FILE = "cache.pickle"
 _LARGEST_NUMBER = 1e90
 
 
-class Suite:
-    def __init__(self, start: dict[str, Any], scratch: str) -> None:
-        self._root, self._scratch, folder = start["root"], scratch, start["folder"]
-        sys.path[:] = [*dict.fromkeys((folder, self._root)), *filter(None, sys.path)]
-        sys.path.append(os.path.join(folder, "src"))
-        sys.argv[:] = [start["suite"]]
-        self._modules = Modules(start["suite"], self._root, scratch)
-        self._broken = None
-        # Only in a copy that was kept after a setup: the function that was set up.
-        self._ready: Function | None = None
-        try:
-            if start["module"] is not None:
-                self._module = self._modules.load(start["module"])
-        except BaseException as error:
-            self._broken = _ending(error)
+class Actions:
+    """What all kinds of suite have in common."""
+
+    _import_failure: dict[str, Any] | None = None
 
     def carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
         turns = Turns.meeting(request.get("fifos", ()), request.get("leads", True))
         memory, faults, traffic = peak_memory(), _page_faults(), written()
         try:
             if request["action"] == "discover":
-                return self._discover(request["modules"])
-            report = self._broken or self._run(request, turns)
+                return self._discover(request)
+            report = self._import_failure or self._run(request, turns)
         except BaseException as error:
             report = _ending(error)
         finally:
@@ -51,9 +40,31 @@ class Suite:
         traffic = traffic if traffic is None else (written() or 0) - traffic - turns.sent
         return {**report, "sizes": (peak_memory() - memory, _page_faults() - faults, traffic)}
 
-    def _discover(self, names: list[str]) -> dict[str, Any]:
+    def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Suite(Actions):
+    def __init__(self, start: dict[str, Any], scratch: str) -> None:
+        self._root, self._scratch, folder = start["root"], scratch, start["folder"]
+        sys.path[:] = [*dict.fromkeys((folder, self._root)), *filter(None, sys.path)]
+        sys.path.append(os.path.join(folder, "src"))
+        sys.argv[:] = [start["suite"]]
+        self._modules = Modules(start["suite"], self._root, scratch)
+        # Only in a copy that was kept after a setup: the function that was set up.
+        self._ready: Function | None = None
+        try:
+            if start["module"] is not None:
+                self._module = self._modules.load(start["module"])
+        except BaseException as error:
+            self._import_failure = _ending(error)
+
+    def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
         functions, broken = [], {}
-        for name in names:
+        for name in request["modules"]:
             try:
                 found = functions_in(self._modules.load(name), self._modules.holds)
                 functions += [each.describe(name, self._root) for each in found]

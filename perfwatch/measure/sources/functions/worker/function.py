@@ -139,6 +139,10 @@ class Function:
             raise Skipped
         self.arguments = tuple(values) if cache is None else (cache, *values)
 
+    def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
+        """Have that many calls timed. A test can be called only from within pytest's hooks."""
+        time(self.call, number)
+
     def checked_call(self, *arguments: object) -> object:
         """By what it returns, since a decorator can hide what kind of function it is."""
         returned = self.call(*arguments)

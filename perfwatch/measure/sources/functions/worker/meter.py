@@ -42,7 +42,7 @@ class Meter:
             if function.awaited:
                 function.finish(self._time_awaits(1 if self._fresh else number))
             else:
-                self._time(function.call, 1 if self._fresh else number)
+                function.lend(self._time, 1 if self._fresh else number)
         self._helpers_s += 0 if self._beacon else _helpers_cpu()
         self.calls += number
         return self

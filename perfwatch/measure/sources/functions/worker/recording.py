@@ -41,13 +41,16 @@ _SLOW_SETUP_S = 0.1
 # Timing makes a call this long only once in a process.
 _LONG_CALL_S = 1.0
 _NOTED_S = 0.1
+_STANDARD = (os.path.dirname(os.__file__), "<frozen")
 _stat = os.stat
 
 
 class Recorder:
     """`watch` is made by `Difference.watch`. A forked child inherits what its parent has met."""
 
-    def __init__(self, watch: Mapping[str, Any]) -> None:
+    def __init__(self, watch: Mapping[str, Any], runner: str | None = None) -> None:
+        """`runner` is the folder of a program such as pytest, whose search for cases is no use."""
+        self._runner = runner
         self._root: str = watch["root"]
         self._repeat_s: float = watch["repeat_s"]
         self._modules: Mapping[str, str] = watch["modules"]
@@ -186,14 +189,21 @@ class Recorder:
             self._notice(verb, self._files, arguments[0])
         elif event in ("os.listdir", "os.scandir"):
             # The import system goes on to look for the one file that it wants.
-            if not _is_importing():
+            if not (_is_importing() or self._is_searching()):
                 self._notice("list", self._folders, "." if arguments[0] is None else arguments[0])
         elif event in _UNSEEN:
             self._hits.setdefault(_UNSEEN[event])
 
     def _looked_for(self, path: Any, dir_fd: int | None) -> None:
-        if self._watching:
+        if self._watching and not self._is_searching():
             self._notice("look for", self._lone, path, dir_fd)
+
+    def _is_searching(self) -> bool:
+        """Whether the nearest caller outside the standard library is the runner."""
+        frame = sys._getframe() if self._runner else None
+        while frame and _is_standard(frame.f_code.co_filename):
+            frame = frame.f_back
+        return frame is not None and frame.f_code.co_filename.startswith(f"{self._runner}{os.sep}")
 
     def _notice(
         self, verb: str, labels: Mapping[Identity | None, str], path: Any, dir_fd: int | None = None
@@ -272,13 +282,16 @@ def _file_of(module: object) -> str | None:
     return os.path.abspath(file) if isinstance(file, str) else None
 
 
+def _is_standard(file: str) -> bool:
+    return file == __file__ or ("-packages" not in file and file.startswith(_STANDARD))
+
+
 def _loaded_files() -> Iterator[str]:
-    standard = os.path.dirname(os.__file__)
     modules = [
         each for name, each in list(sys.modules.items()) if not name.startswith("_perfwatch")
     ]
     for file in filter(None, map(_file_of, modules)):
-        if "-packages" in file or not file.startswith(standard):
+        if not _is_standard(file):
             yield file
     with suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
         yield from (line[line.index("/") : -1] for line in maps if ".so" in line and "/" in line)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _CALIBRATION_S = 0.005
 # A call this long is not repeated to calibrate or to warm up.
-_LONG_CALL_S = 1.0
+LONG_CALL_S = 1.0
 _CHEAP_SETUP_S = 0.001
 # What cold caches may add to the first call after a slow setup.
 _COLD_CALL_S = 0.0005
@@ -32,7 +32,7 @@ def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict
     turns.meet()
     with turns:
         meter = Meter(function, beacon=beacon).once(function.checked_call)
-    fresh, renew_s, warm_up = bool(function.setups), 0.0, meter.wall_s < _LONG_CALL_S
+    fresh, renew_s, warm_up = bool(function.setups), 0.0, meter.wall_s < LONG_CALL_S
     if warm_up and fresh:
         renew_s = _seconds(function.renew)
     turns.meet()

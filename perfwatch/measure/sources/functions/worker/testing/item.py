@@ -1,0 +1,107 @@
+"""Running one test again and again, each time with new function-scoped fixtures."""
+
+from __future__ import annotations
+
+from functools import partial, wraps
+from inspect import isasyncgenfunction, iscoroutinefunction
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from ..function import Skipped, Unusable
+from .fixture import Timed
+from .others import MARKERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # Is given the test's body, and calls it once.
+    Around = Callable[[Callable[[], object]], object]
+
+_MOST_OUTPUT = 2000
+
+
+class Test(Timed):
+    """It is a plugin as well, to hear of subtests and to take over from pytest's own protocol."""
+
+    def __init__(self, item: pytest.Function) -> None:
+        self._item, self._runtest = item, item.runtest
+        self._reports: list[pytest.TestReport] = []
+        self._work: Callable[[], None] = lambda: None
+        self._error: Exception | None = None
+
+    @property
+    def has_fixture(self) -> bool:
+        return not set(MARKERS).isdisjoint(self._item.fixturenames)
+
+    def within_protocol(self, work: Callable[[], None]) -> None:
+        """There plugins have wrapped the test, as pytest does with its filters of warnings."""
+        self._work = work
+        self._item.config.pluginmanager.register(self)
+        self._item.ihook.pytest_runtest_protocol(item=self._item, nextitem=None)
+        if self._error:
+            raise self._error
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
+        try:
+            try:
+                self._work()
+            finally:
+                item.session._setupstate.teardown_exact(None)
+        except Exception as error:
+            self._error = error
+        return True
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports += [report] if report.failed else []
+
+    def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
+        for _ in range(number):
+            self.run(lambda body: time(body, 1))
+
+    def run(self, around: Around = lambda body: body()) -> None:
+        """Raises Skipped or Unusable unless the test passes."""
+        item = self._item
+        item.runtest = partial(self._call, around)  # type: ignore[method-assign]
+        # With the parent as the next item, fixtures of a wider scope are kept.
+        reports = runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
+        for report in (*reports, *self._reports):
+            if report.failed:
+                raise _failure(report)
+        if any(report.skipped for report in reports):
+            raise Skipped
+
+    def _call(self, around: Around) -> None:
+        """The body alone where it can be had, since unittest's `setUp` is part of `runtest`."""
+        function = self._item.obj
+        if iscoroutinefunction(function) or isasyncgenfunction(function):
+            around(self._runtest)
+            return
+
+        @wraps(function)
+        def wrapped(*args: object, **kwargs: object) -> object:
+            returned: list[object] = []
+            around(lambda: returned.append(function(*args, **kwargs)))
+            return returned[0] if returned else None
+
+        self._item.obj = wrapped
+        try:
+            self._runtest()
+        finally:
+            self._item.obj = function
+
+
+def _failure(report: Any) -> Unusable:
+    problem = f"failed with {summary(report)}. Run it alone with pytest to see why."
+    return Unusable(problem, report.longreprtext[-_MOST_OUTPUT:])
+
+
+def summary(report: Any) -> str:
+    """The line of a failure that names its exception."""
+    lines = report.longreprtext.splitlines() or ["no message"]
+    crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+    marked = [line[1:] for line in lines if line.startswith("E ")]
+    return f"{(crash.splitlines() or marked or lines)[0].strip().rstrip('.'):.200}"

@@ -1,0 +1,65 @@
+"""Lets pytest collect the tests, then carries out each request in a fork of its session."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import random
+import sys
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+from ..forks import exit_at_once
+from ..main import serve
+from ..messages import load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NOT_STARTED = (
+    "could not be started by pytest. Check the arguments in `pytest`, and that "
+    "`python -m pytest` runs with them."
+)
+
+
+def main(folder: str) -> None:
+    atexit.register(exit_at_once, 0)
+    start = load(f"{folder}/start")
+    # As `python -m pytest` would have it.
+    sys.path.insert(0, start["folder"])
+    sys.path.append(os.path.join(start["folder"], "src"))
+    if find_spec("pytest") is None:
+        problem: str | None = (
+            f"needs pytest, which {sys.executable} does not have. Install it there, activate the "
+            "project's environment, or set `interpreter`."
+        )
+    else:
+        problem = _run_pytest(folder, start)
+    if problem:
+        serve(folder, lambda request: {"problem": problem, "output": ""}, fresh=start["fresh"])
+
+
+def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
+    import _pytest
+    import pytest
+
+    from .others import ARGUMENTS, Others
+    from .session import Session
+
+    recorder = None
+    if start["watch"]:
+        from ..recording import Recorder
+
+        recorder = Recorder(start["watch"], os.path.dirname(_pytest.__file__))
+    # What Hypothesis stores would make the sides' trees differ.
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.path.join(folder, "hypothesis")
+    # Random parameters are then the same on both sides and in every process.
+    random.seed(0)
+    sys.argv[:] = ["pytest", *start["arguments"]]
+    with ExitStack() as collecting:
+        if recorder:
+            collecting.enter_context(recorder.watching())
+        session = Session(folder, start, recorder, collecting.close)
+        pytest.main([*ARGUMENTS, *start["arguments"]], [Others(), session])
+    return None if session.served else _NOT_STARTED

@@ -1,0 +1,143 @@
+"""One test: timing it, and what its failures mean. It was not written to be repeated."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.runner import Runs
+from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sources.functions.catalogue import Entry, Function
+from perfwatch.measure.sources.functions.pace import Pace, choose_pace
+from perfwatch.measure.sources.functions.process import Request
+from perfwatch.measure.sources.functions.timings import TimingJob
+from perfwatch.measure.sources.functions.workers import Errand, Workers
+from perfwatch.measure.sources.job import Place
+from perfwatch.measure.sources.pytest.catalogue import Collected
+from perfwatch.measure.sources.pytest.workers import TOGETHER
+from perfwatch.measure.sources.reliability import failed_sides
+from perfwatch.model.result import SIDES, Failure, FailureKind, SideName, Verdict
+from perfwatch.model.sampling import Draw
+
+# A test that fails at random fails on the candidate alone in so many tries once in 4,000 at most.
+_TRIES = 6
+_ONCE = "it was called once in each process, since it fails when it is repeated"
+_APART = "each run had no company, because a run failed otherwise"
+
+
+class PytestJob(TimingJob):
+    def __init__(
+        self,
+        plan: Plan,
+        name: str,
+        tests: Mapping[SideName, Collected],
+        workers: Workers,
+        is_edited: Callable[[Collected], bool],
+    ) -> None:
+        self._tests, self.test = tests, tests.get("candidate") or tests["baseline"]
+        super().__init__(plan, name, dict.fromkeys(tests, _entry(name)), workers)
+        self._is_edited = is_edited
+        # The time that a run may spend on samples.
+        self.run_s = 0.0
+        # Why it was not compared, where that is the test's doing.
+        self.excuse = ""
+        self._whole: dict[SideName, bool] = {}
+        self._once, self._attempt = False, 0
+
+    def errand(self, place: Place, draw: Draw) -> Errand:
+        """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
+        errand = replace(super().errand(place, draw), fresh=False)
+        alone = TOGETHER in self._workers.unforkable
+        return replace(errand, module=self.test.file) if alone else errand
+
+    def locate(self, side: SideName) -> Request:
+        test = self._tests[side]
+        return {"test": (test.node, test.function, test.position), "attempt": self._attempt}
+
+    def request(self, place: Place, side: SideName) -> Request:
+        return {**super().request(place, side), "once": self._once, "whole": self._whole.get(side)}
+
+    def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
+        runs, pace = super().run(place, draws), self._pace
+        if not failed_sides(runs) or self._once or place.is_retry or _stopped(runs):
+            return runs
+        # It may be the repeats that fail.
+        self._once, self._pace = True, pace and _one_call(pace)
+        runs = super().run(replace(place, is_evidence=False), draws)
+        if failed_sides(runs):
+            self._once, self._pace = False, pace
+        else:
+            self.state.notes.append(_ONCE)
+        return runs
+
+    def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
+        """One side after the other. Only a failure that always comes is held against a side."""
+        runs = first if _stopped(first) else self.run(place, draws)
+        failed = failed_sides(runs)
+        if not failed and not self._isolated:
+            self._isolated, self.terms = True, replace(self.terms, top=Rung.ALONE)
+            self.state.notes.append(_APART)
+        elif failed == set(SIDES):
+            self.leave_out(Verdict.REMOVED, "fail on both sides when run alone", runs["candidate"])
+        elif not failed or not self._recurs(place, draws, runs):
+            self.leave_out(Verdict.REMOVED, "fail in some runs only")
+        elif failed == {"baseline"}:
+            self.leave_out(Verdict.NEW, "fail on the baseline", runs["baseline"])
+        elif self._is_edited(self.test):
+            self.leave_out(Verdict.REMOVED, "are edited, and fail", runs["candidate"])
+        else:
+            self._fail(runs["candidate"], draws[0].seed)
+        return runs
+
+    def leave_out(self, verdict: Verdict, excuse: str, run: Run | None = None) -> None:
+        """`excuse` completes "tests that ..."."""
+        self.excuse = excuse
+        self.state.notes.append(f"it is among the tests that {excuse}")
+        self.state.notes += [f"it {run.problem}"] if run else []
+        self.end(verdict)
+
+    def choose_pace(self, calibration: Sequence[Run]) -> Pace:
+        pace = choose_pace(calibration, self.run_s)
+        return pace if pace.warm_up else _one_call(pace)
+
+    def _adopt(self, calibration: Runs) -> None:
+        super()._adopt(calibration)
+        self._whole = {side: run.report["whole"] for side, run in calibration.items()}
+
+    def _recurs(self, place: Place, draws: Sequence[Draw], runs: Runs) -> bool:
+        """With other random numbers each time. Repeats would make a rare failure a sure one."""
+        self._once, self._pace = True, self._pace and _one_call(self._pace)
+        for _ in range(0 if _stopped(runs) else _TRIES - 1):
+            self._attempt += 1
+            if failed_sides(self.run(replace(place, is_evidence=False), draws)) != failed_sides(
+                runs
+            ):
+                return False
+        return True
+
+    def _fail(self, run: Run, seed: int) -> None:
+        failure = Failure(
+            side="candidate",
+            case=self.name,
+            reason=str(run.problem),
+            seed=seed,
+            output=run.output,
+            kind=FailureKind.TIMEOUT if run.timed_out else FailureKind.OTHER,
+        )
+        self.state.failures.append(failure)
+        self.end(Verdict.FAILED)
+
+
+def _entry(name: str) -> Entry:
+    function = Function(
+        name, (TOGETHER, "", name), "time", {}, "", None, 0, False, (), False, "", ()
+    )
+    return Entry(function, ())
+
+
+def _one_call(pace: Pace) -> Pace:
+    return replace(pace, number=1, samples=1, warm_up=False)
+
+
+def _stopped(runs: Runs) -> bool:
+    return any(run.stopped for run in runs.values())

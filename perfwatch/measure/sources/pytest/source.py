@@ -1,0 +1,125 @@
+"""A project's tests as a source of pairs. Each selected test is a job."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.reach.decision import Record
+from perfwatch.measure.sharing.records import ALTERNATE
+from perfwatch.measure.sources.driver import Driver
+from perfwatch.measure.sources.functions.pace import RUN_S
+from perfwatch.measure.sources.functions.recordings import Recordings
+from perfwatch.measure.sources.functions.selection import select
+from perfwatch.measure.sources.functions.source import listed
+from perfwatch.measure.sources.pytest.job import PytestJob
+from perfwatch.measure.sources.pytest.suite import Suite
+from perfwatch.measure.sources.pytest.workers import TOGETHER, PytestWorkers
+from perfwatch.model.result import Failure, SideName, Verdict
+from perfwatch.model.sampling import Batch, JobState, Order
+from perfwatch.units import plural
+
+# A generation samples for about as long as pytest takes to start, shared out over its tests.
+_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.004
+
+
+class PytestSource:
+    def __init__(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> None:
+        self._plan, self._workers = plan, PytestWorkers(plan, runner)
+        # Holds what concerns the suite as a whole. `new` is the verdict that changes no other.
+        self._state = JobState([], ALTERNATE, ended=Verdict.NEW)
+        self._suite = Suite(plan, self._workers, changed)
+        self._jobs = {job.name: job for job in self._make_jobs()}
+        self._fail(self._collection_failures())
+        with self._suite.overlay.applied():
+            self._why_timed = select(plan, runner.sites, changed, self._jobs, self._record)
+        timed = [job for job in self._jobs.values() if not job.state.ended]
+        for job in timed:
+            job.run_s = min(RUN_S, max(_SHORTEST_RUN_S, _GENERATION_S / len(timed)))
+        self._driver = Driver(runner, self._jobs.values())
+        self.jobs = {plan.name: self._state, **self._driver.jobs}
+        self._review()
+
+    def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+        self._workers.files = self._files(order.job for order in orders)
+        with self._suite.overlay.applied():
+            yield from self._driver.take(orders)
+            self._workers.close()
+        self._review()
+
+    def _make_jobs(self) -> Iterator[PytestJob]:
+        plan, suite = self._plan, self._suite
+        selected = {}
+        for node, sides in suite.tests():
+            test = sides.get("candidate") or sides["baseline"]
+            parts = test.function.split("::")
+            groups = ("::".join(parts[:end]) for end in range(1, len(parts) + 1))
+            if plan.selection.takes(*(f"{plan.name}/{each}" for each in (node, *groups))):
+                selected[f"{plan.name}/{node}"] = sides
+        self._is_empty = not any("candidate" in sides for sides in selected.values())
+        for name in plan.selection.share(selected):
+            job = PytestJob(plan, name, selected[name], self._workers, suite.is_edited)
+            if job.state.ended is Verdict.REMOVED and suite.candidate.broken:
+                job.end(Verdict.FAILED)
+            elif not job.state.ended and suite.differs(job.test):
+                job.leave_out(Verdict.NEW, "are edited, in a file that the baseline cannot load")
+            yield job
+
+    def _record(
+        self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
+    ) -> dict[str, list[Record]]:
+        self._workers.files = self._files(names)
+        return Recordings(self._plan, self._workers, self._jobs)(side, watch, names, seed)
+
+    def _files(self, names: Iterable[str]) -> list[str]:
+        return sorted({self._jobs[name].test.file for name in names})
+
+    def _collection_failures(self) -> Iterator[Failure]:
+        """A file that only the baseline cannot load is one that the change repairs."""
+        plan, suite = self._plan, self._suite
+        yield from suite.candidate.broken.values()
+        if "" in suite.baseline.broken and not (plan.may_be_new or suite.candidate.broken):
+            yield suite.baseline.broken[""]
+        if self._is_empty and not suite.candidate.broken:
+            reason = (
+                "has no test that the arguments in `pytest` select. Check them, and that git does "
+                "not ignore the tests."
+            )
+            if suite.candidate.tests:
+                example = f"{plan.name}/{suite.candidate.tests[0].node}"
+                reason = (
+                    f"has nothing that {plan.selection.flags} selects. Names are like {example}."
+                )
+            yield Failure(side="candidate", case=plan.name, reason=reason)
+
+    def _review(self) -> None:
+        jobs = self._jobs.values()
+        self._state.warnings[:] = [*self._warnings(), *self._why_timed]
+        self._plan.selection.excuse(job.name for job in jobs if job.skipped)
+        idle = all(job.skipped or job.state.ended is Verdict.REMOVED for job in jobs)
+        # The other shards may hold what can be measured.
+        if idle and not self._state.failures and not self._plan.hand:
+            reason = (
+                "has only tests that fail or are skipped, so nothing was measured. Check that "
+                "`python -m pytest` passes in a fresh clone."
+            )
+            self._fail([Failure(side="candidate", case=self._plan.name, reason=reason)])
+
+    def _warnings(self) -> Iterator[str]:
+        excused: dict[str, list[str]] = {}
+        for job in self._jobs.values():
+            if excuse := "are skipped" if job.skipped else job.excuse:
+                excused.setdefault(excuse, []).append(job.test.node)
+        for excuse, names in excused.items():
+            yield f"tests that {excuse} were not compared: {listed(names)}"
+        if lent := self._suite.overlay.paths:
+            yield f"both sides ran the candidate's version of {listed(lent)}"
+        if others := self._suite.candidate.others:
+            yield f"only test functions are timed, which leaves out {plural(others, 'item')}"
+        for file, reason in self._workers.unforkable.items():
+            if file != TOGETHER:
+                yield f"pytest started anew for each run in {file}, which is slow, because {reason}"
+
+    def _fail(self, failures: Iterable[Failure]) -> None:
+        self._state.failures += failures
+        if self._state.failures:
+            self._state.ended = Verdict.FAILED

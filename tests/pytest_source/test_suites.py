@@ -1,0 +1,236 @@
+"""Projects' tests in real repositories. Verdicts rest on failures or on very large changes."""
+
+import json
+import subprocess
+import sys
+from statistics import median
+
+import pytest
+
+LIB = """
+    def work():
+        return sum(range({}))
+    def idle():
+        return 1
+    """
+# Starting pytest is most of what these tests cost.
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+def check(repo, files, *arguments, changed=None, select="all", env=NO_PLUGINS, **settings):
+    """Unless `changed` is given, `lib.work` does a hundred times as much on the candidate."""
+    benchmark = {"pytest": "tests", "interpreter": sys.executable, "env": env, **settings}
+    files = {"tests/test_a.py": files} if isinstance(files, str) else files
+    config = json.dumps({"select": select, "alpha": 0.5, "benchmarks": {"t": benchmark}})
+    repo.commit({"perfwatch.yml": config, "lib.py": LIB.format(500), **files})
+    repo.write(changed or {"lib.py": LIB.format(50_000)})
+    return repo.check("HEAD", *arguments)
+
+
+def cases(outcome):
+    return {case["name"].partition("::")[2]: case for case in outcome.cases}
+
+
+def verdicts(outcome):
+    return {
+        name: "same" if case["method"] == "same-code" else case["verdict"]
+        for name, case in cases(outcome).items()
+    }
+
+
+def ratio(case):
+    return median(case["candidate"]) / median(case["baseline"])
+
+
+@pytest.mark.slow
+def test_each_kind_of_test_is_timed_without_its_fixtures(repo):
+    conftest = """
+        import asyncio, inspect, time, pytest
+        @pytest.fixture
+        def items():
+            time.sleep(0.01)
+            return [1]
+        @pytest.fixture(scope="session")
+        def once(made=[]):
+            assert not made
+            made.append(1)
+        def pytest_pyfunc_call(pyfuncitem):
+            if inspect.iscoroutinefunction(pyfuncitem.obj):
+                return asyncio.run(pyfuncitem.obj()) or True
+        """
+    tests = """
+        import time, unittest, warnings, pytest, lib
+        def test_fixtures(items, once, capsys):
+            print(items.pop())
+            assert capsys.readouterr().out == "1\\n"
+            with pytest.raises(UserWarning):
+                warnings.warn("as an error")
+            lib.work()
+        @pytest.mark.parametrize("id", [time.time_ns()])
+        def test_id_of_the_moment(id): lib.work()
+        class Old(unittest.TestCase):
+            def setUp(self): self.items = [1]; time.sleep(0.01)
+            def test_method(self): self.items.pop(); lib.work()
+        async def test_async(): lib.work(); lib.work(); lib.work()
+        def test_not_twice(seen=[]):
+            assert not seen
+            seen.append(1); lib.work(); lib.work(); lib.work()
+        """
+    files = {"tests/conftest.py": conftest, "tests/test_a.py": tests}
+    outcome = check(repo, files | {"pytest.ini": "[pytest]\nfilterwarnings = error::UserWarning"})
+    found = cases(outcome)
+    assert outcome.status == 1, outcome.text
+    names = ["test_fixtures", "test_id_of_the_moment[#1]", "Old::test_method", "test_async"]
+    assert list(found) == [*names, "test_not_twice"]
+    assert all(ratio(case) > 1.5 for case in found.values())
+    assert max(median(found[name]["baseline"]) for name in names) < 0.01
+    once = [name for name, case in found.items() if "called once" in str(case["notes"])]
+    assert once == ["test_not_twice"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("env", [NO_PLUGINS, {}], ids=["without plugins", "with plugins"])
+def test_benchmarks_of_either_plugin_time_what_they_are_given(repo, env):
+    tests = """
+        import time, pytest, lib
+        from pytest_codspeed import BenchmarkFixture
+        def test_call(benchmark: BenchmarkFixture):
+            time.sleep(0.02)
+            benchmark.extra_info["a"] = 1
+            assert benchmark(lambda a, function: lib.work() and a + function, 1, function=2) == 3
+        def test_pedantic(benchmark):
+            def setup(): time.sleep(0.01); return ([7],), {}
+            assert benchmark.pedantic(lambda x: lib.work() and x.pop(), setup=setup, rounds=9) == 7
+        @pytest.mark.benchmark(group="g")
+        def test_marked(): lib.work()
+        def test_plain(): lib.work()
+        """
+    addopts = "--strict-markers --benchmark-disable --benchmark-sort mean" + " -n2" * (not env)
+    files = {
+        "tests/test_a.py": tests,
+        "tests/conftest.py": "def pytest_benchmark_update_json(config): pass",
+        "pytest.ini": f"[pytest]\naddopts = {addopts}\nrequired_plugins = pytest-codspeed",
+    }
+    outcome = check(repo, files, env=env, pytest="tests --codspeed")
+    assert outcome.status == 1, outcome.text
+    assert list(cases(outcome)) == ["test_call", "test_pedantic", "test_marked"]
+    assert all(ratio(case) > 2 and median(case["baseline"]) < 0.01 for case in outcome.cases)
+
+
+@pytest.mark.slow
+def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
+    tests = """
+        import itertools, os, random, unittest, pytest, lib
+        OLD, state = lib.work() < 1e6, []
+        def test_broken_by_the_change(): assert OLD
+        def test_mended(): assert not OLD
+        def test_always_broken(): assert False
+        def test_first(): state.append(1)
+        def test_needs_the_first(): assert state
+        def test_fails_at_times():
+            with open("tries", "ab") as tries:
+                tries.write(b".")
+                assert OLD or tries.tell() == 5
+        class Old(unittest.TestCase):
+            def test_subtest(self):
+                with self.subTest(): assert False
+        def test_newly_skipped(): OLD or pytest.skip()
+        @pytest.mark.xfail
+        def test_expected_to_fail(): assert False
+        """
+    outcome = check(repo, tests, "--exclude", "t/*::test_first")
+    assert verdicts(outcome) == {
+        "test_broken_by_the_change": "failed",
+        "test_mended": "new",
+        "test_always_broken": "removed",
+        "test_needs_the_first": "removed",
+        "test_fails_at_times": "removed",
+        "Old::test_subtest": "removed",
+        "test_newly_skipped": "removed",
+    }
+    (failure,) = outcome.result["benchmarks"][0]["failures"]
+    assert (outcome.status, failure["side"]) == (2, "candidate")
+    assert "failed with assert False" in failure["reason"]
+    assert "are skipped were not compared: tests/test_a.py::test_expected_to_fail" in outcome.text
+
+
+def test_an_edit_to_tests_or_their_data_is_on_both_sides(repo):
+    tests = """
+        import pathlib, lib
+        def test_edited(size): sum(range(size * {} * int(pathlib.Path("tests/n").read_text())))
+        def test_{}(): lib.work()
+        """
+    conftest = "import pytest\n@pytest.fixture\ndef size(): return {}"
+
+    def files(size, name):
+        sources = {"test_a.py": tests.format(size, name), "conftest.py": conftest.format(size)}
+        return {f"tests/{file}": text for file, text in (sources | {"n": str(size)}).items()}
+
+    outcome = check(repo, files(1, "old"), changed=files(9, "new"), select="changed")
+    assert verdicts(outcome) == {"test_edited": "same", "test_new": "same", "test_old": "removed"}
+    assert outcome.status == 0
+    assert "both sides ran the candidate's version of tests/conftest.py" in outcome.text
+
+
+@pytest.mark.slow
+def test_a_file_that_needs_new_code_still_has_its_unedited_tests_compared(repo):
+    tests = """
+        from lib import work{}
+        def helper(): sum(range({}))
+        def test_uses_the_helper(): helper()
+        def test_same(): work()
+        """
+    changed = {
+        "lib.py": LIB.format(50_000) + "added = 1\n",
+        "tests/test_a.py": tests.format(", added", 50_000),
+        "tests/test_new.py": "from lib import added\ndef test_added(): pass",
+    }
+    outcome = check(repo, tests.format("", 1), changed=changed)
+    expected = {"test_uses_the_helper": "new", "test_same": "regressed", "test_added": "new"}
+    assert (outcome.status, verdicts(outcome)) == (1, expected)
+
+
+@pytest.mark.slow
+def test_only_tests_that_reach_the_change_are_timed(repo):
+    tests = """
+        import pytest, lib
+        @pytest.fixture(scope="module")
+        def made(): return lib.work()
+        def test_work(): lib.work()
+        def test_fixture(made): pass
+        def test_later(seen=[]): seen and lib.work(); seen.append(1)
+        def test_benchmark(benchmark, seen=[]): benchmark(lambda: seen.append(1) or len(seen) > 9 and lib.work())
+        def test_idle(): lib.idle()
+        def test_idle_benchmark(benchmark): benchmark(lib.idle)
+        """  # noqa: E501
+    outcome = check(repo, tests, select="changed", floor="50us")
+    same = [name for name, verdict in verdicts(outcome).items() if verdict == "same"]
+    assert (outcome.status, same) == (1, ["test_idle", "test_idle_benchmark"])
+
+
+def test_only_and_shards_choose_among_the_tests(repo):
+    tests = "class TestA:\n  def test_1(self): pass\n  def test_2(self): pass\ndef test_3(): pass"
+    arguments = ("--only", "t/tests/test_a.py::TestA", "--shard", "1/2")
+    outcome = check(repo, tests, *arguments, changed={"README.md": "."}, select="changed")
+    assert verdicts(outcome) == {"TestA::test_1": "same"}
+
+
+@pytest.mark.parametrize(
+    ("tests", "arguments", "said"),
+    [
+        ("import missing", "tests", "No module named 'missing'. Install what it needs"),
+        ("def test_a(): pass", "tests -k other", "has no test that the arguments in `pytest`"),
+        ("def test_a(): pass", "tests --wrong", "unrecognized arguments: --wrong"),
+    ],
+)
+def test_what_cannot_be_collected_is_exit_2_with_the_cause(repo, tests, arguments, said):
+    outcome = check(repo, tests, pytest=arguments)
+    assert outcome.status == 2
+    assert said in " ".join(outcome.text.split())
+
+
+def test_a_missing_pytest_is_exit_2_with_the_remedy(repo, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    outcome = check(repo, "def test_a(): pass", interpreter=str(tmp_path / "venv/bin/python"))
+    assert outcome.status == 2
+    assert "does not have. Install it there" in " ".join(outcome.text.split())
