@@ -32,12 +32,13 @@ _KIND_NAMES = {
     "number": "`format: number`",
     "harness": "a harness's `format`",
     "python": "`python`",
+    "pytest": "`pytest`",
 }
 _KINDS_BY_KEY = {
     "params": ("timed", "number", "harness"),
     "metrics": ("timed",),
     "format": ("number", "harness"),
-    "interpreter": ("python",),
+    "interpreter": ("python", "pytest"),
     "target": ("harness",),
     "unit": ("number",),
     "better": ("number", "harness", "python"),
@@ -87,6 +88,17 @@ def _inside_module(pattern: str) -> str:
     if pattern.startswith("/"):
         raise ValueError(f"{pattern!r} would be the same for both sides. Use a path such as ./...")
     return pattern
+
+
+def _pytest_arguments(setting: object) -> tuple[str, ...]:
+    try:
+        given = _command(setting)
+        words = tuple(shlex.split(given)) if isinstance(given, str) else given
+    except ValueError as error:
+        raise ValueError("must be pytest's arguments, such as tests, with closed quotes") from error
+    if re.fullmatch(r"pytest|py\.test|python[\d.]*", words[0]):
+        raise ValueError(f"takes only pytest's arguments, such as tests. Remove `{words[0]}`")
+    return words
 
 
 def _program(path: str) -> str:
@@ -149,6 +161,7 @@ class Section(BaseModel):
 class Benchmark(Section):
     command: Command = ()
     python: TreePath | None = None
+    pytest: Annotated[tuple[str, ...], PlainValidator(_pytest_arguments)] = ()
     go: Annotated[tuple[str, ...], PlainValidator(_packages)] = ()
     google_benchmark: Annotated[str, AfterValidator(_program)] | None = Field(
         default=None, alias="google-benchmark"
@@ -226,13 +239,15 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _refuse_keys_of_another_kind(self) -> Self:
-        if sum(map(bool, (self.command, self.python, self.go, self.google_benchmark))) != 1:
+        sources = (self.command, self.python, self.pytest, self.go, self.google_benchmark)
+        if sum(map(bool, sources)) != 1:
             raise ValueError(
-                "needs either `command` or `python`, or else `go` or `google-benchmark`. "
-                "Give one of them"
+                "needs either `command` or `python`, or else `pytest`, `go` or "
+                "`google-benchmark`. Give one of them"
             )
         kind = "harness" if self.is_harness else self.format or "timed"
-        kind = kind if self.command else "python" if self.python else "compiled"
+        if not self.command:
+            kind = "python" if self.python else "pytest" if self.pytest else "compiled"
         for key in sorted(self.model_fields_set & _KINDS_BY_KEY.keys()):
             if kind not in _KINDS_BY_KEY[key]:
                 fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])

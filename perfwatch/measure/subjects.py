@@ -44,6 +44,10 @@ def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
         from perfwatch.measure.sources.functions.source import FunctionSource
 
         return FunctionSource(plan, runner, changed)
+    if plan.benchmark.pytest:
+        from perfwatch.measure.sources.pytest.source import PytestSource
+
+        return PytestSource(plan, runner, changed)
     if plan.benchmark.go or plan.benchmark.google_benchmark:
         from perfwatch.measure.sources.compiled.source import CompiledSource
 

@@ -12,6 +12,7 @@ from tests.support.repos import perfwatch
 WORKFLOW = ".github/workflows/perfwatch.yml"
 FUNCTION = "def bench_sum():\n    pass\n"
 TEST = "def test_sum(\n    size, benchmark\n):\n    benchmark(sum, [])\n"
+PLAIN = "def test_sum():\n    pass\n"
 ASV = "def time_sum():\n    pass\n"
 
 
@@ -29,7 +30,7 @@ def places(config):
 def test_both_files_go_to_the_root_from_any_folder(repo):
     repo.write({"bench/sums.py": FUNCTION})
     outcome = perfwatch("init", cwd=repo.root / "bench")
-    assert "Found bench_* functions in bench.\nWrote ../perfwatch.yml." in outcome.stdout
+    assert "Found benchmark functions in bench.\nWrote ../perfwatch.yml." in outcome.stdout
     assert places(load_config(repo.root / "perfwatch.yml")) == {"bench": "bench"}
     assert (repo.root / WORKFLOW).read_text() == pull_request_workflow()
 
@@ -62,7 +63,7 @@ def test_what_only_looks_like_a_suite_writes_nothing(repo):
             "env/lib/a.py": FUNCTION,
             "vendor/x/test_a.py": TEST,
             "needs_argument.py": "def bench_sum(loops):\n    pass\n",
-            "test_names.py": "def test_name(benchmark):\n    assert benchmark.name\n",
+            "names.py": "def test_name(benchmark):\n    assert benchmark.name\n",
             "asv.conf.json": "{}",
             "Cargo.toml": "dev-dependencies.criterion = '0.5'",
             "benches/a.rs": "",
@@ -108,11 +109,48 @@ def test_a_folder_with_scripts_is_listed_file_by_file_under_distinct_names(repo)
     assert places(config) == {"micro": "a/micro.py", "micro-2": "micro.py", "no: #x": "no: #x"}
 
 
-def test_pytest_gets_folders_where_it_would_find_the_files_and_no_workers_or_coverage(repo):
-    addopts = "[pytest]\naddopts =\n  -n auto --cov=x\n  --benchmark-disable\n"
-    files = {"t/test_a.py": TEST, "t/u/test_b.py": TEST, "my dir/speed.py": TEST}
-    command = configured(repo, files | {"tox.ini": addopts}).benchmarks["pytest"].command
-    assert "pytest 'my dir/speed.py' t -n0 --no-cov --benchmark-enable --benchmark-only" in command
+def test_pytest_gets_folders_that_hold_only_benchmarks_and_otherwise_files(repo):
+    marked = "pytestmark = pytest.mark.benchmark()\ndef test_sum(): pass"
+    files = {"t/test_a.py": TEST, "t/u/test_b.py": marked, "my dir/speed.py": TEST}
+    repo.write(files | {"tests/test_speed.py": TEST, "tests/test_plain.py": PLAIN})
+    assert "Left out the plain tests in tests," in perfwatch("init", cwd=repo.root).stdout
+    (benchmark,) = load_config(repo.root / "perfwatch.yml").benchmarks.values()
+    assert benchmark.pytest == ("my dir/speed.py", "t", "tests/test_speed.py", "--benchmark-only")
+    assert benchmark.floor is None
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        ({"tests/unit/test_a.py": PLAIN}, ("tests",)),
+        ({"app/test_a.py": PLAIN, "pytest.ini": "[pytest]\ntestpaths = app gone"}, ("app",)),
+        ({"a_test.py": PLAIN}, ("a_test.py", "examples")),
+    ],
+)
+def test_without_benchmarks_the_tests_are_taken_with_a_floor(repo, files, arguments):
+    benchmark = configured(repo, files | {"examples/test_b.py": PLAIN}).benchmarks["tests"]
+    assert (benchmark.pytest, benchmark.floor) == (arguments, pytest.approx(50e-6))
+
+
+def test_asv_s_names_count_where_benchmarks_are_kept(repo):
+    methods = "class Web:\n    def time_index(self): pass"
+    files = {"bench/web.py": methods, "app/clock.py": methods, "workbench/clock.py": methods}
+    assert places(configured(repo, files)) == {"bench": "bench"}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "installed", "flag"),
+    [("^3.2.0", "", "--outputJson"), ("5", "", "--outputFile"), ("latest", "4.1", "--outputJson")],
+)
+def test_vitest_gets_the_flags_of_its_version(repo, wanted, installed, flag):
+    files = {
+        "web/package.json": f'{{"devDependencies": {{"vitest": "{wanted}"}}}}',
+        "web/src/a.bench.ts": "bench('a', () => {})",
+        "node_modules/vitest/package.json": f'{{"version": "{installed}"}}',
+    }
+    command = configured(repo, files).benchmarks["web"].command
+    assert command.startswith("cd web && npx --no -- vitest bench --run ")
+    assert command.endswith(f" {flag} {{output}}")
 
 
 @pytest.mark.parametrize(
@@ -194,18 +232,18 @@ MARKED = "import pytest\n@pytest.mark.benchmark\n" + TEST.replace("size, ", "")
     ],
 )
 @pytest.mark.slow
-def test_options_that_keep_benchmarks_out_of_test_runs_are_undone(repo, tmp_path, name, text):
-    command = configured(repo, {name: text, "py/t/test_a.py": MARKED}).benchmarks["pytest"].command
-    output = tmp_path / "out.json"
-    subprocess.run(command.replace("{output}", str(output)), shell=True, cwd=repo.root, check=True)
-    assert "test_sum" in output.read_text()
+def test_options_that_keep_benchmarks_out_of_test_runs_are_undone(repo, name, text):
+    configured(repo, {name: text, "py/t/test_a.py": MARKED})
+    repo.commit({})
+    outcome = repo.check("HEAD", "HEAD")
+    assert (outcome.status, outcome.case["name"].partition("::")[2]) == (0, "test_sum")
 
 
 def test_only_the_options_that_leave_tests_out_are_dropped(repo):
     addopts = "[pytest]\naddopts = -m 'not benchmark' -p app.plugin -n 2 --import-mode=importlib"
     config = configured(repo, {"pytest.ini": addopts, "t/test_a.py": TEST})
-    kept = "t -o 'addopts=-p app.plugin -n 2 --import-mode=importlib' -n0 --benchmark-only"
-    assert kept in config.benchmarks["pytest"].command
+    kept = "addopts=-p app.plugin -n 2 --import-mode=importlib"
+    assert config.benchmarks["pytest"].pytest == ("t", "--benchmark-only", "-o", kept)
 
 
 def test_a_criterion_target_gets_the_features_that_it_requires(repo):

@@ -130,7 +130,7 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
         def test_fails_at_times():
             with open("tries", "ab") as tries:
                 tries.write(b".")
-                assert OLD or tries.tell() == 5
+                assert OLD or tries.tell() == 6
         class Old(unittest.TestCase):
             def test_subtest(self):
                 with self.subTest(): assert False

@@ -1,4 +1,4 @@
-"""Undoing those of a project's pytest options that would spoil its benchmarks or leave them out."""
+"""A project's settings for pytest, and undoing those that would leave its benchmarks out."""
 
 import configparser
 import re
@@ -21,44 +21,35 @@ _SETTINGS = {
     "tox.ini": ["pytest"],
     "setup.cfg": ["tool:pytest"],
 }
-# Workers switch pytest-benchmark off, and coverage would be timed with the code.
-_UNDONE = {
-    r"-n|--numprocesses": "-n0",
-    r"--cov\b": "--no-cov",
-    r"--benchmark-disable$": "--benchmark-enable",
-}
 # No later flag undoes all of these, so `addopts` is given anew without them.
-_LEAVES_OUT = re.compile(r"(-m|-k|--deselect|--ignore|--ignore-glob)\0.*|-[mk].+|-p\0?no:benchmark")
+_LEAVES_OUT = re.compile(r"(-m|-k|--deselect|--ignore|--ignore-glob)\0.*|-[mk].+")
 
 
 def undoing_flags(survey: Survey, tests: PurePosixPath) -> list[str]:
-    options = list(_options(_addopts(survey, tests)))
+    options = list(_options(pytest_setting(survey, tests, "addopts")))
     kept = [each for each in options if not _LEAVES_OUT.fullmatch("\0".join(each))]
-    flags = [
-        flag for given, flag in _UNDONE.items() if any(re.match(given, each[0]) for each in kept)
-    ]
     words = [word for each in kept for word in each]
-    return flags if kept == options else ["-o", f"addopts={shlex.join(words)}", *flags]
+    return [] if kept == options else ["-o", f"addopts={shlex.join(words)}"]
 
 
 def _options(words: Sequence[str]) -> Iterator[list[str]]:
     """The options that may leave tests out, each with its value, and any other word alone."""
     remaining = iter(words)
     for word in remaining:
-        if word in ("-m", "-k", "-p", "--deselect", "--ignore", "--ignore-glob"):
+        if word in ("-m", "-k", "--deselect", "--ignore", "--ignore-glob"):
             yield [word, next(remaining, "")]
         else:
             yield word.split("=", 1) if word.startswith(("--deselect=", "--ignore")) else [word]
 
 
-def _addopts(survey: Survey, tests: PurePosixPath) -> list[str]:
+def pytest_setting(survey: Survey, tests: PurePosixPath, key: str) -> list[str]:
     """pytest reads one file: the nearest above the tests that has settings for it."""
     for folder in (tests, *tests.parents):
         for name, tables in _SETTINGS.items():
             # pytest will say what is wrong with a file that it cannot read.
             with suppress(ValueError, configparser.Error):
                 for table in _tables(name, survey.text(folder / name), tables):
-                    setting = table.get("addopts", "")
+                    setting = table.get(key, "")
                     if isinstance(setting, list):
                         return [*map(str, setting)]
                     return shlex.split(str(setting))

@@ -6,13 +6,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from perfwatch.workflows.init.addopts import undoing_flags
-from perfwatch.workflows.init.survey import ROOT, Needs, Suite, Survey, argument
+from perfwatch.workflows.init import pytest
+from perfwatch.workflows.init.survey import ROOT, Needs, Suite, Survey
 
-_FIXTURE = re.compile(r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\bbenchmark\b", re.MULTILINE)
-_FIXTURE_USED = re.compile(r"\bbenchmark(?:\(|\.pedantic|\.weave)|@benchmark\b")
 _FUNCTION = re.compile(r"^def bench_\w+\(\s*(?:\)|\w+\s*(?::[^=,)]+)?=)", re.MULTILINE)
 _ASV_FUNCTION = re.compile(r"^[ \t]*def (?:time|peakmem)_\w+\(\s*(?:\)|self\b)", re.MULTILINE)
+_BENCH = re.compile(r"(?<![a-z])bench(es|marks?)?(?![a-z])")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 # How setuptools, Poetry, maturin and PDM name the folder that holds the packages.
@@ -29,18 +28,17 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
     folders = list(dict.fromkeys(_asv_folders(survey))) or _asv_packages(survey)
     for folder in folders:
         yield Suite("asv", f"an asv suite in {folder}", {"python": str(folder)}, places=[folder])
-    tests = [
-        path for path in survey.holding("*.py", _FIXTURE) if _FIXTURE_USED.search(survey.text(path))
-    ]
-    if tests:
-        yield _pytest_suite(survey, tests)
+    tests = pytest.benchmark_files(survey)
+    yield from pytest.find_benchmarks(survey, tests)
+    # A library may have a `time_left()`, so asv's names count only where benchmarks are kept.
+    named = (path for path in survey.holding("*.py", _ASV_FUNCTION) if _BENCH.search(str(path)))
     functions = [
         path
-        for path in survey.holding("*.py", _FUNCTION)
+        for path in sorted({*survey.holding("*.py", _FUNCTION), *named})
         if path not in tests and not any(map(path.is_relative_to, folders))
     ]
     for place in _function_places(survey, functions):
-        description = f"bench_* functions in {place}"
+        description = f"benchmark functions in {place}"
         yield Suite(place.stem, description, {"python": str(place)}, places=[place])
 
 
@@ -75,25 +73,6 @@ def _asv_packages(survey: Survey) -> list[PurePosixPath]:
     nearest = (next((up for up in path.parents if up in packages), None) for path in files)
     found = {folder for folder in nearest if folder}
     return sorted(folder for folder in found if found.isdisjoint(folder.parents))
-
-
-def _pytest_suite(survey: Survey, tests: Sequence[PurePosixPath]) -> Suite:
-    def place(path: PurePosixPath) -> PurePosixPath:
-        """Its folder where pytest would find it there, so that later files are found too."""
-        usual = path.match("test_*.py") or path.match("*_test.py")
-        return path.parent if usual and path.parent != ROOT else path
-
-    places = set(map(place, tests))
-    outermost = sorted(each for each in places if each.suffix or places.isdisjoint(each.parents))
-    words = ["python3", "-m", "pytest", *map(argument, outermost)]
-    words += undoing_flags(survey, PurePosixPath(posixpath.commonpath(outermost)))
-    words += ["--benchmark-only", "--benchmark-max-time=0.05"]
-    return Suite(
-        "pytest",
-        f"pytest-benchmark tests in {', '.join(map(str, outermost))}",
-        {"command": shlex.join(words) + " --benchmark-json={output}", "format": "pytest-benchmark"},
-        places=outermost,
-    )
 
 
 def _function_places(survey: Survey, files: Sequence[PurePosixPath]) -> list[PurePosixPath]:

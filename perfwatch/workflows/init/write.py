@@ -14,7 +14,7 @@ from perfwatch.config.load import CONFIG_NAMES
 from perfwatch.errors import ConfigError
 from perfwatch.files import write_text
 from perfwatch.forges.recipes import pull_request_workflow
-from perfwatch.workflows.init import compiled, google, python
+from perfwatch.workflows.init import compiled, google, pytest, python, vitest
 from perfwatch.workflows.init.survey import Suite, Survey
 
 _WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
@@ -27,8 +27,8 @@ dependencies: per-side  # if the dependency files differ, each side installs its
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
 """
 _NO_SUITE = """\
-Found no asv, pytest-benchmark, Go, Google Benchmark or Criterion suite and no bench_* function \
-in {root}, so nothing was written. To time a command, save this as perfwatch.yml and run \
+Found no pytest tests, no asv, Go, Google Benchmark, Criterion or vitest suite and no bench_* \
+function in {root}, so nothing was written. To time a command, save this as perfwatch.yml and run \
 `perfwatch init` again:
 
 benchmarks:
@@ -58,7 +58,7 @@ def init(start: Path) -> Setup:
     config = _existing(root, CONFIG_NAMES)
     if config is None:
         survey = Survey(repository)
-        suites = [each for kind in (python, compiled, google) for each in kind.find_suites(survey)]
+        suites = _find_suites(survey)
         passed_over = survey.passed_over
         if not suites:
             raise ConfigError("\n".join([*passed_over, _NO_SUITE.format(root=root)]))
@@ -66,6 +66,19 @@ def init(start: Path) -> Setup:
     workflow = _existing(root, _WORKFLOW_NAMES)
     workflow = workflow or _write(root / _WORKFLOW_NAMES[0], pull_request_workflow())
     return Setup(suites, passed_over, config, workflow)
+
+
+def _find_suites(survey: Survey) -> list[Suite]:
+    """Benchmarks were written to be timed, so plain tests are taken only where there are none."""
+    kinds = (python, compiled, google, vitest)
+    benchmarks = [suite for kind in kinds for suite in kind.find_suites(survey)]
+    tests = list(pytest.find_tests(survey))
+    for suite in tests if benchmarks else ():
+        survey.passed_over.append(
+            f"Left out the plain {suite.description}, since there are benchmarks. To time them "
+            f"too, add a benchmark with `pytest: {suite.settings['pytest']}` and a `floor`."
+        )
+    return benchmarks or tests
 
 
 def _existing(root: Path, names: Sequence[str]) -> Placed | None:
@@ -97,6 +110,8 @@ def _config(survey: Survey, suites: Sequence[Suite]) -> Iterator[str]:
     for suite in suites:
         calls = ", in short calls that perfwatch repeats" if "command" in suite.settings else ""
         yield f"  # Runs {suite.description}{calls}.\n"
+        if "floor" in suite.settings:
+            yield "  # A test that gets slower by less than the floor passes.\n"
         yield textwrap.indent(_yaml({_unused(suite.name, taken): dict(suite.settings)}), "  ")
 
 

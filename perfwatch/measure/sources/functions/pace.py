@@ -24,14 +24,14 @@ class Pace:
     slow_setup: bool
 
 
-def choose_pace(runs: Sequence[Run], run_s: float = RUN_S) -> Pace:
+def choose_pace(runs: Sequence[Run], run_s: float | None = None) -> Pace:
     """The slower side sets the count, so that a huge regression is not also a huge wait."""
     fresh = any(run.report["fresh"] for run in runs)
     warm_up = all(run.report["warm_up"] for run in runs)
     call_s = max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
     number = max(1, round(_SAMPLE_S / call_s))
     # Calls that each follow a setup vary more, and the setups take most of the time.
-    run_s *= 1 + 2 * fresh
+    run_s = run_s or RUN_S * (1 + 2 * fresh)
     samples = max(1, round(run_s / (number * call_s))) if warm_up else 1
     slow_setup = max(run.report["renew_s"] for run in runs) > RUN_S
     long_calls = min(run.usage.time_s for run in runs) > _LONG_TURN_S

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
-from perfwatch.measure.process.runner import Lane
+from perfwatch.measure.process.runner import Lane, Runner
 from perfwatch.measure.reach.decision import Record
 from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.functions.job import FunctionJob
@@ -19,14 +19,14 @@ from perfwatch.model.result import SideName
 @dataclass(frozen=True)
 class Recordings:
     plan: Plan
-    workers: Workers
+    runner: Runner
     jobs: Mapping[str, FunctionJob]
 
     def __call__(
         self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
     ) -> dict[str, list[Record]]:
         # What their `setup_cache` makes is not kept for timing: the sides' seeds differ.
-        workers = self.workers.recording(watch)
+        workers = Workers(self.plan, self.runner, watch)
 
         def records(lane: Lane, strip: Sequence[FunctionJob]) -> dict[str, list[Record]]:
             found = {}
@@ -40,8 +40,8 @@ class Recordings:
             return found
 
         jobs = [job for job in map(self.jobs.__getitem__, names) if self._can_record(job, side)]
-        lanes = 1 if self.plan.benchmark.mode == ALTERNATE else workers.runner.core_count
-        found = list(workers.runner.on_all_cores(records, _strips(jobs, lanes), lanes))
+        lanes = 1 if self.plan.benchmark.mode == ALTERNATE else self.runner.core_count
+        found = list(self.runner.on_all_cores(records, _strips(jobs, lanes), lanes))
         workers.close()
         return {name: each for strip in found for name, each in strip.items()}
 

@@ -29,7 +29,7 @@ class FunctionSource:
         catalogues = discover(plan, self._workers, changed)
         self._additions = Additions(runner.sites)
         self._jobs = {job.name: job for job in self._match(catalogues)}
-        recordings = Recordings(plan, self._workers, self._jobs)
+        recordings = Recordings(plan, runner, self._jobs)
         why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._suite, **self._driver.jobs}

@@ -77,9 +77,6 @@ class Workers:
         """What a worker needs to load its suite."""
         return {"suite": str(self.suite(side))}
 
-    def recording(self, watch: Request) -> "Workers":
-        return type(self)(self._plan, self.runner, watch)
-
     def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...] = SIDES) -> None:
         """See to it that the lane has a generation that can serve the errand."""
         fresh = errand.fresh or errand.module in self.unforkable
@@ -165,8 +162,8 @@ class Workers:
     def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
         site, folder = self.runner.sites[side], self._folder(lane, side)
         places = {"root": site.root, "folder": site.folder}
-        start = {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
-        start |= {"seed": generation.seed, **self.opening(side, generation.module)}
+        start = {**self.opening(side, generation.module), "seed": generation.seed}
+        start |= {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
         start |= {name: str(path) for name, path in places.items()}
         command = lane.command(self._task, side, [generation.seed])
         command = replace(

@@ -1,25 +1,24 @@
 """A project's tests as a source of pairs. Each selected test is a job."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
-from perfwatch.measure.reach.decision import Record
 from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.functions.pace import RUN_S
-from perfwatch.measure.sources.functions.recordings import Recordings
 from perfwatch.measure.sources.functions.selection import select
 from perfwatch.measure.sources.functions.source import listed
 from perfwatch.measure.sources.pytest.job import PytestJob
+from perfwatch.measure.sources.pytest.recordings import Recordings
 from perfwatch.measure.sources.pytest.suite import Suite
 from perfwatch.measure.sources.pytest.workers import TOGETHER, PytestWorkers
-from perfwatch.model.result import Failure, SideName, Verdict
+from perfwatch.model.result import Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import plural
 
 # A generation samples for about as long as pytest takes to start, shared out over its tests.
-_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.004
+_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.006
 
 
 class PytestSource:
@@ -30,8 +29,9 @@ class PytestSource:
         self._suite = Suite(plan, self._workers, changed)
         self._jobs = {job.name: job for job in self._make_jobs()}
         self._fail(self._collection_failures())
+        recordings = Recordings(plan, runner, self._jobs)
         with self._suite.overlay.applied():
-            self._why_timed = select(plan, runner.sites, changed, self._jobs, self._record)
+            self._why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
         timed = [job for job in self._jobs.values() if not job.state.ended]
         for job in timed:
             job.run_s = min(RUN_S, max(_SHORTEST_RUN_S, _GENERATION_S / len(timed)))
@@ -40,7 +40,7 @@ class PytestSource:
         self._review()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        self._workers.files = self._files(order.job for order in orders)
+        self._workers.files = sorted({self._jobs[order.job].test.file for order in orders})
         with self._suite.overlay.applied():
             yield from self._driver.take(orders)
             self._workers.close()
@@ -63,15 +63,6 @@ class PytestSource:
             elif not job.state.ended and suite.differs(job.test):
                 job.leave_out(Verdict.NEW, "are edited, in a file that the baseline cannot load")
             yield job
-
-    def _record(
-        self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
-    ) -> dict[str, list[Record]]:
-        self._workers.files = self._files(names)
-        return Recordings(self._plan, self._workers, self._jobs)(side, watch, names, seed)
-
-    def _files(self, names: Iterable[str]) -> list[str]:
-        return sorted({self._jobs[name].test.file for name in names})
 
     def _collection_failures(self) -> Iterator[Failure]:
         """A file that only the baseline cannot load is one that the change repairs."""

@@ -16,14 +16,10 @@ class PytestWorkers(Workers):
     # From the root. With none, pytest collects what its arguments say.
     files: Sequence[str] = ()
 
-    def recording(self, watch: Request) -> Workers:
-        workers = PytestWorkers(self._plan, self.runner, watch)
-        workers.files = self.files
-        return workers
-
     def opening(self, side: SideName, module: str | None) -> Request:
         values = {"root": str(self.runner.sites[side].root)}
         return {
             "arguments": [fill(word, values) for word in self._plan.benchmark.pytest],
+            "byte_code": str(self.runner.lane.folder / "byte-code"),
             "files": [module] if module else list(self.files),
         }

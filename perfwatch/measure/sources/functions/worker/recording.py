@@ -67,6 +67,7 @@ class Recorder:
         self._marked: list[CodeType] = []
         self._watching = self._cut_short = False
         self._call_s = 0.0
+        self._outside: int | None = None
         self._install()
 
     @property
@@ -85,6 +86,11 @@ class Recorder:
             # C code starts processes without an audit event.
             if _ended_children() != ended or _has_children():
                 self._hits.setdefault(_STARTS_A_PROCESS)
+
+    def next_case(self) -> None:
+        """For a process that records cases in a row. What they load later depends on the row."""
+        self._ran, self._cut_short, self._call_s = set(), False, 0.0
+        self._outside = self._outside or self._loaded_from_outside()
 
     def call_once(self, call: Callable[[], object]) -> None:
         """Notes what it runs. If another recording runs something else, that depends on chance."""
@@ -140,13 +146,15 @@ class Recorder:
         for name, label in self._modules.items():
             if not (_file_of(sys.modules.get(name)) or self._root).startswith(self._root):
                 self._hits.setdefault(f"import a copy of {label} from outside the tree")
-        outside = (path for path in _loaded_files() if not path.startswith(self._root))
         return {
             "hit": next(iter(self._hits), None),
             "ran": [_digest([function]) for function in self._ran],
             "cut_short": self._cut_short,
-            "outside": _digest(outside),
+            "outside": self._outside or self._loaded_from_outside(),
         }
+
+    def _loaded_from_outside(self) -> int:
+        return _digest(path for path in _loaded_files() if not path.startswith(self._root))
 
     def _repeat(self, call: Callable[[], object], fewest: int, seconds: float) -> None:
         enough, end = process_time() + seconds, perf_counter() + _PATIENCE * seconds

@@ -42,6 +42,7 @@ class Target(Timed):
         self._function, self._given, self._setup, self._teardown = function, given, setup, teardown
         self.setups = [hook for hook in (setup, teardown) if hook]
         self.result: object = None
+        self._named: Mapping[str, object] = {}
         self._set_up()
 
     def checked_call(self, *arguments: object) -> None:

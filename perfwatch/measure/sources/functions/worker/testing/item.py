@@ -10,7 +10,6 @@ from _pytest.runner import runtestprotocol
 
 from ..function import Skipped, Unusable
 from .fixture import Timed
-from .others import MARKERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,15 +31,12 @@ class Test(Timed):
         self._work: Callable[[], None] = lambda: None
         self._error: Exception | None = None
 
-    @property
-    def has_fixture(self) -> bool:
-        return not set(MARKERS).isdisjoint(self._item.fixturenames)
-
     def within_protocol(self, work: Callable[[], None]) -> None:
         """There plugins have wrapped the test, as pytest does with its filters of warnings."""
         self._work = work
         self._item.config.pluginmanager.register(self)
         self._item.ihook.pytest_runtest_protocol(item=self._item, nextitem=None)
+        self._item.config.pluginmanager.unregister(self)
         if self._error:
             raise self._error
 

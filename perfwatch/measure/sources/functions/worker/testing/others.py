@@ -30,13 +30,28 @@ _WITH_A_VALUE = (
 _WITH_OR_WITHOUT = "histogram csv netrc warmup compare cprofile-dump"
 _OF_CODSPEED = "mode warmup-time max-time max-rounds"
 _OFF: dict[str, object] = {
-    # pytest-xdist, pytest-cov, pytest-timeout, pytest-randomly and pytest-random-order.
-    **{"numprocesses": 0, "dist": "no", "distload": False, "tx": []},
-    **{"cov_source": [], "timeout": 0, "random_order_enabled": False},
-    **{"randomly_seed": 0, "randomly_reorganize": False, "randomly_reset_seed": False},
-    # pytest's own. A folder or file with a fixed name would be shared by several workers.
-    **{"basetemp": None, "xmlpath": None, "maxfail": 0, "usepdb": False, "stepwise": False},
-    **{"tbstyle": "short", "showlocals": False, "color": "no", "doctestmodules": False},
+    # pytest-xdist.
+    "numprocesses": 0,
+    "dist": "no",
+    "distload": False,
+    "tx": [],
+    # pytest-cov, pytest-timeout, pytest-random-order and pytest-randomly.
+    "cov_source": [],
+    "timeout": 0,
+    "random_order_enabled": False,
+    "randomly_seed": 0,
+    "randomly_reorganize": False,
+    "randomly_reset_seed": False,
+    # A folder or file with a fixed name would be shared by several workers.
+    "basetemp": None,
+    "xmlpath": None,
+    # One failure must stop nothing, and is described briefly.
+    "maxfail": 0,
+    "usepdb": False,
+    "stepwise": False,
+    "tbstyle": "short",
+    "showlocals": False,
+    "color": "no",
 }
 
 

@@ -6,11 +6,12 @@ import gc
 import os
 import re
 from collections import Counter
+from time import perf_counter
 
 import pytest
 
 from ..actions import Actions
-from ..function import Unusable
+from ..function import Skipped, Unusable
 from ..main import serve
 from .fixture import BenchmarkFixture
 from .item import Test, summary
@@ -19,12 +20,14 @@ from .visit import RecordedVisit, Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from ..recording import Recorder
     from ..turns import Turns
 
+# After this long a row of tests is reported, to stay well within the timeout of one run.
+_ROW_S = 2.0
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -70,6 +73,8 @@ class Session(Actions):
             return None
         self._on_collected()
         self._name_tests(session)
+        if self._recorder:
+            self._recorder.next_case()
         # A collection would touch every object, and so make a fork copy all of its memory.
         gc.freeze()
         self.served = True
@@ -102,17 +107,38 @@ class Session(Actions):
         return {"tests": tests, "broken": self._broken, "others": self._others}
 
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
-        name, function, position = request["test"]
+        if self._recorder:
+            return {"records": list(self._records(self._recorder, request, turns))}
+        self._visit = Visit(self._find(*request["test"]), request, turns)
+        return self._visit.report(self._start["seed"] + request["attempt"])
+
+    def _records(self, recorder: Recorder, request: dict[str, Any], turns: Turns) -> Iterator[Any]:
+        """In a row, as pytest runs them: a fork for each would cost ten times as much.
+
+        It ends once changed code has run, so that no later test can find its result in a cache.
+        """
+        if recorder.reached:
+            yield from [recorder.record()] * len(request["tests"])
+            return
+        end = perf_counter() + _ROW_S
+        for test in request["tests"]:
+            recorder.next_case()
+            try:
+                self._visit = RecordedVisit(self._find(*test), request, turns, recorder)
+                with recorder.watching():
+                    self._visit.report(self._start["seed"])
+                yield recorder.record()
+            except (Skipped, Unusable):
+                yield None
+            if recorder.reached or perf_counter() > end:
+                return
+
+    def _find(self, name: str, function: str, position: int) -> Test:
         # An id may hold the time of day, or another value that no seed fixes.
         variants = self._variants.get(function, [])[position:]
         if (item := self._tests.get(name) or next(iter(variants), None)) is None:
             raise Unusable("was not collected this time. Check that its file can be run alone.")
-        self._visit = (
-            RecordedVisit(Test(item), request, turns, self._recorder)
-            if self._recorder
-            else Visit(Test(item), request, turns)
-        )
-        return self._visit.report(self._start["seed"] + request["attempt"])
+        return Test(item)
 
     def _relative(self, path: os.PathLike[str]) -> str:
         return os.path.relpath(path, self._start["root"])

@@ -66,7 +66,7 @@ class Visit:
     def _act_on(self, target: Any) -> None:
         request = self._request
         if request["action"] == "calibrate" and request["once"]:
-            self._found = {**Meter(target).first_call().report(), **_ONE_CALL}
+            self._found = {**Meter(target).once(target.checked_call).report(), **_ONE_CALL}
         elif request["action"] == "calibrate":
             self._found = calibrate(target, request, self._turns)
         else:
@@ -104,24 +104,18 @@ class RecordedVisit(Visit):
         super().__init__(test, request, turns)
         self._recorder = recorder
 
-    def report(self, seed: int) -> dict[str, Any]:
-        if not self._recorder.reached:
-            with self._recorder.watching():
-                super().report(seed)
-        return {"record": self._recorder.record()}
-
     def _act(self) -> None:
-        if self._test.has_fixture:
-            self._test.run()
-        else:
-            self._test.run(self._recorder.call_once)
+        """The second call is noted, since the first finds caches as earlier tests left them."""
+        self._test.run()
         if not (self._fixture_used or self._recorder.reached):
-            # It is the later calls that are timed, if the test can be repeated.
+            # It need not be one that can be repeated.
             with suppress(Skipped, Unusable):
-                self._test.run()
+                self._test.run(self._recorder.call_once)
 
     def _act_on(self, target: Any) -> None:
-        self._recorder.call_once(lambda: target.checked_call(*target.arguments))
+        target.checked_call(*target.arguments)
+        target.renew()
+        self._recorder.call_once(lambda: target.call(*target.arguments))
         renew = target.renew if target.setups else None
         self._recorder.call_again(lambda: target.call(*target.arguments), renew)
 

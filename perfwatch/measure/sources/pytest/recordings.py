@@ -1,0 +1,47 @@
+"""Running tests on one side under a `Recorder`, many in one process, on all cores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.runner import Lane, Runner
+from perfwatch.measure.reach.decision import Record
+from perfwatch.measure.sharing.records import ALTERNATE
+from perfwatch.measure.sources.functions.workers import Errand
+from perfwatch.measure.sources.job import Place
+from perfwatch.measure.sources.pytest.job import PytestJob
+from perfwatch.measure.sources.pytest.workers import TOGETHER, PytestWorkers
+from perfwatch.model.result import SideName
+
+# A crash costs the records of this many tests, which are then timed.
+_BATCH = 100
+
+
+@dataclass(frozen=True)
+class Recordings:
+    plan: Plan
+    runner: Runner
+    jobs: Mapping[str, PytestJob]
+
+    def __call__(
+        self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
+    ) -> dict[str, list[Record]]:
+        workers = PytestWorkers(self.plan, self.runner, watch)
+        # The same for both sides, since what they load is compared.
+        workers.files = sorted({job.test.file for job in self.jobs.values() if not job.state.ended})
+
+        def record(lane: Lane, batch: Sequence[str]) -> dict[str, list[Record]]:
+            """A process stops at the first test that is reached. The next goes on from there."""
+            found: list[Record | None] = []
+            while left := batch[len(found) :]:
+                tests = [self.jobs[name].locate(side)["test"] for name in left]
+                request = {"action": "record", "tests": tests}
+                run = workers.ask(Place(lane), Errand(TOGETHER, seed), {side: request})[side]
+                found += run.report.get("records") or [None] * len(left)
+            return {name: [each] for name, each in zip(batch, found, strict=True) if each}
+
+        batches = [names[at : at + _BATCH] for at in range(0, len(names), _BATCH)]
+        lanes = 1 if self.plan.benchmark.mode == ALTERNATE else 0
+        records = list(self.runner.on_all_cores(record, batches, lanes))
+        workers.close()
+        return {name: each for batch in records for name, each in batch.items()}
