@@ -31,7 +31,8 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
     tests = pytest.benchmark_files(survey)
     yield from pytest.find_benchmarks(survey, tests)
     # A library may have a `time_left()`, so asv's names count only where benchmarks are kept.
-    named = (path for path in survey.holding("*.py", _ASV_FUNCTION) if _BENCH.search(str(path)))
+    strays = () if folders else survey.holding("*.py", _ASV_FUNCTION)
+    named = (path for path in strays if _BENCH.search(str(path)))
     functions = [
         path
         for path in sorted({*survey.holding("*.py", _FUNCTION), *named})

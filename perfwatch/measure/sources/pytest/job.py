@@ -14,7 +14,6 @@ from perfwatch.measure.sources.functions.timings import TimingJob
 from perfwatch.measure.sources.functions.workers import Errand, Workers
 from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.pytest.catalogue import Collected
-from perfwatch.measure.sources.pytest.workers import TOGETHER
 from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.model.result import SIDES, Failure, FailureKind, SideName, Verdict
 from perfwatch.model.sampling import Draw
@@ -46,9 +45,9 @@ class PytestJob(TimingJob):
 
     def errand(self, place: Place, draw: Draw) -> Errand:
         """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
-        errand = replace(super().errand(place, draw), fresh=False)
-        alone = TOGETHER in self._workers.unforkable
-        return replace(errand, module=self.test.file) if alone else errand
+        group = self.state.group
+        module = self.test.file if group in self._workers.unforkable else group
+        return replace(super().errand(place, draw), module=module, fresh=False)
 
     def locate(self, side: SideName) -> Request:
         test = self._tests[side]
@@ -129,9 +128,7 @@ class PytestJob(TimingJob):
 
 
 def _entry(name: str) -> Entry:
-    function = Function(
-        name, (TOGETHER, "", name), "time", {}, "", None, 0, False, (), False, "", ()
-    )
+    function = Function(name, ("", "", name), "time", {}, "", None, 0, False, (), False, "", ())
     return Entry(function, ())
 
 

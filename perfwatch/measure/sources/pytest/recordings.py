@@ -10,7 +10,7 @@ from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.functions.workers import Errand
 from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.pytest.job import PytestJob
-from perfwatch.measure.sources.pytest.workers import TOGETHER, PytestWorkers
+from perfwatch.measure.sources.pytest.workers import PytestWorkers
 from perfwatch.model.result import SideName
 
 # A crash costs the records of this many tests, which are then timed.
@@ -28,7 +28,8 @@ class Recordings:
     ) -> dict[str, list[Record]]:
         workers = PytestWorkers(self.plan, self.runner, watch)
         # The same for both sides, since what they load is compared.
-        workers.files = sorted({job.test.file for job in self.jobs.values() if not job.state.ended})
+        files = {job.test.file for job in self.jobs.values() if not job.state.ended}
+        workers.files = {self.plan.name: sorted(files)}
 
         def record(lane: Lane, batch: Sequence[str]) -> dict[str, list[Record]]:
             """A process stops at the first test that is reached. The next goes on from there."""
@@ -36,7 +37,7 @@ class Recordings:
             while left := batch[len(found) :]:
                 tests = [self.jobs[name].locate(side)["test"] for name in left]
                 request = {"action": "record", "tests": tests}
-                run = workers.ask(Place(lane), Errand(TOGETHER, seed), {side: request})[side]
+                run = workers.ask(Place(lane), Errand(self.plan.name, seed), {side: request})[side]
                 found += run.report.get("records") or [None] * len(left)
             return {name: [each] for name, each in zip(batch, found, strict=True) if each}
 

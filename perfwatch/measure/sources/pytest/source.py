@@ -1,5 +1,6 @@
 """A project's tests as a source of pairs. Each selected test is a job."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from perfwatch.measure.plan import Plan
@@ -12,11 +13,14 @@ from perfwatch.measure.sources.functions.source import listed
 from perfwatch.measure.sources.pytest.job import PytestJob
 from perfwatch.measure.sources.pytest.recordings import Recordings
 from perfwatch.measure.sources.pytest.suite import Suite
-from perfwatch.measure.sources.pytest.workers import TOGETHER, PytestWorkers
+from perfwatch.measure.sources.pytest.workers import PytestWorkers
 from perfwatch.model.result import Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import plural
 
+# Tests that share a generation. Starting pytest costs about as much as twenty of them, but a
+# generation is one piece of evidence on the suite as a whole, however many tests it holds.
+_GROUP = 60
 # A generation samples for about as long as pytest takes to start, shared out over its tests.
 _GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.006
 
@@ -33,14 +37,19 @@ class PytestSource:
         with self._suite.overlay.applied():
             self._why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
         timed = [job for job in self._jobs.values() if not job.state.ended]
-        for job in timed:
+        groups = math.ceil(len(timed) / _GROUP)
+        for at, job in enumerate(timed):
+            job.state.group = f"{plan.name}/#{at * groups // len(timed)}"
             job.run_s = min(RUN_S, max(_SHORTEST_RUN_S, _GENERATION_S / len(timed)))
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._state, **self._driver.jobs}
         self._review()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        self._workers.files = sorted({self._jobs[order.job].test.file for order in orders})
+        files: dict[str | None, set[str]] = {}
+        for job in (self._jobs[order.job] for order in orders):
+            files.setdefault(job.state.group, set()).add(job.test.file)
+        self._workers.files = {group: sorted(each) for group, each in files.items()}
         with self._suite.overlay.applied():
             yield from self._driver.take(orders)
             self._workers.close()
@@ -107,7 +116,7 @@ class PytestSource:
         if others := self._suite.candidate.others:
             yield f"only test functions are timed, which leaves out {plural(others, 'item')}"
         for file, reason in self._workers.unforkable.items():
-            if file != TOGETHER:
+            if any(job.test.file == file for job in self._jobs.values()):
                 yield f"pytest started anew for each run in {file}, which is slow, because {reason}"
 
     def _fail(self, failures: Iterable[Failure]) -> None:

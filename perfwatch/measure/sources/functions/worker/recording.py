@@ -48,8 +48,8 @@ _stat = os.stat
 class Recorder:
     """`watch` is made by `Difference.watch`. A forked child inherits what its parent has met."""
 
-    def __init__(self, watch: Mapping[str, Any], runner: str | None = None) -> None:
-        """`runner` is the folder of a program such as pytest, whose search for cases is no use."""
+    def __init__(self, watch: Mapping[str, Any], runner: tuple[str, ...] = ()) -> None:
+        """`runner` has the folders of a program such as pytest, whose searches do not count."""
         self._runner = runner
         self._root: str = watch["root"]
         self._repeat_s: float = watch["repeat_s"]
@@ -211,7 +211,7 @@ class Recorder:
         frame = sys._getframe() if self._runner else None
         while frame and _is_standard(frame.f_code.co_filename):
             frame = frame.f_back
-        return frame is not None and frame.f_code.co_filename.startswith(f"{self._runner}{os.sep}")
+        return frame is not None and frame.f_code.co_filename.startswith(self._runner)
 
     def _notice(
         self, verb: str, labels: Mapping[Identity | None, str], path: Any, dir_fd: int | None = None

@@ -45,6 +45,7 @@ def main(folder: str) -> None:
 
 def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     import _pytest
+    import pluggy
     import pytest
 
     from .others import ARGUMENTS, Others
@@ -54,7 +55,8 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     if start["watch"]:
         from ..recording import Recorder
 
-        recorder = Recorder(start["watch"], os.path.dirname(_pytest.__file__))
+        own = tuple(f"{package.__path__[0]}{os.sep}" for package in (_pytest, pluggy))
+        recorder = Recorder(start["watch"], own)
     # What Hypothesis stores would make the sides' trees differ.
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.path.join(folder, "hypothesis")
     # Random parameters are then the same on both sides and in every process.

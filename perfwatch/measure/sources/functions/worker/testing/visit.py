@@ -56,9 +56,6 @@ class Visit:
         elif not self._request["whole"]:
             self._test.run()
         else:
-            # The first calls in a fork copy the pages that they touch.
-            if self._request["pace"]["warm_up"] and not self._request["pace"]["long_calls"]:
-                self._test.run()
             self._found = measure(self._test, self._request, self._turns)
         if not self._found.get("calls"):
             raise Unusable("did not get to what is timed. Make it do so in every run.")
