@@ -33,7 +33,7 @@ def cases(outcome):
 
 def verdicts(outcome):
     return {
-        name: "same" if case["method"] == "same-code" else case["verdict"]
+        name: {"same-code": "same", "skipped": "skipped"}.get(case["method"], case["verdict"])
         for name, case in cases(outcome).items()
     }
 
@@ -142,11 +142,12 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
     assert verdicts(outcome) == {
         "test_broken_by_the_change": "failed",
         "test_mended": "new",
-        "test_always_broken": "removed",
-        "test_needs_the_first": "removed",
-        "test_fails_at_times": "removed",
-        "Old::test_subtest": "removed",
+        "test_always_broken": "skipped",
+        "test_needs_the_first": "skipped",
+        "test_fails_at_times": "skipped",
+        "Old::test_subtest": "skipped",
         "test_newly_skipped": "removed",
+        "test_expected_to_fail": "skipped",
     }
     (failure,) = outcome.result["benchmarks"][0]["failures"]
     assert (outcome.status, failure["side"]) == (2, "candidate")

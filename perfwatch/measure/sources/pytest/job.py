@@ -77,9 +77,9 @@ class PytestJob(TimingJob):
             self._isolated, self.terms = True, replace(self.terms, top=Rung.ALONE)
             self.state.notes.append(_APART)
         elif failed == set(SIDES):
-            self.leave_out(Verdict.REMOVED, "fail on both sides when run alone", runs["candidate"])
+            self.leave_out(None, "fail on both sides when run alone", runs["candidate"])
         elif not failed or not self._recurs(place, draws, runs):
-            self.leave_out(Verdict.REMOVED, "fail in some runs only")
+            self.leave_out(None, "fail in some runs only")
         elif failed == {"baseline"}:
             self.leave_out(Verdict.NEW, "fail on the baseline", runs["baseline"])
         elif self._is_edited(self.test):
@@ -88,12 +88,11 @@ class PytestJob(TimingJob):
             self._fail(runs["candidate"], draws[0].seed)
         return runs
 
-    def leave_out(self, verdict: Verdict, excuse: str, run: Run | None = None) -> None:
-        """`excuse` completes "tests that ..."."""
-        self.excuse = excuse
-        self.state.notes.append(f"it is among the tests that {excuse}")
+    def leave_out(self, verdict: Verdict | None, excuse: str, run: Run | None = None) -> None:
+        """`excuse` completes "tests that ...". Without a verdict, it counts as skipped."""
+        self.excuse, self.skipped = excuse, verdict is None
         self.state.notes += [f"it {run.problem}"] if run else []
-        self.end(verdict)
+        self.end(verdict or Verdict.NEW)
 
     def choose_pace(self, calibration: Sequence[Run]) -> Pace:
         pace = choose_pace(calibration, self.run_s)

@@ -107,7 +107,7 @@ class PytestSource:
     def _warnings(self) -> Iterator[str]:
         excused: dict[str, list[str]] = {}
         for job in self._jobs.values():
-            if excuse := "are skipped" if job.skipped else job.excuse:
+            if excuse := job.excuse or ("are skipped" if job.skipped else ""):
                 excused.setdefault(excuse, []).append(job.test.node)
         for excuse, names in excused.items():
             yield f"tests that {excuse} were not compared: {listed(names)}"
