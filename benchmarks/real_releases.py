@@ -1,4 +1,6 @@
-"""`perfwatch check` on releases of the `packaging` library, which this downloads with pip.
+"""`perfwatch check` on real programs, which this downloads: `packaging` and Node's `acorn`.
+
+    python benchmarks/real_releases.py [CHECKS]
 
 An installed `packaging` is no obstacle: each side must import its own copy all the same.
 """
@@ -11,6 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from disturbances import MACHINES, machine
 from scratch import check, commit, repository
 
 BENCHMARK = """\
@@ -19,9 +22,16 @@ from packaging.version import Version
 for _ in range(50_000):
     Version("1.2.3")
 """
-CONFIG = "benchmarks:\n  parse-version:\n    command: python bench.py\n"
-# Baseline, candidate, the right exit status, and how many times to try.
-CHECKS = [("26.0", "25.0", 1, 3), ("24.2", "25.0", 0, 10), ("25.0", "sleep", 1, 3)]
+CONFIG = "benchmarks:\n  b:\n    command: {}\n"
+ACORN = "acorn@8.15.0"
+PARSE = "return Parser.parse(input, options)"
+# What is checked, its two commits, and the right verdict.
+CHECKS = [
+    ("packaging 26.0 to 25.0", "26.0", "25.0", "regressed"),
+    ("packaging 24.2 to 25.0", "24.2", "25.0", "unchanged"),
+    ("acorn, parsing everything twice", "acorn", "twice", "regressed"),
+    ("acorn, a comment added", "acorn", "comment", "unchanged"),
+]
 
 
 def commit_release(root: Path, version: str) -> None:
@@ -30,32 +40,50 @@ def commit_release(root: Path, version: str) -> None:
         subprocess.run([*pip, folder, f"packaging=={version}"], check=True, capture_output=True)
         shutil.rmtree(root / "packaging", ignore_errors=True)
         shutil.copytree(Path(folder, "packaging"), root / "packaging")
-    commit(root, version, {"bench.py": BENCHMARK, "perfwatch.yml": CONFIG})
+    config = CONFIG.format("python bench.py")
+    commit(root, version, {"bench.py": BENCHMARK, "perfwatch.yml": config})
 
 
-def main() -> int:
+def commit_acorn(root: Path) -> None:
+    """Its command line parses a copy of its own source."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["npm", "install", "--silent", "--prefix", folder, ACORN], check=True)
+        shutil.copytree(Path(folder, "node_modules", "acorn"), root / "acorn")
+    library = "acorn/dist/acorn.js"
+    source = (root / library).read_text()
+    config = CONFIG.format("node acorn/bin/acorn --ecma2020 --silent input.js")
+    commit(root, "acorn", {"input.js": source, "perfwatch.yml": config})
+    commit(
+        root, "twice", {library: source.replace(PARSE, f"Parser.parse(input, options); {PARSE}")}
+    )
+    commit(root, "comment", {library: f"{source}// The end.\n"})
+
+
+def main(count: int) -> int:
     wrong = 0
+    print("| Check | Machine | Right | Change | Pairs | Time | Mode |\n" + "|---" * 7 + "|")
     with repository() as root:
         for version in ("24.2", "26.0", "25.0"):
             commit_release(root, version)
-        module = "packaging/version.py"
-        slept = (root / module).read_text() + "\nimport time\n\ntime.sleep(0.03)\n"
-        commit(root, "sleep", {module: slept})
-        for baseline, candidate, status, times in CHECKS:
-            runs = [check(root, baseline, candidate) for _ in range(times)]
-            cases = [result["benchmarks"][0]["cases"][0] for _, result, _ in runs]
-            right = sum(done.returncode == status for done, _, _ in runs)
-            wrong += times - right
-            print(runs[0][0].stdout)
-            print(
-                f"== {baseline} to {candidate}: exit {status} in {right} of {times}; "
-                f"{dict(Counter((case['verdict'], case['mode']) for case in cases))}; median "
-                f"change {statistics.median(case['change']['estimate'] for case in cases):+.1%}, "
-                f"{statistics.median(len(case['baseline']) for case in cases):g} pairs, "
-                f"{statistics.median(seconds for _, _, seconds in runs):.1f} s\n"
-            )
+        commit_acorn(root)
+        for title, baseline, candidate, verdict in CHECKS:
+            subprocess.run(["git", "-C", root, "checkout", "--quiet", candidate], check=True)
+            for name in MACHINES:
+                with machine(name):
+                    runs = [check(root, baseline, candidate, "--budget=60s") for _ in range(count)]
+                cases = [result["benchmarks"][0]["cases"][0] for _, result, _ in runs]
+                right = sum(case["verdict"] == verdict for case in cases)
+                wrong += count - right
+                print(
+                    f"| {title} | {name} | {right} of {count} "
+                    f"| {statistics.median(case['change']['estimate'] for case in cases):+.1%} "
+                    f"| {statistics.median(len(case['baseline']) for case in cases):g} "
+                    f"| {statistics.median(seconds for _, _, seconds in runs):.1f} s "
+                    f"| {dict(Counter(case['mode'] for case in cases))} |",
+                    flush=True,
+                )
     return 1 if wrong else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 2))

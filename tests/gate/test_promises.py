@@ -136,6 +136,9 @@ class TestCost:
         world = World(0)
         result = world.judge([world.recorded("alternate", 1.1)] * 100)
         assert result.verdict == "regressed"
-        assert {len(case.baseline) for case in result.cases} == {6}
+        # Only the worst few go on, so that the report can name them.
+        longer = [case for case in result.cases if len(case.baseline) > 6]
+        assert 0 < len(longer) <= 10
+        assert "regressed" in {case.verdict for case in longer}
         assert "regressed" not in {case.verdict for case in result.cases}
         assert result.joined_pvalue < 1e-6

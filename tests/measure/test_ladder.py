@@ -82,7 +82,6 @@ def test_a_busy_machine_is_not_taken_for_waiting():
 @pytest.mark.parametrize(
     ("candidate", "reason"),
     [
-        (run(overlap=0.05), "several cores at once"),
         (run(memory=12e6), "different amounts of memory"),
         (run(faults=1200), "different amounts of memory"),
         (run(waited=None), "cannot show whether"),
@@ -95,11 +94,20 @@ def test_what_a_shared_core_would_distort_leads_to_alternating(candidate, reason
 
 def test_lost_parallelism_is_a_regression():
     case, _ = check(lambda *_: run(), baseline=run(overlap=0.05))
+    assert case.verdict == "regressed"
+
+
+def test_a_program_that_is_serial_only_when_held_to_one_core_gets_the_whole_machine():
+    def pair(draw, shared):
+        overlap = 0 if shared else 0.7
+        return {"baseline": run(0.8, overlap=overlap), "candidate": run(0.81, overlap=overlap)}
+
+    case = judge(ScriptedRunner(pair))
     assert (case.mode, case.verdict) == ("alternate", "regressed")
 
 
 def test_a_runtimes_own_threads_share_the_core():
-    case, _ = check(lambda *_: run(overlap=0.01), baseline=run(overlap=0.01))
+    case, _ = check(lambda *_: run(overlap=0.04), baseline=run(overlap=0.04))
     assert (case.mode, case.verdict) == ("shared-core", "unchanged")
 
 

@@ -1,5 +1,6 @@
 """A benchmark's cases of one metric: which are settled after a look, and which to restart."""
 
+import heapq
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -43,8 +44,9 @@ NOT_CLEARED = "the benchmark as a whole was not cleared"
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
 # Of a family of timings' alpha. The rest is the joiner's.
 _FOR_SUSPECTS = 0.5
-# A case this close goes on after the joiner's verdict, so that the report can name it.
-_NEARLY_PROVEN = 0.001
+# So that the report can name them, cases go on after the joiner's verdict if they are this close
+# to a proof of their own, or among this many worst.
+_NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
 
 
 class Family:
@@ -53,6 +55,7 @@ class Family:
         self.tracks: list[Track] = []
         # The last look that the joiner has paid for. It outlasts `clear`.
         self._joined_at = 0
+        self._worst: list[Track] = []
         self.clear()
 
     def adopt(self, tracks: list[Track]) -> None:
@@ -116,7 +119,10 @@ class Family:
         held = self._compare_distributions(members, shares)
         joined_members = set(members) if len(members) > 1 else set()
         for track, finding in zip(due, findings, strict=True):
-            track.finding, last = finding, due[track].last
+            track.finding = finding
+        self._worst = self._worst_timings()
+        for track, finding in zip(due, findings, strict=True):
+            last = due[track].last
             is_member = track in joined_members
             doubt = self._settle(track, finding, is_member, held=held and not last, last=last)
             track.record_look(None if last else doubt)
@@ -243,6 +249,12 @@ class Family:
             self.changed = self.distributions_p <= shares.shape / (len(LOOKS) + 1)
         return not self.changed and (self.distributions_p or 0) < SUSPICIOUS
 
+    def _worst_timings(self) -> list[Track]:
+        if self.in_step or self.joined_verdict is not Verdict.REGRESSED:
+            return []
+        estimates = {track: track.finding.estimate for track in self.tracks if track.finding}
+        return heapq.nlargest(_MOST_TO_NAME, estimates, key=estimates.__getitem__)
+
     def _settle(
         self, track: Track, finding: Finding, is_member: bool, *, held: bool, last: bool
     ) -> str | None:
@@ -251,7 +263,8 @@ class Family:
             track.verdict = finding.verdict
             return None
         if self.joined_verdict is Verdict.REGRESSED:
-            if finding.doubt == LOOKED_WORSE and finding.pvalue <= _NEARLY_PROVEN and not last:
+            near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
+            if finding.doubt == LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
             track.verdict, track.excused = finding.verdict, True
             return None

@@ -68,8 +68,11 @@ def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     # Not the median: two runs of one side that want one lock wait in only half of the pairs.
     waits = sorted(map(_waited, company), reverse=True)
     yield reason, _waited, waits[len(waits) // 3], half * time_s
+    # A program that starts a thread for each core that it may use is another program on one.
+    reason = "they work on several cores at once"
+    yield reason, _speed_up, median(map(_speed_up, company)), math.log(_FAR)
     reason = "one side gains more from spare cores than the other"
-    yield reason, _overlap_change, median(map(_overlap_change, company)), half
+    yield reason, _speed_up_change, median(map(_speed_up_change, company)), half
     reason = "the change read differently when each side ran alone"
     yield reason, _cpu_change, median(map(_cpu_change, company)), max(half, _FAR * _swing(company))
 
@@ -79,8 +82,17 @@ def _waited(trial: Trial) -> float:
     return sum(run.waited_s or 0 for run in trial.sides)
 
 
-def _overlap_change(trial: Trial) -> float:
-    baseline, candidate = (run.overlap_s / max(run.cpu_s, _TINY_S) for run in trial.sides)
+def _gains(trial: Trial) -> list[float]:
+    """How much sooner each side is done for having spare cores."""
+    return [-math.log1p(-run.overlap_s / (run.cpu_s + _TINY_S)) for run in trial.sides]
+
+
+def _speed_up(trial: Trial) -> float:
+    return max(_gains(trial))
+
+
+def _speed_up_change(trial: Trial) -> float:
+    baseline, candidate = _gains(trial)
     return candidate - baseline
 
 

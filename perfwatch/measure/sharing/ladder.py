@@ -4,14 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from statistics import median
 
 from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, cross_check, scatters
 from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
-from perfwatch.model.result import SIDES, Threshold
+from perfwatch.model.result import Threshold
 
-# A runtime's compiler and collector stay below this part of the CPU time.
-_MOST_OVERLAP = 0.25
 # Sizes are the same within a share, or within this many page faults and bytes.
 _SAME_SIZE, _SAME_PAGE_FAULTS, _SAME_MEMORY = 0.05, 48, 512 * 1024
 # Several processes of this size would compete for memory itself.
@@ -46,14 +43,11 @@ def evidence(history: Sequence[Trial], now: Step, *, warm_up: bool) -> list[int]
 
 
 def _objections(history: Sequence[Trial]) -> Iterator[Step]:
-    last, alone = history[-1].step, _latest_alone(history)
+    last = history[-1].step
     if last.until > len(history):
         yield last
     if any(run.waited_s is None for run in history[-1].sides):
         yield Step(Rung.ALONE, reason="this system cannot show whether a run waits")
-    for side, runs in zip(SIDES, zip(*(each.sides for each in alone), strict=True), strict=True):
-        if median(run.overlap_s - _MOST_OVERLAP * run.cpu_s for run in runs) > 0:
-            yield Step(Rung.ALONE, reason=f"the {side} works on several cores at once")
     # Processes on one core share its caches, which is fair only if they need as much of them.
     sides = list(zip(*(trial.sides for trial in history), strict=True))
     faults = [min(run.page_faults for run in runs) for runs in sides]
@@ -73,14 +67,11 @@ def _tested(step: Step, history: Sequence[Trial], threshold: Threshold) -> Step:
     until = 2 * len(history) + ENOUGH
     if step.rung is Rung.SHARED and scatters(company):
         return Step(Rung.OWN_CORE, reason="their times did not move together", until=until)
-    finding, reason = cross_check(company, _latest_alone(history), threshold)
+    alone = [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
+    finding, reason = cross_check(company, alone, threshold)
     if finding is Finding.DIFFERENT:
         return Step(Rung.ALONE, reason=reason, until=until)
     return replace(step, checks=finding is Finding.UNSURE)
-
-
-def _latest_alone(history: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
 
 
 def _fits(history: Sequence[Trial]) -> bool:

@@ -168,13 +168,17 @@ class Driver:
 def _place(attempt: _Attempt, lane: Lane, core: int) -> Place:
     history, rung = attempt.climb.history, attempt.step.taken_on
     counts = attempt.climb.job.terms.counts
-    run_s = min(run.time_s for run in history[-1].sides) if history else 0
+    latest = history[-1].sides if history else ()
+    run_s = min((run.time_s for run in latest), default=0)
+    # Threads that work side by side must advance together, which takes the system's short turns.
+    overlaps = any(run.overlap_s > _SHORTEST_TURN_S for run in latest)
     has_helpers = not history or any(run.has_helpers for each in history for run in each.sides)
+    turn_s = min(_LONGEST_TURN_S, max(_SHORTEST_TURN_S, run_s / _TURNS_IN_A_RUN))
     return Place(
         lane,
         rung,
         core=None if counts or rung is Rung.ALONE else core,
-        turn_s=min(_LONGEST_TURN_S, max(_SHORTEST_TURN_S, run_s / _TURNS_IN_A_RUN)),
+        turn_s=0 if overlaps else turn_s,
         observed=has_helpers and not counts,
         is_evidence=attempt.is_evidence,
     )
