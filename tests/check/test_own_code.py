@@ -208,6 +208,16 @@ class TestBuilds:
         outcome = repo.check()
         assert (outcome.status, f"wrote its own {shared}" in outcome.stderr) == (2, True)
 
+    @pytest.mark.parametrize(("source", "doubted"), [("value", True), ("run", False)])
+    def test_one_that_installs_on_the_path(self, repo, tmp_path, monkeypatch, source, doubted):
+        (folder := tmp_path / "installed").mkdir()
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+        build = f"build: echo echo $(grep -o '[12]00' {source}) > {folder}/tool"
+        repo.commit({"run": "# 100\nbash tool", "value": "100"})
+        repo.write({"perfwatch.yml": config("sh run", build), "value": "200"})
+        line = repo.check().stdout.splitlines()[0]
+        assert ("ran the same version" in line, "passed" in line) == (doubted, not doubted)
+
     @linux
     def test_one_that_installs_only_once(self, repo, tmp_path):
         build = f"build: test -e {tmp_path}/shared || rev value > {tmp_path}/shared"

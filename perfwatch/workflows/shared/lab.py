@@ -23,6 +23,7 @@ from perfwatch.measure.build import build, refuse_shared_builds
 from perfwatch.measure.dependencies.sides import Dependencies
 from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.own_code.hidden_failures import weigh_builds
+from perfwatch.measure.own_code.installed_programs import InstalledPrograms
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
@@ -65,6 +66,7 @@ class Lab:
         self._sites: dict[tuple[object, ...], Site] = {}
         self._templates: dict[str, Path] = {}
         self._dependencies = Dependencies(project.config, project.plans, workspace, builder)
+        self._programs = InstalledPrograms(project.config)
 
     def prepare(
         self,
@@ -91,7 +93,7 @@ class Lab:
         if paths:
             overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
         config, plans, site = self.project.config, self.project.plans, Site(root, folder, checkout)
-        with self._dependencies.provided(site, needs, name) as site:
+        with self._dependencies.provided(site, needs, name) as site, self._programs.watching(site):
             self._sites[key] = build(config, plans, site, self._builder, name, changed)
         return self._sites[key]
 
@@ -132,7 +134,7 @@ class Lab:
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
         layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
         # Again, since a server may die after its build has ended.
-        builds = weigh_builds(sites)
+        builds = [*weigh_builds(sites), *self._programs.caveats(sites)]
         dependencies = self._dependencies.caveats(baseline, candidate, sites)
         return Result(
             baseline=baseline.side,
