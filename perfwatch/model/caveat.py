@@ -12,6 +12,7 @@ class CaveatKind(StrEnum):
     GUARD_OFF = "guard-off"
     CHANGE_ON_BOTH_SIDES = "change-on-both-sides"
     WORK_IN_DOUBT = "work-in-doubt"
+    ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
     # These bear on the verdict, though all was measured.
     LARGE_SPEED_UP = "large-speed-up"

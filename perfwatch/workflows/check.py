@@ -8,7 +8,12 @@ from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.measure.plan import Select
 from perfwatch.model.result import Result
-from perfwatch.workflows.shared.accounts import removed_since, require_comparison, with_removed
+from perfwatch.workflows.shared.accounts import (
+    removed_since,
+    require_comparison,
+    unmatched_patterns,
+    with_removed,
+)
 from perfwatch.workflows.shared.config_changes import gate_changes
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
@@ -64,6 +69,7 @@ def run_check(
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
         result = with_parts(lab.compare(old, new), project.plans).with_caveats(changes)
     result = require_comparison(with_removed(result, removed_since(project, old.content)))
+    result = result.with_caveats(unmatched_patterns(result, project.options.only))
     commits = [old.content] if new.side.dirty else [old.content, new.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})
 

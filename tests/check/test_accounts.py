@@ -127,6 +127,15 @@ def test_a_slowdown_made_in_the_config_itself_is_not_called_a_pass(repo):
     )
 
 
+@pytest.mark.parametrize(("pattern", "missed"), [("s/b.trak_a", True), ("s/b.track_a", False)])
+def test_a_mistyped_pattern_beside_a_good_one_is_not_a_pass(repo, pattern, missed):
+    suite = "def track_a(n): return n\ntrack_a.params = [1]\ndef track_b(): return 1\n"
+    top = "select: changed\nbenchmarks: {s: {python: bench}}"
+    repo.commit({"perfwatch.yml": top, "bench/b.py": suite})
+    line = first_line(repo.check("HEAD", "--only", "s/*track_b", "--only", pattern))
+    assert ("selected nothing" in line, "passed" in line) == (missed, not missed)
+
+
 def test_a_build_given_as_a_flag_is_no_change_to_the_gate(repo):
     repo.commit({"perfwatch.yml": config(a="echo 1")})
     assert first_line(repo.check("HEAD", "--build", "true")) == "perfwatch passed: 1 unchanged"

@@ -1,12 +1,13 @@
 """Making a check account for every case that either side has."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from perfwatch.config.schema import Benchmark
 from perfwatch.measure.plan import job_name
-from perfwatch.measure.selection import Selection
-from perfwatch.model.caveat import CaveatKind
+from perfwatch.measure.selection import Selection, matches
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import (
     BenchmarkResult,
     Better,
@@ -72,6 +73,23 @@ def require_comparison(result: Result) -> Result:
     else:
         return result
     return result.model_copy(update={"errors": (error,)})
+
+
+def unmatched_patterns(result: Result, only: Sequence[str]) -> Iterator[Caveat]:
+    """A suite's cases are known only now. A shard, or a check that broke off, lacks some."""
+    if not only or result.shard or result.exit_status > ExitStatus.FAILED:
+        return
+    # A pattern may also name what a case belongs to, such as its function or its module.
+    names = {
+        case.name[: end.start()]
+        for benchmark in result.benchmarks
+        for case in benchmark.cases
+        for end in re.finditer(r"\W|$", case.name)
+    }
+    for pattern in only:
+        if not matches([pattern], *names):
+            text = f"--only {pattern!r} selected nothing. Check it against the names in a report."
+            yield Caveat(CaveatKind.ONLY_UNMATCHED, text)
 
 
 def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseResult]:
