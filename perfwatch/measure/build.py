@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -43,6 +44,7 @@ def build(
     # Never for the runs: one that times a compiler would time the cache.
     cached = Toolchain(tools, align=config.align, cache=True)
     if config.build is not None:
+        _make_newest(site.root, changed)
         site = _run_build(config, plans, site, cached, launcher, what, changed)
     logs = site.root.parent / ".build-go"
 
@@ -55,6 +57,14 @@ def build(
     for plan in (each for each in plans if each.benchmark.go):
         build_test_binaries(plan.name, plan.benchmark.go, site, partial(step, plan.benchmark.env))
     return site
+
+
+def _make_newest(root: Path, changed: Sequence[str]) -> None:
+    """Or `make` could take a committed output for up to date, by the order of the checkout."""
+    now_ns = time.time_ns()
+    for file in (root.resolve() / path for path in changed):
+        if file.is_file() and file.resolve() == file:
+            os.utime(file, ns=(now_ns, now_ns))
 
 
 def _run(command: Command, config: Config, launcher: Launcher, what: str) -> Run:

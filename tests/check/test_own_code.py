@@ -224,6 +224,12 @@ class TestBuilds:
         repo.write({"perfwatch.yml": config(f"cat {tmp_path}/shared", build)})
         assert_refused(repo.check(), "shared, which a build wrote")
 
+    def test_one_that_goes_by_dates_renews_a_committed_output(self, repo):
+        repo.commit({"value": "100", "written": "100"})
+        build = "build: if [ value -nt written ]; then cp value written; fi"
+        repo.write({"perfwatch.yml": config("cat written", build), "value": "200"})
+        assert_own_code(repo.check())
+
     def test_shared_input_may_be_made_by_the_build(self, repo, tmp_path):
         data = tmp_path / "data"
         repo.write({"perfwatch.yml": config(f"cat {data} value", f"build: seq 3 > {data}")})
