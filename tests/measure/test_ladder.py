@@ -8,6 +8,8 @@ from perfwatch.config.load import command_config
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate.paired.loop import run_loop
 from perfwatch.measure.plan import plan_benchmarks
+from perfwatch.measure.sharing.ladder import evidence, next_step
+from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
 from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
 from tests.support.replay import World
@@ -90,6 +92,13 @@ def test_a_busy_machine_is_not_taken_for_waiting():
 def test_what_a_shared_core_would_distort_leads_to_alternating(candidate, reason):
     case, _ = check(lambda *_: candidate)
     assert (case.mode, reason in case.notes[0]) == ("alternate", True)
+
+
+def test_wall_time_is_never_taken_on_a_shared_core_whatever_the_mode():
+    blind = run(waited=None).usage
+    history, forced = [Trial(Step(Rung.SHARED), blind, blind)], Terms(Rung.SHARED)
+    step = next_step(history, forced)
+    assert (step.rung, evidence(history, step, warm_up=False)) == (Rung.ALONE, [])
 
 
 def test_lost_parallelism_is_a_regression():

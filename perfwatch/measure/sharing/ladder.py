@@ -21,6 +21,9 @@ def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.i
         return Step(Rung.ALONE, reason="a run failed while another was running")
     if terms.top is Rung.ALONE or (not history and (terms.threshold or terms.calibrates)):
         return Step(Rung.ALONE)
+    # The clock is then wall time, which on a shared core holds the other side's turns too.
+    if not terms.counts and history and any(run.waited_s is None for run in history[-1].sides):
+        return Step(Rung.ALONE, reason="this system cannot show whether a run waits")
     step = Step(terms.top)
     if terms.threshold:
         if terms.warms_up and affordable < ENOUGH and history[-1].step.rung is Rung.ALONE:
@@ -46,8 +49,6 @@ def _objections(history: Sequence[Trial]) -> Iterator[Step]:
     last = history[-1].step
     if last.until > len(history):
         yield last
-    if any(run.waited_s is None for run in history[-1].sides):
-        yield Step(Rung.ALONE, reason="this system cannot show whether a run waits")
     # Processes on one core share its caches, which is fair only if they need as much of them.
     sides = list(zip(*(trial.sides for trial in history), strict=True))
     faults = [min(run.page_faults for run in runs) for runs in sides]
