@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import resource
 import sys
@@ -115,8 +116,8 @@ class Suite(Actions):
 
 
 def _traces() -> tuple[object, ...]:
-    descriptors = os.listdir("/dev/fd")
-    return written(), has_children(), descriptors, os.listdir(os.environ["TMPDIR"])
+    descriptors, temporary = os.listdir("/dev/fd"), os.listdir(os.environ["TMPDIR"])
+    return written(), has_children(), descriptors, temporary, atexit._ncallbacks()
 
 
 def _page_faults() -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import mmap
 import os
 import signal
@@ -53,7 +54,10 @@ class Server:
                     if setup is not None:
                         os.close(kept)
                     restore()
+                    # Those of the import are for the process that made it.
+                    atexit._clear()
                     self._answer({**request, "keep": self._keep})
+                    _run_exit_functions()
                 finally:
                     exit_at_once(0)
             os.close(self._copy)
@@ -117,6 +121,14 @@ def _what_forks_share() -> Callable[[], None]:
             random.setstate(state)
 
     return restore
+
+
+def _run_exit_functions() -> None:
+    """In Python's own order: one may join the processes that a pool's thread has to stop first."""
+    if atexit._ncallbacks():
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
 
 
 def _kill_group(pid: int) -> None:

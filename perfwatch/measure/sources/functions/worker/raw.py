@@ -29,6 +29,8 @@ def time_in_new_interpreter(
     if not isinstance(texts, (list, tuple)) or [type(text) for text in texts] != [str, str]:
         raise Unusable(f"returned {returned!r:.60}. Return code as text, or (code, setup code).")
     order = {"core": None, "samples_in_a_turn": 1, **request, "pace": _ONCE, "awaited": False}
+    # A function cannot be passed to another process.
+    order.pop("keep", None)
     save(f"{folder}/raw", (order, list(map(dedent, texts)), list(sys.path), turns.ends))
     command = [sys.executable, *start_arguments("raw", folder)]
     if status := subprocess.run(command, pass_fds=turns.ends).returncode:
