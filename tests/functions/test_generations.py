@@ -5,6 +5,8 @@ from statistics import median
 
 import pytest
 
+from perfwatch.measure.process import client
+from perfwatch.measure.sources.functions import process
 from tests.support.functions import check, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux only")
@@ -135,7 +137,7 @@ def test_timeraw_code_is_timed_in_a_new_interpreter_without_its_setup(repo):
             """, "import sys, time; time.sleep(0.05)"
     '''
     outcome = check(repo, suite)
-    assert outcome.status == 1
+    assert (outcome.status, notes(outcome)) == (1, "")
     assert median(outcome.case["baseline"]) < 0.015 < median(outcome.case["candidate"])
 
 
@@ -224,3 +226,61 @@ def test_only_what_the_change_adds_may_fail_on_the_baseline(repo, changed, statu
     )
     new = [name for name, verdict in verdicts(outcome).items() if verdict == "new"]
     assert (outcome.status, new) == (status, [found] if found else [])
+
+
+@pytest.mark.slow
+def test_a_rare_hang_is_not_put_down_to_the_fork(repo, tmp_path):
+    """The baseline waits for its turn, so it times out too."""
+    suite = f"""
+        import lib, os, time
+        def time_it():
+            if lib.N > 1 and not os.path.exists("{tmp_path}/log"):
+                {logging(tmp_path, "hang")}
+                time.sleep(60)
+    """
+    outcome = check(repo, suite, *WIDE, timeout="2s")
+    assert len(outcome.case["seeds"]) >= 30
+
+
+@pytest.mark.slow
+def test_a_crash_after_a_slow_setup_is_not_put_down_to_using_that_up(repo, tmp_path):
+    suite = f"""
+        import lib, os, time
+        FIRST = [lib.N > 1]
+        def setup(): time.sleep(0.01)
+        def time_it():
+            if FIRST and FIRST.pop():
+                {logging(tmp_path, "process")}
+                assert len(open("{tmp_path}/log").read().split()) not in (2, 12)
+    """
+    assert verdicts(check(repo, suite, *WIDE)) == {"s/time_it": "failed"}
+
+
+def test_the_limit_on_output_is_for_one_case(repo, monkeypatch):
+    monkeypatch.setattr(client, "MAX_OUTPUT_BYTES", 1000)
+    monkeypatch.setattr(process, "_MOST_PRINTED", 100)
+    suite = """
+        import os, time
+        def track_n(n):
+            os.write(1, bytes(600))
+            time.sleep(0.06)
+            return 1
+        track_n.params = range(2)
+    """
+    outcome = check(repo, suite)
+    assert ([len(case["seeds"]) for case in outcome.cases], notes(outcome)) == ([6, 6], "")
+
+
+def test_what_a_setup_leaves_to_atexit_is_undone(repo, tmp_path):
+    suite = f"""
+        import atexit, os
+        atexit.register(lambda: {logging(tmp_path, "exit")})
+        {logging(tmp_path, "import")}
+        def setup():
+            os.mkdir("{tmp_path}/lock")
+            atexit.register(os.rmdir, "{tmp_path}/lock")
+        def track_a(): return 1
+        def track_b(): return 1
+    """
+    assert set(verdicts(check(repo, suite)).values()) == {"unchanged"}
+    assert count(tmp_path, "exit") == count(tmp_path, "import")

@@ -18,6 +18,10 @@ def set_turn(pid: int, seconds: float) -> None:
     number = _SCHED_SETATTR.get(platform.machine())
     if sys.platform != "linux" or number is None:
         return
-    nice, runtime = os.getpriority(os.PRIO_PROCESS, pid), round(seconds * 1e9)
+    try:
+        nice, runtime = os.getpriority(os.PRIO_PROCESS, pid), round(seconds * 1e9)
+    except ProcessLookupError:
+        # Whoever waits for it will tell how it ended.
+        return
     attributes = _ATTRIBUTES.pack(_ATTRIBUTES.size, 0, _KEEP_POLICY, nice, 0, runtime, 0, 0)
     ctypes.CDLL(None).syscall(ctypes.c_long(number), ctypes.c_long(pid), attributes, None)

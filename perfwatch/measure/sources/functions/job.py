@@ -85,7 +85,9 @@ class FunctionJob(Job):
         forked = not errand.fresh and not crowded
         if forked and failed_sides(first) == set(SIDES) and not failed_sides(again):
             self._workers.unforkable.setdefault(module, f"{self.name} failed in a fork")
-            return again
+            # One side's hang stops the other too, which waits for its turn.
+            if not any(run.timed_out for run in first.values()):
+                return again
         excused = crowded or not (errand.fresh and errand.apart)
         self.reliability.retried(draws[0].seed, first, again, crowded=excused)
         if self.state.ended:

@@ -12,7 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfwatch.measure.process.client import Command, Launcher, Run, describe_ending, output_tail
+from perfwatch.measure.process.client import (
+    MAX_OUTPUT_BYTES,
+    Command,
+    Launcher,
+    Run,
+    describe_ending,
+    output_tail,
+)
 from perfwatch.measure.process.observer import Observer, observe_until
 from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sources.functions.worker.forks import QUIT, RUN
@@ -20,6 +27,8 @@ from perfwatch.measure.sources.functions.worker.messages import load, save
 
 Request = Mapping[str, Any]
 
+# The launcher's limit is on all that a worker prints, and the next case should have most of it.
+_MOST_PRINTED = MAX_OUTPUT_BYTES // 10
 _NO_RESULT = (
     "ended without a result. Check that `interpreter` is a Python, and that the suite does not "
     "exit."
@@ -62,7 +71,7 @@ class Worker:
         except (OSError, EOFError, ValueError):
             problem = describe_ending("exit", status, timeout_s) or _NO_RESULT
             report = {"problem": problem, "output": output_tail(self._logs)}
-        if not self.forks:
+        if not self.forks or self._printed() > _MOST_PRINTED:
             self.close(timeout_s)
         if "problem" in report:
             return replace(
@@ -78,6 +87,9 @@ class Worker:
         if not self.ended:
             os.write(self._wake, QUIT)
             self._end(timeout_s, killed=not observe_until([self._launcher.reports], (), timeout_s))
+
+    def _printed(self) -> int:
+        return sum(log.stat().st_size for log in self._logs.glob("std*"))
 
     def _message(self, timeout_s: float, observers: Sequence[Observer]) -> Any:
         if self.ended:

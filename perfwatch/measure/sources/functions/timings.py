@@ -57,7 +57,9 @@ class TimingJob(FunctionJob):
         if pace and self._reuse_untried and not pace.fresh and failed_sides(runs):
             # The calls may have used up what setup made.
             self._pace = replace(pace, number=1, samples=1, fresh=True)
-            return super().run(place, draws)
+            # What may be one side's own crash or hang has to be weighed as such.
+            if all(run.problem and not run.timed_out for run in runs.values()):
+                return super().run(place, draws)
         return runs
 
     def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:

@@ -1,6 +1,7 @@
 """Generations: one import of a module on each side, from which each case is forked."""
 
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping
@@ -174,7 +175,8 @@ class Workers:
     def _await_import(self, generation: _Generation, side: SideName, errand: Errand) -> None:
         worker = generation.workers[side]
         worker.await_import(self._timeout(errand.timeout_s))
-        if not (worker.forks or worker.ended or generation.fresh):
+        # Other systems never fork, whatever the module does.
+        if sys.platform == "linux" and not (worker.forks or worker.ended or generation.fresh):
             self.unforkable.setdefault(generation.module, _KEEPS_THREADS)
 
     def _close(self, lane: Lane) -> None:
