@@ -7,6 +7,9 @@ from statistics import median
 
 import pytest
 
+from perfwatch.config.load import parse_config
+from perfwatch.errors import ConfigError
+
 LIB = """
     def work():
         return sum(range({}))
@@ -155,6 +158,21 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
     assert "are skipped were not compared: tests/test_a.py::test_expected_to_fail" in outcome.text
 
 
+@pytest.mark.slow
+def test_both_runs_of_a_pair_draw_the_same_random_numbers(repo, tmp_path):
+    tests = f"""
+        import random, lib
+        def test_draw(first=[]):
+            first.append(random.random())
+            with open("{tmp_path}/drawn-" + str(lib.work() < 1e6), "a") as drawn:
+                print(first[0], file=drawn)
+        """
+    check(repo, tests, floor="1s")
+    baseline, candidate = (set(path.read_text().split()) for path in tmp_path.glob("drawn-*"))
+    assert baseline == candidate
+    assert len(baseline) >= 6
+
+
 def test_an_edit_to_tests_or_their_data_is_on_both_sides(repo):
     tests = """
         import pathlib, lib
@@ -214,6 +232,15 @@ def test_only_and_shards_choose_among_the_tests(repo):
     arguments = ("--only", "t/tests/test_a.py::TestA", "--shard", "1/2")
     outcome = check(repo, tests, *arguments, changed={"README.md": "."}, select="changed")
     assert verdicts(outcome) == {"TestA::test_1": "same"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [("pytest tests", "Remove `pytest`"), ("tests -k 'open", "closed quotes"), (" ", "such as")],
+)
+def test_the_key_takes_only_arguments(setting, said):
+    with pytest.raises(ConfigError, match=said):
+        parse_config(json.dumps({"benchmarks": {"t": {"pytest": setting}}}), "perfwatch.yml")
 
 
 @pytest.mark.parametrize(
