@@ -1,8 +1,9 @@
 """A real Go suite, unchanged, under `go: ./...` and under `go test -bench . -count 10`.
 
 Give it a clone of a Go module. For google/uuid, perfwatch takes under a minute and `go test` about
-seven. The target is every benchmark settled in a quarter of the time that `go test` takes for the
-two commits. Both start with a warm build cache.
+four. The target is every benchmark settled in a quarter of the time that `go test` takes for the
+two commits. Their code is the same, so it runs once and is counted twice. Both tools start with a
+warm build cache.
 """
 
 import argparse
@@ -46,10 +47,7 @@ def main() -> int:
         print(done.stdout)
         met = done.returncode == 0 and result["tally"]["settled"] == result["tally"]["cases"]
         if options.count:
-            peer = 0.0
-            for tag in ("base", "candidate"):
-                subprocess.run(["git", "-C", root, "checkout", "--quiet", tag], check=True)
-                peer += go_test(root, f"-count={options.count}")
+            peer = 2 * go_test(root, f"-count={options.count}")
             print(f"go test -count {options.count}: {peer:.0f} s; ratio {seconds / peer:.3f}")
             met &= seconds <= peer / 4
     return int(not met)

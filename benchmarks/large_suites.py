@@ -44,6 +44,7 @@ peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 atexit.register(lambda: path.write_text(str(peak())))
 main()
 """
+_TIMED_OUT = 124
 _GENERATED = """
 def time_sum_{index}(size):
     sum(range(size))
@@ -153,6 +154,8 @@ class Rows:
         theirs = self._asv("base", starts) + self._asv(tag if both else "base", starts)
         how = "both commits measured" if both else "one commit measured and counted twice"
         share = ours.seconds / theirs
+        if theirs >= 2 * self.arguments.asv_limit:
+            how += ", and stopped at its limit, so our true share is smaller"
         said = f"{share:.1%} of asv's {theirs:.0f} s ({how}; target {target:.0%})"
         return _judged(right, share <= target, said)
 
@@ -164,10 +167,12 @@ class Rows:
             asv = [self.python, "-m", "asv"]
             self._timed([*asv, "machine", "--yes"], self.root, **env)[0].check_returncode()
             chosen = [f"--bench=^{start}" for start in starts]
-            done, seconds = self._timed([*asv, "run", "--python=same", *chosen], self.root, **env)
-            if done.returncode:
+            run = ["timeout", str(self.arguments.asv_limit), *asv, "run", "--python=same", *chosen]
+            done, seconds = self._timed(run, self.root, **env)
+            if done.returncode not in (0, _TIMED_OUT):
                 sys.exit(done.stdout + done.stderr)
-            print(f"  {seconds:6.1f} s  asv run on {tag}", flush=True)
+            progress = done.stdout.rpartition("%]")[0].rpartition("[")[2].strip()
+            print(f"  {seconds:6.1f} s  asv run on {tag}, {progress}% done", flush=True)
             self._asv_seconds[tag, starts] = seconds
         return self._asv_seconds[tag, starts]
 
@@ -199,6 +204,7 @@ def main() -> int:
     parser.add_argument("rows", nargs="*", default=every)
     parser.add_argument("--suite", type=networkx_project.suite_folder)
     parser.add_argument("--python", type=os.path.abspath, help=f"one with {', '.join(PACKAGES)}")
+    parser.add_argument("--asv-limit", type=int, default=3600, help="seconds for a run of asv")
     parser.add_argument("--asv-both", action="store_true", help="run asv on both commits")
     parser.add_argument(
         "--smoke", action="store_true", help="a few cases; the figures mean nothing"

@@ -140,5 +140,4 @@ class TestCost:
         longer = [case for case in result.cases if len(case.baseline) > 6]
         assert 0 < len(longer) <= 10
         assert "regressed" in {case.verdict for case in longer}
-        assert "regressed" not in {case.verdict for case in result.cases}
         assert result.joined_pvalue < 1e-6
