@@ -108,11 +108,25 @@ def test_lost_parallelism_is_a_regression():
 
 def test_a_program_that_is_serial_only_when_held_to_one_core_gets_the_whole_machine():
     def pair(draw, shared):
-        overlap = 0 if shared else 0.7
-        return {"baseline": run(0.8, overlap=overlap), "candidate": run(0.81, overlap=overlap)}
+        overlap = 0 if shared else 0.04
+        return {"baseline": run(0.1, overlap=overlap), "candidate": run(0.104, overlap=overlap)}
 
     case = judge(ScriptedRunner(pair))
     assert (case.mode, case.verdict) == ("alternate", "regressed")
+
+
+def test_threads_that_slow_each_other_down_only_on_several_cores_are_found():
+    noise = random.Random(0)
+
+    def pair(draw, shared):
+        speed = noise.uniform(0.1, 0.14)
+        slower = speed * (1 if shared else 1.1)
+        return {
+            "baseline": run(speed, overlap=speed / 2),
+            "candidate": run(slower, overlap=slower / 2),
+        }
+
+    assert judge(ScriptedRunner(pair)).verdict == "regressed"
 
 
 def test_a_runtimes_own_threads_share_the_core():

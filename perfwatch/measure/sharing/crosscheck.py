@@ -69,7 +69,7 @@ def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     waits = sorted(map(_waited, company), reverse=True)
     yield reason, _waited, waits[len(waits) // 3], half * time_s
     # A program that starts a thread for each core that it may use is another program on one.
-    reason = "they work on several cores at once"
+    reason = "they are less parallel when held to one core"
     yield reason, _speed_up, median(map(_speed_up, company)), math.log(_FAR)
     reason = "one side gains more from spare cores than the other"
     yield reason, _speed_up_change, median(map(_speed_up_change, company)), half

@@ -4,11 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from statistics import median
 
 from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, cross_check, scatters
 from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
 from perfwatch.model.result import Threshold
 
+# Nearly two cores' worth. Node's compiler threads stay below this part of the CPU time.
+_MOST_OVERLAP = 0.45
 # Sizes are the same within a share, or within this many page faults and bytes.
 _SAME_SIZE, _SAME_PAGE_FAULTS, _SAME_MEMORY = 0.05, 48, 512 * 1024
 # Several processes of this size would compete for memory itself.
@@ -49,6 +52,13 @@ def _objections(history: Sequence[Trial]) -> Iterator[Step]:
     last = history[-1].step
     if last.until > len(history):
         yield last
+    # On one core, threads cannot slow each other down, as they do over a lock or a cache line.
+    overlaps = (
+        max(run.overlap_s - _MOST_OVERLAP * run.cpu_s for run in trial.sides)
+        for trial in _latest_alone(history)
+    )
+    if median(overlaps) > 0:
+        yield Step(Rung.ALONE, reason="they work on several cores at once")
     # Processes on one core share its caches, which is fair only if they need as much of them.
     sides = list(zip(*(trial.sides for trial in history), strict=True))
     faults = [min(run.page_faults for run in runs) for runs in sides]
@@ -68,11 +78,14 @@ def _tested(step: Step, history: Sequence[Trial], threshold: Threshold) -> Step:
     until = 2 * len(history) + ENOUGH
     if step.rung is Rung.SHARED and scatters(company):
         return Step(Rung.OWN_CORE, reason="their times did not move together", until=until)
-    alone = [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
-    finding, reason = cross_check(company, alone, threshold)
+    finding, reason = cross_check(company, _latest_alone(history), threshold)
     if finding is Finding.DIFFERENT:
         return Step(Rung.ALONE, reason=reason, until=until)
     return replace(step, checks=finding is Finding.UNSURE)
+
+
+def _latest_alone(history: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
 
 
 def _fits(history: Sequence[Trial]) -> bool:

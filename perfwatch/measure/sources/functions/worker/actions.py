@@ -28,7 +28,7 @@ class Actions:
 
     def carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
         turns = Turns.meeting(request.get("fifos", ()), request.get("leads", True))
-        memory, faults, traffic = peak_memory(), _page_faults(), written()
+        faults, traffic = _page_faults(), written()
         try:
             if request["action"] == "discover":
                 return self._discover(request)
@@ -37,9 +37,8 @@ class Actions:
             report = _ending(error)
         finally:
             turns.leave()
-        # Of this case alone: the import's size says nothing about what a call needs.
         traffic = traffic if traffic is None else (written() or 0) - traffic - turns.sent
-        return {**report, "sizes": (peak_memory() - memory, _page_faults() - faults, traffic)}
+        return {**report, "sizes": (peak_memory(), _page_faults() - faults, traffic)}
 
     def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
