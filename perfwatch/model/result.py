@@ -113,6 +113,8 @@ class CaseResult(Record):
     baseline: tuple[float, ...] = ()
     candidate: tuple[float, ...] = ()
     clock: str | None = None
+    # Why the sides did not share a core, to follow "because".
+    mode_reason: str | None = None
     method: str | None = None
     # Which rules it was judged by: `timing`, `count` or `exact`.
     kind: str | None = None

@@ -85,6 +85,8 @@ class JobState:
     cases: list[Case]
     mode: str
     clock: str | None = None
+    # Why the sides did not share a core, to follow "because".
+    mode_reason: str | None = None
     notes: list[str] = field(default_factory=list)
     # Unlike notes, these bear on whether the verdict can be trusted, and reports do not fold them.
     warnings: list[str] = field(default_factory=list)

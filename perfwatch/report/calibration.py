@@ -16,9 +16,8 @@ from perfwatch.report.wording import describe_side
 from perfwatch.units import format_amount, format_duration, format_threshold
 
 _COLUMNS = ("Benchmark", "Noise", "Pair", "Threshold", "Detects", "Smallest", "Finest", "Use")
-_ALTERNATING = "the sides ran in turn because "
 _USUAL_REASONS = {
-    "shared-core": "it works in one thread and does not wait, or its config sets this mode",
+    "shared-core": "its runs do not disturb each other, or its config sets this mode",
     "alternate": "its config sets this mode, or what it measures cannot share a core",
     "parallel": "its values do not depend on the machine's speed",
 }
@@ -128,8 +127,7 @@ def _modes(calibration: Calibration) -> Iterator[str]:
 
 
 def _mode(case: CaseResult) -> str:
-    given = (note.removeprefix(_ALTERNATING) for note in case.notes if _ALTERNATING in note)
-    reason = next(given, _USUAL_REASONS.get(case.mode))
+    reason = case.mode_reason or _USUAL_REASONS.get(case.mode)
     return case.mode + (f", because {reason}" if reason else "")
 
 

@@ -24,6 +24,7 @@ def history(repo, sizes, config=CONFIG):
     ]
 
 
+@pytest.mark.slow
 def test_it_names_the_commit_builds_each_once_and_leaves_the_checkout_alone(repo, tmp_path):
     log = tmp_path / "builds"
     config = f"build: cat version >> {log} && grep -qv broken size.sh\n{CONFIG}"
@@ -39,6 +40,7 @@ def test_it_names_the_commit_builds_each_once_and_leaves_the_checkout_alone(repo
     assert repo.state() == before
 
 
+@pytest.mark.slow
 def test_a_commit_that_crashes_at_the_step_gives_a_range(repo):
     commits = history(repo, [100, 100, "exit 3", 120])
     outcome = repo.run("bisect", commits[0], "HEAD")
@@ -48,6 +50,7 @@ def test_a_commit_that_crashes_at_the_step_gives_a_range(repo):
     assert f"{commits[1][:10]}..{commits[3][:10]}" in outcome.stdout
 
 
+@pytest.mark.slow
 def test_a_timeout_counts_as_slow(repo):
     commits = history(repo, [100, "sleep 60", "sleep 60"], f"timeout: 1s\n{CONFIG}")
     outcome = repo.run("bisect", commits[0], "HEAD")
@@ -55,6 +58,7 @@ def test_a_timeout_counts_as_slow(repo):
     assert "Against its parent: timed out" in outcome.stdout
 
 
+@pytest.mark.slow
 def test_a_command_after_dashes_needs_no_config(repo):
     good = repo.commit({"work.sh": "true"})
     bad = repo.commit({"work.sh": "sleep 0.1"})
@@ -71,6 +75,7 @@ def test_ends_that_do_not_differ_blame_nothing(repo):
 
 
 @pytest.mark.parametrize("sizes", [["exit 1", 100], [100, "exit 1"]])
+@pytest.mark.slow
 def test_an_end_that_does_not_run_is_an_error(repo, sizes):
     outcome = repo.run("bisect", history(repo, sizes)[0], "HEAD")
     assert (outcome.status, outcome.result["commit"]) == (2, None)
@@ -105,12 +110,14 @@ def branched(repo, on_branch, script="echo $(($(cat a) + $(cat b)))"):
     return good, side, merge
 
 
+@pytest.mark.slow
 def test_it_follows_a_merge_into_its_branch(repo):
     good, side, merge = branched(repo, [100, 130, 130])
     result = repo.run("bisect", good, "HEAD").result
     assert (result["commit"], result["blames"][0]["merge"]) == (side[1], merge)
 
 
+@pytest.mark.slow
 def test_a_merge_is_blamed_if_only_its_parents_together_are_slow(repo):
     script = "if [ $(cat a)$(cat b) = 50101 ]; then echo 200; else echo 100; fi"
     good, _, merge = branched(repo, [101], script)
@@ -125,6 +132,7 @@ def test_good_may_lie_on_a_merged_branch(repo):
     assert repo.run("bisect", side[0], "HEAD").result["commit"] == bad
 
 
+@pytest.mark.slow
 def test_each_benchmark_gets_its_own_commit_and_a_caller_can_choose_among_them(repo):
     repo.write({"other": "100"})
     (good,) = history(repo, [100], CONFIG + OTHER)
@@ -138,6 +146,7 @@ def test_each_benchmark_gets_its_own_commit_and_a_caller_can_choose_among_them(r
     assert (both.commit, chosen.commit, len(chosen.ends.benchmarks)) == (first, second, 1)
 
 
+@pytest.mark.slow
 def test_every_commit_is_measured_with_the_benchmark_code_of_bad(repo):
     config = f"from_candidate: [size.sh]\n{CONFIG}"
     good = repo.commit({"perfwatch.yml": config, "size.sh": "echo 1", "data": "100"})

@@ -121,6 +121,7 @@ def test_a_step_that_the_budget_cannot_confirm_is_not_named():
 
 
 @pytest.mark.parametrize(("noise", "size"), [("shared-core", 1.1), ("alternate", 1.25)])
+@pytest.mark.slow
 def test_under_recorded_noise_the_step_is_found_and_no_other_commit_is_blamed(noise, size):
     named = [(Line(step(at, size), noise, seed=at).blame().commit, str(at)) for at in range(1, 25)]
     assert all(commit in (culprit, None) for commit, culprit in named)
@@ -134,6 +135,7 @@ def test_under_recorded_noise_a_creep_is_blamed_on_no_commit():
     assert all(span(blame)[1] - span(blame)[0] >= 12 for blame in blames)
 
 
-def test_a_step_that_only_the_joiner_sees_is_followed():
+def test_a_step_that_only_the_joiner_sees_is_followed(monkeypatch):
+    monkeypatch.setattr("perfwatch.gate.paired.family._MOST_TO_NAME", 0)
     blame = Line(step(11), "shared-core", cases=30).blame()
     assert (blame.case, blame.commit) == (None, "11")

@@ -30,7 +30,7 @@ def test_a_command_gets_its_noise_mode_reason_and_advice(repo, tmp_path):
     assert told["use_threshold"] == {"amount": 3600, "unit": "s", "floor": 0}
     assert len(outcome.result["measured"]["benchmarks"][0]["cases"][0]["baseline"]) == 10
     for text in (outcome.stdout, report.read_text()):
-        assert "alternate, because" in text
+        assert "shared-core, because" in text
         assert "is enough" in text
 
 

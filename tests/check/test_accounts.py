@@ -67,6 +67,7 @@ class TestDroppedCases:
             ({"n": [1]}, {"n": [1], "k": [7]}, []),
         ],
     )
+    @pytest.mark.slow
     def test_a_dropped_value_is_removed(self, repo, before, after, removed):
         assert self.check(repo, before, after) == (int(bool(removed)), removed)
 
@@ -92,6 +93,7 @@ class TestDroppedCases:
         ({"pkg/added": "1", "README": "text"}, False),
     ],
 )
+@pytest.mark.slow
 def test_a_change_that_both_sides_got_is_on_the_first_line(repo, change, hidden):
     settings = config("from_candidate: [pkg]", a="cat pkg/cost")
     repo.commit({"perfwatch.yml": settings, "pkg/cost": "100", "pkg/unused": "1"})
@@ -109,6 +111,7 @@ def test_a_change_that_both_sides_got_is_on_the_first_line(repo, change, hidden)
         ("perfwatch.yml", "select: changed", "it edits select"),
     ],
 )
+@pytest.mark.slow
 def test_a_plain_check_tells_of_a_moved_gate(repo, name, top, said):
     repo.commit({"perfwatch.yml": config(a="echo 1")})
     repo.write({"perfwatch.yml": None})
@@ -141,6 +144,7 @@ def test_a_build_given_as_a_flag_is_no_change_to_the_gate(repo):
     assert first_line(repo.check("HEAD", "--build", "true")) == "perfwatch passed: 1 unchanged"
 
 
+@pytest.mark.slow
 def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
     repo.commit({"perfwatch.yml": config(a="echo 1", b="echo 2")})
     repo.run("nightly")
@@ -152,6 +156,7 @@ def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
     assert first_line(repo.run("nightly")) == "perfwatch passed: 1 unchanged"
 
 
+@pytest.mark.slow
 def test_a_night_and_a_bisection_time_everything_whatever_select_says(repo, monkeypatch):
     selected, open_subjects = [], lab.open_subjects
 

@@ -8,6 +8,7 @@ import perfwatch
 from tests.support.repos import perfwatch as command_line
 
 
+@pytest.mark.slow
 def test_the_demo_measures_all_three_benchmarks(tmp_path):
     """With a wide threshold, since a busy machine may not settle a narrow one in time."""
     flags = ("--threshold", "50%", "--budget", "10m", "--json", "out.json", "--markdown", "out.md")
@@ -28,6 +29,7 @@ def sizes(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_check_from_python_returns_records(sizes):
     result = perfwatch.check("HEAD~1", repo=sizes.root, seed=3)
     assert isinstance(result, perfwatch.Result)
@@ -36,6 +38,7 @@ def test_check_from_python_returns_records(sizes):
     assert perfwatch.check("HEAD~1", repo=sizes.root, only="size[name=a]").passed
 
 
+@pytest.mark.slow
 def test_the_report_ends_with_a_command_that_repeats_it(sizes):
     first = sizes.check("HEAD~1", "--only", "*=b]", "--threshold", "10%")
     again = f"{sys.executable} -m {first.result['reproduce']} --json ../again.json"

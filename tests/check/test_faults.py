@@ -65,6 +65,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
         ("yes", "more than the limit of 100 MB"),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_candidate_fails_and_loses_no_other_result(repo, candidate, message):
     outcome = check(repo, "echo 1", candidate)
     assert (outcome.status, outcome.verdicts) == (2, {"good": "unchanged", "b": "failed"})
@@ -74,6 +75,7 @@ def test_a_broken_candidate_fails_and_loses_no_other_result(repo, candidate, mes
 
 @linux
 @pytest.mark.parametrize("settings", ["format: number", "mode: shared-core", "mode: auto"])
+@pytest.mark.slow
 def test_a_timeout_kills_the_whole_tree(repo, tmp_path, settings):
     pids = tmp_path / "pids"
     hang = f"setsid sleep 600 & echo $! $$ >> {pids}; wait"
@@ -107,11 +109,13 @@ TIMED = "threshold: 1h"
 
 
 @pytest.mark.parametrize("settings", [TIMED, "format: number"])
+@pytest.mark.slow
 def test_a_candidate_that_crashes_now_and_then_fails(repo, settings):
     outcome = check(repo, "echo 1", every(5), settings)
     assert (outcome.status, outcome.verdicts["b"]) == (2, "failed")
 
 
+@pytest.mark.slow
 def test_crashes_on_both_sides_are_flaky(repo):
     outcome = check(repo, every(5), every(6), TIMED)
     assert (outcome.status, outcome.verdicts["b"]) == (0, "flaky")
@@ -197,6 +201,7 @@ def test_a_budget_too_small_for_a_look_is_no_pass(repo):
         (signal.SIGKILL, "build"),
     ],
 )
+@pytest.mark.slow
 def test_a_signal_leaves_nothing_behind(repo, tmp_path, number, stage):
     pids, result, scratch = tmp_path / "pids", tmp_path / "result.json", tmp_path / "scratch"
     scratch.mkdir()

@@ -237,6 +237,7 @@ class TestSubmodules:
         assert values(repo.check("HEAD~1", "HEAD")) == (100, 200)
 
     @pytest.mark.parametrize("moved", [False, True], ids=["in place", "named otherwise"])
+    @pytest.mark.slow
     def test_a_build_finds_it_initialised(self, repo, library, tmp_path, moved):
         inner = Repo(tmp_path / "inner")
         inner.commit({"digit": "5"})

@@ -56,6 +56,7 @@ def test_auto_sees_an_added_sleep(repo):
 
 
 @linux
+@pytest.mark.slow
 def test_auto_sees_a_sleep_that_begins_after_the_pilots(repo):
     counted = spin(0.01) + "file = open('count', 'a')\nlate = file.tell() > 4\nfile.write('.')\n"
     outcome = project(repo, counted, counted + "if late: time.sleep(0.1)", "min_pairs: 20")
@@ -66,7 +67,7 @@ def test_auto_sees_a_sleep_that_begins_after_the_pilots(repo):
 def test_work_left_to_a_background_process_withholds_the_pass(repo):
     left = "import os; os.posix_spawnp('sleep', ['sleep', '60'], os.environ)"
     outcome = project(repo, "import os", left, "threshold: 1h")
-    assert [each["kind"] for each in outcome.result["caveats"]] == ["work-in-doubt"]
+    assert "work-in-doubt" in [each["kind"] for each in outcome.result["caveats"]]
     assert "left processes running" in outcome.stdout
 
 

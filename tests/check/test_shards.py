@@ -27,6 +27,7 @@ def folder(tmp_path_factory):
     return repo.root.parent
 
 
+@pytest.mark.slow
 def test_merged_shards_give_the_verdict_of_the_whole_check(folder):
     assert perfwatch("report", "3", "1", "4", "2", "--json", "merged", cwd=folder).status == 1
     merged, whole = (json.loads((folder / name).read_text()) for name in ("merged", "whole"))

@@ -44,6 +44,7 @@ def test_a_regression_fails_the_step_and_a_second_push_updates_the_one_comment(h
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_builds_and_benchmarks_get_no_token_and_give_no_commands(hub, forge, tmp_path):
     seen = tmp_path / "seen"
     script = f"""

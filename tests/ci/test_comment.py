@@ -80,6 +80,7 @@ def test_regressions_that_do_not_fit_are_counted(publish, forge):
 
 
 @pytest.mark.parametrize("text", ["long " * 20_000, "\u202e` " * 20_000], ids=["words", "escapes"])
+@pytest.mark.slow
 def test_endless_text_cannot_crowd_out_a_regression(text):
     swollen = everywhere(text).model_copy(
         update={"errors": (text,) * 2, "notices": tuple(map(str, range(40)))}

@@ -69,6 +69,7 @@ class TestTheCheckoutsPackages:
             pytest.param("cat out", "build: npx tool > out", marks=pytest.mark.slow),
         ],
     )
+    @pytest.mark.slow
     def test_they_are_found(self, repo, command, top):
         repo.write({"print.js": "console.log(require('./cost.js'))"})
         cost = "module.exports = {} * require('dep')"

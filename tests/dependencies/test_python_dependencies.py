@@ -76,6 +76,7 @@ def assert_measured(outcome):
     "command",
     ["python run.py", "python -m venv --clear --without-pip .venv; .venv/bin/python -V; tool"],
 )
+@pytest.mark.slow
 def test_a_shared_environment_is_named_and_left_as_it_is(repo, command):
     outcome = move_pin(repo, config(command, ""))
     assert (values(outcome), outcome.status) == ((200, 200), 0)

@@ -47,6 +47,7 @@ def quota():
         group.rmdir()
 
 
+@pytest.mark.slow
 def test_one_core_finds_a_regression(scene):
     scene.commit(run=WORK, settings="mode: auto")
     pin = f"import os; os.sched_setaffinity(0, [{max(os.sched_getaffinity(0))}])"
@@ -54,6 +55,7 @@ def test_one_core_finds_a_regression(scene):
     assert scene.written["machine"]["cores"] == 1
 
 
+@pytest.mark.slow
 def test_a_quota_of_one_cpu_finds_a_regression(quota, scene):
     scene.commit(run=WORK, settings="mode: auto")
     join = ["sh", "-ec", 'echo $$ > "$0"; exec "$@"', quota / "cgroup.procs"]

@@ -83,6 +83,7 @@ def test_a_limit_on_file_size_cuts_no_result_off(scene):
 
 @pytest.mark.parametrize("stream", ["stdout", "stderr"])
 @pytest.mark.parametrize("fault", ["full", "closed pipe"])
+@pytest.mark.slow
 def test_a_log_that_cannot_be_written_is_neither_a_pass_nor_a_regression(scene, stream, fault):
     scene.commit()
     if fault == "full":

@@ -10,6 +10,7 @@ SIGNALS = pytest.mark.parametrize(
 
 
 @SIGNALS
+@pytest.mark.slow
 def test_a_signal_during_checkout_ends_git_and_a_stubborn_filter(scene, number, status):
     held = scene.folder / "held"
     scene.commit(checkout=f"[ -e {held} ] || {{ trap '' TERM; touch {held}; sleep 600; }}")
@@ -23,6 +24,7 @@ def test_a_signal_during_checkout_ends_git_and_a_stubborn_filter(scene, number, 
 
 
 @SIGNALS
+@pytest.mark.slow
 def test_a_signal_during_writing_leaves_the_old_result_whole(scene, number, status):
     scene.commit()
     scene.result.write_text("old")

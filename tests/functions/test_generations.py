@@ -44,6 +44,7 @@ def test_cases_share_an_import_and_its_seed_but_never_two_pairs_of_one_case(repo
 
 
 @pytest.mark.parametrize("flags", [("--only", "s/wanted.*"), ("--exclude", "s/other.*")])
+@pytest.mark.slow
 def test_a_module_that_is_not_selected_is_not_imported(repo, tmp_path, flags):
     files = {
         f"b/{name}.py": f"{logging(tmp_path, name)}\ndef track_n(): return 1\n"
@@ -69,6 +70,7 @@ def test_a_module_that_is_not_selected_is_not_imported(repo, tmp_path, flags):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_suite_that_cannot_be_forked_is_measured_the_slow_way(repo, suite, said):
     outcome = check(repo, f"import lib\n{suite}")
     assert (verdicts(outcome), said in notes(outcome)) == ({"s/track_n": "regressed"}, True)
@@ -101,6 +103,7 @@ def test_a_slow_setup_serves_a_class_unless_it_must_be_undone(repo, tmp_path, mo
     assert (len(list(folder.iterdir())) < runs) is shared
 
 
+@pytest.mark.slow
 def test_a_call_that_fills_a_cache_gets_a_setup_each_time(repo):
     suite = """
         import functools, lib, time
@@ -113,6 +116,7 @@ def test_a_call_that_fills_a_cache_gets_a_setup_each_time(repo):
     assert verdicts(check(repo, suite)) == {"s/Width.time_width": "regressed"}
 
 
+@pytest.mark.slow
 def test_a_coroutine_is_run_to_its_end_on_the_loop_of_its_setup(repo):
     suite = """
         import asyncio, lib
@@ -126,6 +130,7 @@ def test_a_coroutine_is_run_to_its_end_on_the_loop_of_its_setup(repo):
     assert (outcome.status, median(outcome.case["candidate"]) > 0.01) == (1, True)
 
 
+@pytest.mark.slow
 def test_timeraw_code_is_timed_in_a_new_interpreter_without_its_setup(repo):
     suite = '''
         import lib
@@ -163,6 +168,7 @@ BROKEN_LIB = {"lib.py": "N = float('nan')\ndef load(): raise NotImplementedError
 
 @pytest.mark.parametrize("body", ["def setup(self): lib.N == 1 or lib.load()", "pass"])
 @pytest.mark.parametrize(("edit", "verdict"), [("", "failed"), ("# Dropped.\n", "removed")])
+@pytest.mark.slow
 def test_a_new_nan_or_not_implemented_is_a_skip_only_in_an_edited_suite(repo, body, edit, verdict):
     suite = f"import lib\nclass A:\n {body}\n def track_n(self): return lib.N\n"
     suite += "def track_other(): return 1\n"
@@ -197,6 +203,7 @@ def test_what_a_suite_imports_is_passed_over_unless_it_can_be_a_benchmark(repo):
     assert verdicts(check(repo, files, python="b")) == {"s/trips.Clock.track_ticks": "unchanged"}
 
 
+@pytest.mark.slow
 def test_long_parameters_that_start_alike_are_compared_with_themselves(repo):
     suite = """
         import lib
@@ -217,6 +224,7 @@ def test_long_parameters_that_start_alike_are_compared_with_themselves(repo):
     ],
     ids=["a new module", "a new function", "an old function that the baseline cannot import"],
 )
+@pytest.mark.slow
 def test_only_what_the_change_adds_may_fail_on_the_baseline(repo, changed, status, found):
     old = "import lib\ndef track_n(): return 1\n"
     edits = {path: text.format(old=old) for path, text in changed.items()}

@@ -21,6 +21,7 @@ def test_a_slower_function_fails_the_check(repo):
     assert ratio(outcome.case) > 2
 
 
+@pytest.mark.slow
 def test_a_new_sleep_is_seen(repo):
     suite = "import lib, time\ndef bench_nap(): lib.N > 1 and time.sleep(0.02)\n"
     outcome = check(repo, suite)
@@ -53,6 +54,7 @@ def test_a_setup_that_waits_leaves_the_calls_their_cpu_clock(repo):
     assert (outcome.case["mode"], outcome.case["clock"]) == ("shared-core", "cpu")
 
 
+@pytest.mark.slow
 def test_a_wrapped_function_is_measured_or_refused_but_never_passed_over(repo):
     suite = """
         import functools

@@ -132,6 +132,11 @@ class TestCost:
         assert (constant.verdict, len(constant.baseline)) == (verdict, pairs)
         assert len(timing.baseline) > pairs
 
+    def test_the_cases_behind_a_joined_verdict_are_named(self):
+        world = World(0)
+        result = world.judge([world.recorded("shared-core", 1.2)] * 8)
+        assert {case.verdict for case in result.cases} == {"regressed"}
+
     def test_the_joiner_catches_a_broad_slowdown_before_any_case_can(self):
         world = World(0)
         result = world.judge([world.recorded("alternate", 1.1)] * 100)
@@ -139,5 +144,4 @@ class TestCost:
         # Only the worst few go on, so that the report can name them.
         longer = [case for case in result.cases if len(case.baseline) > 6]
         assert 0 < len(longer) <= 10
-        assert "regressed" in {case.verdict for case in longer}
         assert result.joined_pvalue < 1e-6

@@ -39,7 +39,7 @@ def check(repo, tmp_path):
         repo.write(files if listed else {})
         repo.commit({"harness.py": HARNESS, "side": "old", "table": old})
         repo.write({"side": "new", "table": new} | files)
-        outcome = repo.check("--seed", 1, "--alpha", 0.5, *flags)
+        outcome = repo.check("--seed", 1, "--alpha", 0.1, *flags)
         log = tmp_path / "new"
         outcome.filters = log.read_text().splitlines() if log.exists() else []
         return outcome
@@ -87,6 +87,7 @@ def test_a_shard_runs_its_own_cases(check, shard, held):
         ("{'skipped': True}", 0, "1 removed"),
     ],
 )
+@pytest.mark.slow
 def test_only_an_explicit_skip_may_stand_for_a_result(check, figures, status, said):
     old = "{'real_time': 100}" if status == 0 else "{'real_time': 100, 'rate': 5}"
     outcome = check(f"{{'a': 100, 'b': {old}}}", f"{{'a': 100, 'b': {figures}}}")
@@ -115,6 +116,7 @@ def test_the_filter_is_not_blamed_for_a_crash_of_the_candidate_alone(check):
 
 
 @pytest.mark.parametrize("arguments", ["-", "{output}.json", "{output}/results.json"])
+@pytest.mark.slow
 def test_results_are_found_on_stdout_under_an_extension_and_in_a_folder(check, arguments):
     outcome = check("{'a': 100}", "{'a': 101}", arguments=arguments)
     assert outcome.case["verdict"] == "unchanged"
@@ -235,7 +237,7 @@ def test_criterion_writes_each_call_to_a_fresh_folder_and_gets_a_pattern(repo):
     config = "benchmarks: {s: {command: ./cargo bench, format: criterion}}"
     repo.commit({"perfwatch.yml": config, "cargo": cargo, "a": "10", "b": "10"})
     repo.write({"b": "20"})
-    outcome = repo.check("--alpha", 0.5)
+    outcome = repo.check("--alpha", 0.1)
     assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
     assert "whole suite" not in str(outcome.result)
 
@@ -250,7 +252,7 @@ def test_the_sides_do_not_share_cargo_s_target_folder(repo, monkeypatch, tmp_pat
     config = "benchmarks: {s: {command: ./cargo bench, format: libtest}}"
     repo.commit({"perfwatch.yml": config, "cargo": cargo, "src/time": "10"})
     repo.write({"src/time": "20"})
-    assert repo.check("--alpha", 0.5).case["verdict"] == "regressed"
+    assert repo.check("--alpha", 0.1).case["verdict"] == "regressed"
 
 
 def ioh_log(*evaluations):

@@ -32,6 +32,7 @@ def interval(drawn):
     return interval_of(drawn.name, drawn.verdict, drawn.change, drawn)
 
 
+@pytest.mark.slow
 def test_the_page_draws_the_result_offline_in_light_and_dark(browser, page):
     calm = case("calm", "unchanged", change=Change(estimate=0, low=-0.01, high=0.02, level=0.95))
     browser.open(page(result(calm, case())))
@@ -118,6 +119,7 @@ def test_a_click_on_a_case_leads_to_its_runs(browser, page):
     assert browser.each(":target h2")[0].startswith("suite/module.Class.time_0")
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(browser, page):
     text = HOSTILE[0] + HOSTILE[1]
     cases = [case(name, unit=name, notes=(name,), mode=name) for name in HOSTILE]
@@ -134,6 +136,7 @@ def test_users_text_stays_text(browser, page):
     assert browser.value("window.ran") is None
 
 
+@pytest.mark.slow
 def test_odd_results_are_drawn_or_said_to_be_left_out(browser, page):
     cases = [
         case("from zero", baseline=(0, 0), change=Change(estimate=3, kind="difference")),

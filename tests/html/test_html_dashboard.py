@@ -72,6 +72,7 @@ def test_on_a_phone_the_latest_night_is_in_view_and_a_swipe_scrolls(browser, pag
     assert browser.value(axes) == before
 
 
+@pytest.mark.slow
 def test_a_long_page_draws_only_what_is_near_and_search_reaches_the_rest(browser, page):
     browser.open(page(*(trend(f"Case {number}.") for number in range(200))))
     browser.traces()

@@ -347,6 +347,7 @@ PYTHON_SUITES = {
     ("kind", "package", "installed"),
     [("functions", "src/app", False), ("asv", "src/app", True)],
 )
+@pytest.mark.slow
 def test_init_then_check_catches_a_slowdown(repo, tmp_path, monkeypatch, kind, package, installed):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)

@@ -65,6 +65,7 @@ SPIN = "import time\ndef spin():\n while time.thread_time() < 0.15: pass\n"
     ],
     ids=["joined thread", "child", "sleeping child", "parallel child"],
 )
+@pytest.mark.slow
 def test_a_run_with_helpers_reads_on_a_shared_core_as_it_would_alone(tmp_path, script, low, high):
     """As a multiple of its CPU time. Its wall time there is at least twice that."""
     if high < 1 and machine.core_count() < 2:

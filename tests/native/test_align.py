@@ -66,6 +66,7 @@ def layout_notes(outcome):
         ),
     ],
 )
+@pytest.mark.slow
 def test_c_is_aligned_on_both_sides_with_its_own_flags(repo, build, env):
     files = {"a.c": C, "CMakeLists.txt": CMAKE}
     files["Makefile"] = "CFLAGS ?= -O2\napp:\n\t$(CC) $(CFLAGS) -o app a.c\n"
@@ -74,6 +75,7 @@ def test_c_is_aligned_on_both_sides_with_its_own_flags(repo, build, env):
 
 @pytest.mark.parametrize("command", ["./app", "sh run.sh"])
 @pytest.mark.parametrize("compiler", [f"{shutil.which('cc')} -O2", "cc -O2 -falign-functions=16"])
+@pytest.mark.slow
 def test_it_says_when_it_had_no_effect(repo, compiler, command):
     offsets, (note,) = checked(
         repo, {"a.c": C, "run.sh": "./app"}, f"{compiler} -o app a.c", command
@@ -87,6 +89,7 @@ def test_an_aligned_helper_does_not_speak_for_the_program_that_is_run(repo):
     assert "had no effect on app" in checked(repo, {"a.c": C}, build)[1][0]
 
 
+@pytest.mark.slow
 def test_it_says_when_it_cannot_tell(repo):
     assert "app has no symbols" in checked(repo, {"a.c": C}, "cc -s -O2 -o app a.c")[1][0]
     assert "left no Linux program" in checked(repo, {"n": "1"}, "true", "cat n")[1][0]
@@ -135,6 +138,7 @@ def test_go_is_aligned_with_its_own_flags_or_said_to_be_too_old(repo):
         ("cp script app", "ms", 20, False),
     ],
 )
+@pytest.mark.slow
 def test_without_it_a_slower_native_program_gets_a_hint(repo, build, unit, printed, hinted):
     benchmark = {"command": "./app; cat n", "format": "number", "unit": unit, "deterministic": True}
     config = json.dumps({"build": build, "benchmarks": {"a": benchmark}})

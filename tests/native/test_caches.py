@@ -39,6 +39,7 @@ def compilations(tmp_path, monkeypatch):
 
 @needs("cc", "ccache")
 @pytest.mark.parametrize(("compiler", "align"), [("cc", False), ("cc", True), ("ccache cc", True)])
+@pytest.mark.slow
 def test_a_second_check_compiles_only_the_candidate(repo, compilations, compiler, align):
     build = f'{compiler} -g -O2 -c "$PWD/a.c" && cc -o app a.o'
     repo.commit({"a.c": PRINTS, "n.h": "#define N 1\n", **config(build, align=align)})

@@ -27,6 +27,7 @@ def trends(repo):
     return {each["name"]: each for each in repo.run("history").result["trends"]}
 
 
+@pytest.mark.slow
 def test_creep_fails_on_the_fourth_night_and_passes_once_it_is_accepted(repo, tmp_path):
     anchor = repo.commit(SIZE)
     repo.write({"size": "not committed", "untracked": "text"})
@@ -55,6 +56,7 @@ def test_creep_fails_on_the_fourth_night_and_passes_once_it_is_accepted(repo, tm
     assert [each["reason"] for each in history["acceptances"]] == ["Safer ?"]
 
 
+@pytest.mark.slow
 def test_a_slower_machine_is_no_change(repo, tmp_path):
     (speed := tmp_path / "speed").write_text("1")
     script = f"#!/bin/sh\necho $(($(cat size) * $(cat {speed})))"
@@ -66,6 +68,7 @@ def test_a_slower_machine_is_no_change(repo, tmp_path):
     assert [(each["level"], each["measured"]) for each in points] == [(1000, 1000), (1000, 2000)]
 
 
+@pytest.mark.slow
 def test_losing_a_gain_fails_against_the_last_night_and_is_bisected(repo, tmp_path):
     night(repo, SIZE)
     assert "Better than the anchor: size" in night(repo, {"size": "500"}).stdout
@@ -84,6 +87,7 @@ def test_losing_a_gain_fails_against_the_last_night_and_is_bisected(repo, tmp_pa
     assert (later.status, "is held to the commit before" in later.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_accepting_one_benchmark_leaves_the_others_anchored(repo):
     night(repo, {"perfwatch.yml": config("a", "b"), "a": "100", "b": "100"})
     repo.commit({"a": "150", "b": "150"})
@@ -95,6 +99,7 @@ def test_accepting_one_benchmark_leaves_the_others_anchored(repo):
     assert (trend["anchor"], trend["worsening"]) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_renamed_benchmark_keeps_its_anchor_and_a_new_one_gets_its_own(repo):
     night(repo, {"perfwatch.yml": config("size", "gone"), "size": "1000", "gone": "1"})
     renamed = {"perfwatch.yml": config("fresh", bytes="cat size"), "fresh": "5", "size": "1040"}
@@ -108,6 +113,7 @@ def test_a_renamed_benchmark_keeps_its_anchor_and_a_new_one_gets_its_own(repo):
     assert points == {"bytes": 3, "fresh": 2, "gone": 1}
 
 
+@pytest.mark.slow
 def test_edited_benchmark_code_runs_on_both_sides(repo):
     settings = config(top="from_candidate: [run]", size="./run")
     night(repo, SIZE | {"perfwatch.yml": settings, "run": "#!/bin/sh\ncat size"})
@@ -119,6 +125,7 @@ def test_edited_benchmark_code_runs_on_both_sides(repo):
 
 
 @pytest.mark.parametrize("stage", ["build", "run"])
+@pytest.mark.slow
 def test_an_anchor_that_stopped_working_is_no_pass(repo, stage):
     works = "test -e repaired"
     broken = {
@@ -135,6 +142,7 @@ def test_an_anchor_that_stopped_working_is_no_pass(repo, stage):
     assert night(repo, {"size": "1200"}).status == 1
 
 
+@pytest.mark.slow
 def test_the_anchor_may_lack_a_new_case_but_not_one_that_it_ran(repo):
     def suite(files, command="cat {file}"):
         settings = f"params: {{file: [{files}]}}, format: number, deterministic: true"
@@ -165,6 +173,7 @@ def test_rewritten_history_is_compared_while_the_anchor_exists(repo):
     assert (gone.status, "move the anchor" in gone.stdout) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_night_that_measured_nothing_fails_and_anchors_nothing(repo):
     assert night(repo, SIZE | {"size": "no number"}).status == 2
     assert night(repo, {"size": "1000"}).verdicts == {"size": "new"}
@@ -176,6 +185,7 @@ def test_a_night_that_measured_nothing_fails_and_anchors_nothing(repo):
     assert repo.run("history").result["flakiest"][0]["unsettled"] == 2
 
 
+@pytest.mark.slow
 def test_a_loss_that_the_budget_left_unproven_is_no_baseline(repo, monkeypatch):
     def unproven(*arguments, compare=Lab.compare, **named):
         result = compare(*arguments, **named)
@@ -228,6 +238,7 @@ def test_a_mistake_is_refused_before_anything_changes(repo, flags, advice):
     assert repo.state() == before
 
 
+@pytest.mark.slow
 def test_the_history_names_the_commit_that_a_night_blamed(repo):
     repo.commit({"perfwatch.yml": config("size"), "size": "100"})
     repo.run("nightly")

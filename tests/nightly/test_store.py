@@ -111,6 +111,7 @@ def test_a_history_that_cannot_be_reached_is_not_taken_for_a_first_night(repo, r
 
 
 @pytest.mark.parametrize("step", ["hash-object", "commit-tree", "update-ref"])
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_branch_readable_and_writable(repo, tmp_path, step):
     repo.commit(SIZE)
     store = Place().open(Repository(repo.root))
@@ -135,6 +136,7 @@ def test_a_kill_at_any_step_leaves_the_branch_readable_and_writable(repo, tmp_pa
 
 @pytest.mark.parametrize("fault", ["killed", "refused"])
 @pytest.mark.parametrize("in_folder", [True, False], ids=["folder", "branch"])
+@pytest.mark.slow
 def test_a_write_that_stops_half_way_loses_nothing(repo, tmp_path, in_folder, fault):
     """A limit on file size acts as a full disk does, or with its signal, as a kill."""
     repo.commit(SIZE)

@@ -227,6 +227,7 @@ def test_only_tests_that_reach_the_change_are_timed(repo):
     assert (outcome.status, same) == (1, ["test_idle", "test_idle_benchmark"])
 
 
+@pytest.mark.slow
 def test_only_and_shards_choose_among_the_tests(repo):
     tests = "class TestA:\n  def test_1(self): pass\n  def test_2(self): pass\ndef test_3(): pass"
     arguments = ("--only", "t/tests/test_a.py::TestA", "--shard", "1/2")
@@ -251,6 +252,7 @@ def test_the_key_takes_only_arguments(setting, said):
         ("def test_a(): pass", "tests --wrong", "unrecognized arguments: --wrong"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_collected_is_exit_2_with_the_cause(repo, tests, arguments, said):
     outcome = check(repo, tests, pytest=arguments)
     assert outcome.status == 2

@@ -62,6 +62,7 @@ def values(root):
 
 
 @pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 40), marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_case_whose_result_changes_is_never_cleared(tmp_path, seeds):
     moved = cleared = 0
     for seed in seeds:

@@ -63,6 +63,7 @@ def timed(outcome):
         pytest.param("30", {"s/track_idle": "unchanged"}, "clean", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_only_the_reached_case_is_measured(repo, number, expected, note):
     outcome = check(repo, {"lib.py": LIBRARY.replace(number, "99")})
     assert timed(outcome) == expected
@@ -141,6 +142,7 @@ EXTENSION = """
 @pytest.mark.parametrize(
     ("old", "new", "expected"), [("5", "9", {"s/track_steps": "regressed"}), ("five", "5", {})]
 )
+@pytest.mark.slow
 def test_a_c_extension_counts_by_what_is_built(repo, old, new, expected):
     files = {
         "perfwatch.yml": f"build: cc -g -shared -fPIC -I{HEADERS} -o fast.so fast.c\n{CONFIG}",

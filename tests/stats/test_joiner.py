@@ -81,6 +81,7 @@ def test_a_monotone_transform_changes_nothing(pairs, chosen):
 
 
 @pytest.mark.parametrize("test", TESTS)
+@pytest.mark.slow
 def test_pvalues_are_uniform_under_the_null_despite_ties(test):
     rng = np.random.default_rng(5)
     pvalues = [

@@ -84,6 +84,7 @@ class Track:
             unit=case.unit,
             better=case.better,
             mode=self.state.mode,
+            mode_reason=self.state.mode_reason,
             clock=None if case.metric == "memory" else self.state.clock,
             verdict=self.outcome,
             change=None if self.outcome is Verdict.FAILED else self._change(method),
@@ -120,7 +121,8 @@ class Track:
         return threshold.floor > 0 and self.evidence.typical > without.worse_by(1)
 
     def _caveats(self, method: str | None) -> list[str]:
-        caveats = []
+        reason = self.state.mode_reason
+        caveats = [f"the sides ran in turn because {reason}"] if reason else []
         if self.excused and self.verdict is None:
             caveats.append("not settled on its own, since its benchmark was settled as a whole")
         if self.verdict is Verdict.UNCHANGED and self._is_under_floor:

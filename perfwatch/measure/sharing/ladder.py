@@ -23,7 +23,7 @@ def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.i
     if any(trial.failed for trial in history):
         return Step(Rung.ALONE, reason="a run failed while another was running")
     if terms.top is Rung.ALONE or (not history and (terms.threshold or terms.calibrates)):
-        return Step(Rung.ALONE)
+        return Step(Rung.ALONE, reason=terms.reason)
     # The clock is then wall time, which on a shared core holds the other side's turns too.
     if not terms.counts and history and any(run.waited_s is None for run in history[-1].sides):
         return Step(Rung.ALONE, reason="this system cannot show whether a run waits")

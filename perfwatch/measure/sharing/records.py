@@ -31,6 +31,8 @@ class Terms:
     """What a job allows."""
 
     top: Rung = Rung.ALONE
+    # Why the top is no higher, to follow "because".
+    reason: str = ""
     # Of time. With None, only a failure takes the job off the top rung.
     threshold: Threshold | None = None
     # The first pair fills caches and writes byte code. It is left out if the budget allows.

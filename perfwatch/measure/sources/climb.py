@@ -23,7 +23,6 @@ class Climb:
         self._pairs: list[Sequence[Pair]] = []
         self._delivered: list[int] = []
         self._left_processes = dict.fromkeys(SIDES, 0)
-        self._note = ""
 
     @property
     def gives_values(self) -> bool:
@@ -45,7 +44,7 @@ class Climb:
         for side, run in runs.items():
             self._left_processes[side] += run.left_processes
         self.job.state.mode = self.job.terms.modes[step.rung]
-        self._explain(step.reason)
+        self.job.state.mode_reason = step.reason or None
         self._doubt_unfinished_work()
 
     def deliver(self, seconds: float) -> Batch:
@@ -64,12 +63,6 @@ class Climb:
         self._name_clock(kept)
         pairs = [pair for at in kept[0 if withdrawn else known :] for pair in self._pairs[at]]
         return Batch(self.job.name, pairs, withdrawn, seconds)
-
-    def _explain(self, reason: str) -> None:
-        notes = self.job.state.notes
-        notes[:] = [note for note in notes if note != self._note]
-        self._note = f"the sides ran in turn because {reason}"
-        notes += [self._note] if reason else []
 
     def _name_clock(self, kept: Sequence[int]) -> None:
         if kept and not self.job.terms.counts:

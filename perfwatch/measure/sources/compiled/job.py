@@ -122,8 +122,7 @@ class CompiledJob(Job):
             for metric, unit in self._harness.metrics.items()
         ]
         if self._needs_wall:
-            self.terms = replace(self.terms, top=Rung.ALONE)
-            self.state.notes.append(f"the sides ran in turn because {self._needs_wall}")
+            self.terms = replace(self.terms, top=Rung.ALONE, reason=self._needs_wall)
 
 
 def timed_part(process: Usage, figures: Figures, by_wall: bool) -> Usage:
