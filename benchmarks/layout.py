@@ -1,4 +1,4 @@
-"""False alarms from code that only moved, with and without `align: true`. Takes about 5 minutes.
+"""False alarms from code that only moved, with and without `align: true`. Takes about 3 minutes.
 
 Each edit adds lines to a usage message that never runs. The last one also gives one loop 10% more
 work, which must still be caught. Exits 1 if a check with `align: true` is wrong.

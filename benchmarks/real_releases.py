@@ -70,7 +70,7 @@ def main(count: int) -> int:
             subprocess.run(["git", "-C", root, "checkout", "--quiet", candidate], check=True)
             for name in MACHINES:
                 with machine(name):
-                    runs = [check(root, baseline, candidate, "--budget=60s") for _ in range(count)]
+                    runs = [check(root, baseline, candidate) for _ in range(count)]
                 cases = [result["benchmarks"][0]["cases"][0] for _, result, _ in runs]
                 right = sum(case["verdict"] == verdict for case in cases)
                 wrong += count - right

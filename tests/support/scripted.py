@@ -26,8 +26,8 @@ class ScriptedRunner:
     def __init__(self, pair):
         self.lane, self._pair, self._at_once = SimpleNamespace(index=0), pair, 1
         self.now = 0.0
-        # The time in pairs, and how many ran at once for each pair.
-        self.rounds, self.widths = 0, []
+        # How many pairs ran at once, for each pair.
+        self.widths = []
 
     def source(self, plan):
         with patch.object(job, "can_share_core", lambda: True):
@@ -43,7 +43,6 @@ class ScriptedRunner:
         return outcomes
 
     def _take(self, place, draws):
-        self.rounds += 1 / self._at_once
         self.widths.append(self._at_once)
         runs = self._pair(draws[0], place.rung is Rung.SHARED)
         self.now += sum(each.usage.wall_s for each in runs.values()) / self._at_once
