@@ -35,8 +35,9 @@ def test_the_last_of_the_budget_goes_to_the_case_that_looks_worst(layout):
     assert not outcome.errors
 
 
-def test_pairs_that_went_to_a_suspect_in_vain_fail_nothing():
-    outcome = short_check(0, "own processes", 40, 4, (1, 1), spread=0.15)
+@pytest.mark.parametrize("layout", ["own processes", "one import"])
+def test_pairs_that_went_to_a_suspect_in_vain_fail_nothing(layout):
+    outcome = short_check(0, layout, 40, 4, (1, 1), spread=0.15)
     pairs = [len(case.baseline) for case in outcome.benchmarks[0].cases]
     assert min(pairs) < 4 < max(pairs)
     assert not is_red(outcome)

@@ -34,6 +34,8 @@ class Ledger:
         self._random = random.Random(seed)
         self._lead = 0  # Of pairs with the candidate first over the others.
         self._seconds = 0.0
+        # A pair costs more while few jobs share the start that it needs.
+        self.lowest_cost: float | None = None
         self._paid_for = 0
         self._delivered: set[Draw] = set()
         self._withdrawn: set[Draw] = set()
@@ -118,6 +120,8 @@ class Ledger:
             for case, reading in pair.readings.items():
                 if (track := self.tracks.get(case)) and track.is_open:
                     track.add(pair.draw, reading)
+        if self.cost is not None:
+            self.lowest_cost = min(self.cost, self.lowest_cost or self.cost)
 
     def discard(self) -> None:
         """`looked_at` stays, so that no look's share of alpha is spent twice."""

@@ -25,8 +25,7 @@ def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...
     known = [job.cost for job in jobs if job.cost is not None]
     guess = fmean(known) if known else budget
     # Pairs that went to the worst-looking cases instead are not held against the others.
-    spare = budget - sum(run.seconds for run in runs) + _surplus(jobs, guess)
-    lenient = spare >= -_ROUNDING * budget
+    lenient = _seconds_for_fewest(jobs, guess) <= budget * (1 + _ROUNDING)
     reasons = [
         f"{track.case.name} is probably worse" for run in cut_short for track in run.probably_worse
     ]
@@ -44,10 +43,13 @@ def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...
     )
 
 
-def _surplus(jobs: Sequence[Ledger], guess: float) -> float:
-    """Seconds spent beyond the fewest pairs that can be judged, less those still owed."""
-    beyond = sum(max(0, job.pairs - job.fewest) * (job.cost or 0) for job in jobs)
-    return beyond - seconds_to((job for job in jobs if job.is_open), lambda job: job.fewest, guess)
+def _seconds_for_fewest(jobs: Sequence[Ledger], guess: float) -> float:
+    """What it would have cost to give every job just the pairs that can be judged."""
+    return sum(
+        (job.fewest if job.is_open else min(job.pairs, job.fewest))
+        * (guess if job.lowest_cost is None else job.lowest_cost)
+        for job in jobs
+    )
 
 
 def _unseen(job: Ledger, *, lenient: bool) -> int:
