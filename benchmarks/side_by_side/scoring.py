@@ -47,7 +47,6 @@ def tune(peer: list[dict], own: list[dict]) -> tuple[str, list[dict]]:
     def faults(rule: tuple[str, list[dict]]) -> tuple:
         judged = rule[1]
         (false, _), (caught, _) = counts(judged, 0), counts(judged, 7.5)
-        others = counts(judged, 3)[0] + counts(judged, 15)[0]
-        return not does_as_well(judged, own), false - caught, false, -others
+        return not does_as_well(judged, own), false - caught, false
 
     return min(rules, key=faults)

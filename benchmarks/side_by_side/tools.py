@@ -25,13 +25,10 @@ class ToolError(Exception):
 
 
 class Bench:
-    """Runs commands in a workload's repository and adds up their wall time.
+    """Runs commands in a workload's repository and adds up their wall time."""
 
-    `effort` is a peer's amount of measuring, in its own unit, or None for its default.
-    """
-
-    def __init__(self, folder: Path, effort: int | None) -> None:
-        self.folder, self.effort = folder, effort
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.python = folder.parent / "env/bin/python"
         self.out = folder / "out"
         self.wall = 0.0
@@ -73,9 +70,6 @@ class Bench:
         # Cached bytecode would pass for the new file if that had the same size and second.
         self.call("git", "clean", "-xdf")
 
-    def flag(self, template: str) -> list[str]:
-        return [] if self.effort is None else template.format(self.effort).split()
-
     def read(self, name: str) -> dict:
         return json.loads((self.out / name).read_text())
 
@@ -97,8 +91,7 @@ def perfwatch(bench: Bench, tag: str) -> dict:
 
 def asv(bench: Bench, tag: str) -> dict:
     results = bench.out / "results"
-    shutil.rmtree(results, ignore_errors=True)
-    options = ["--factor", 1.05, "--interleave-rounds", *bench.flag("--attribute rounds={}")]
+    options = ["--factor", 1.05, "--interleave-rounds"]
     alarm = "PERFORMANCE DECREASED"
     text = bench.call(bench.python, "-m", "asv", "continuous", *options, "base", tag, alarm=alarm)
     values = []
@@ -116,16 +109,12 @@ def pytest_run(bench: Bench, tag: str, *options: str, alarm: str | None = None) 
         *(bench.python, "-m", "pytest", "test_work.py", "--benchmark-disable-gc", *options),
         f"--benchmark-storage={bench.out / 'saved'}",
         f"--benchmark-json={bench.out / tag}",
-        *bench.flag("--benchmark-max-time={}e-1"),
         alarm=alarm,
     )
 
 
-def pytest_baseline(bench: Bench) -> None:
-    pytest_run(bench, "base", "--benchmark-save=base")
-
-
 def pytest_benchmark(bench: Bench, tag: str) -> dict:
+    pytest_run(bench, "base", "--benchmark-save=base")
     alarm = "Performance has regressed"
     options = ["--benchmark-compare=0001", "--benchmark-compare-fail=min:5%"]
     text = pytest_run(bench, tag, *options, alarm=alarm)
@@ -133,34 +122,15 @@ def pytest_benchmark(bench: Bench, tag: str) -> dict:
     return {"alarm": alarm in text, "values": values}
 
 
-def pyperf_run(bench: Bench, tag: str = "base") -> None:
+def hyperfine_run(bench: Bench, tag: str) -> None:
     bench.switch(tag)
-    if bench.folder.name in PYTHON:
-        kind, timed = "timeit", ["--setup", "import work", "work.run()"]
-    else:
-        kind, timed = "command", ["./program"]
-    # When time is short, more processes are worth more than longer values.
-    options = ["--output", bench.out / f"{tag}.json", *bench.flag("--loops 1 --processes {}")]
-    bench.call(bench.python, "-m", "pyperf", kind, *options, *timed)
-
-
-def pyperf(bench: Bench, tag: str) -> dict:
-    pyperf_run(bench, tag)
-    paths = [bench.out / "base.json", bench.out / f"{tag}.json"]
-    text = bench.call(bench.python, "-m", "pyperf", "compare_to", "--min-speed", 5, *paths)
-    sides = [bench.read(path.name)["benchmarks"][0]["runs"] for path in paths]
-    values = [[value for each in runs for value in each.get("values", [])] for runs in sides]
-    return {"alarm": "x slower" in text, "values": values}
-
-
-def hyperfine_run(bench: Bench, tag: str = "base") -> None:
-    bench.switch(tag)
-    options = ["--warmup", 3, "--export-json", bench.out / tag, *bench.flag("--runs {}")]
+    options = ["--warmup", 3, "--export-json", bench.out / tag]
     bench.call("hyperfine", "--shell=none", *options, "./program")
 
 
 def hyperfine(bench: Bench, tag: str) -> dict:
     """hyperfine gives no verdict. This is the test in its scripts folder, with the threshold."""
+    hyperfine_run(bench, "base")
     hyperfine_run(bench, tag)
     old, new = (bench.read(side)["results"][0]["times"] for side in ("base", tag))
     differs = bool(ttest_ind(old, new, equal_var=False).pvalue < 0.05)
@@ -170,38 +140,21 @@ def hyperfine(bench: Bench, tag: str) -> dict:
 class Tool(NamedTuple):
     check: Callable[[Bench, str], dict]
     workloads: tuple[str, ...]
-    save_baseline: Callable[[Bench], None] | None = None
-    # A first guess at a check's seconds, fixed + step * effort, which trials then correct.
-    fixed: float = 0
-    step: float = 0
-    least_effort: int = 0
 
 
 TOOLS = {
     "perfwatch": Tool(perfwatch, NAMES),
-    "asv": Tool(asv, tuple(PYTHON), None, 0.7, 0.8, 2),
-    "pytest-benchmark": Tool(pytest_benchmark, tuple(PYTHON), pytest_baseline, 1.0, 0.2, 2),
-    "pyperf": Tool(pyperf, NAMES, pyperf_run, 0.4, 0.4, 2),
-    "hyperfine": Tool(hyperfine, ("compiled",), hyperfine_run, 0.2, 0.06, 10),
+    "asv": Tool(asv, tuple(PYTHON)),
+    "pytest-benchmark": Tool(pytest_benchmark, tuple(PYTHON)),
+    "hyperfine": Tool(hyperfine, ("compiled",)),
 }
 
 
-def trials(tool: Tool, bench: Bench, changes: list[float]) -> list[dict]:
-    """A shared baseline's time, or its failure, is charged in full to each trial."""
-
-    def attempt(step: Callable, *arguments: str) -> dict:
-        try:
-            return step(bench, *arguments) or {}
-        except (ToolError, subprocess.TimeoutExpired) as error:
-            return {"error": str(error)}
-        except (OSError, LookupError, TypeError, ValueError) as error:
-            return {"error": f"no readable result: {error!r}"}
-
-    baseline = attempt(tool.save_baseline) if tool.save_baseline else {}
-    baseline_wall = bench.wall
-    rows = []
-    for added in changes:
-        bench.wall = baseline_wall
-        result = baseline or attempt(tool.check, f"plus{added}")
-        rows.append({"added": added, "wall": bench.wall, "effort": bench.effort} | result)
-    return rows
+def trial(tool: Tool, bench: Bench, added: float) -> dict:
+    try:
+        result = tool.check(bench, f"plus{added}")
+    except (ToolError, subprocess.TimeoutExpired) as error:
+        result = {"error": str(error)}
+    except (OSError, LookupError, TypeError, ValueError) as error:
+        result = {"error": f"no readable result: {error!r}"}
+    return result | {"wall": bench.wall}

@@ -10,8 +10,8 @@ from pathlib import Path
 from scratch import commit
 
 UNITS = 200
-CHANGES = (0, 3, 7.5, 15)
-PEERS = ["asv==0.6.6", "pytest-benchmark==5.3.1", "pyperf==2.11.0"]
+CHANGES = (0, 7.5)
+PEERS = ["asv==0.6.6", "pytest-benchmark==5.3.1"]
 LIBRARIES = {"markdown": "3.7", "pygments": "2.19.2"}
 NAMES = ("markdown", "compiled", "pygments")
 PYTHON = {
