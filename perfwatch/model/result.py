@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum, StrEnum
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import Field, computed_field
 
 from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.explanation import Cause, Explanation, Hotspot
+from perfwatch.model.record import Record as Record
 
 FORMAT_VERSION = 1
 # The `method` of a case that was cleared without timing, since it runs no changed code.
@@ -48,10 +50,6 @@ class ExitStatus(IntEnum):
     FAILED = 1
     COULD_NOT_CHECK = 2
     INTERRUPTED = 130
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Threshold(Record):
@@ -152,6 +150,10 @@ class BenchmarkResult(Record):
     seconds: float = 0
     failures: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    # For each case, the function that gained most comes first.
+    hotspots: tuple[Hotspot, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
 
 
 class Side(Record):
