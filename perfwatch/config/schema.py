@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -21,12 +22,14 @@ from pydantic import (
 from perfwatch.config.command import placeholders
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.model.formats import FORMATS
+from perfwatch.model.metric import INSTRUCTIONS, MEMORY, METRICS, TIME, Kind, Metric
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
 from perfwatch.units import base_unit, parse_duration
 
 MAX_CASES = 10_000
-METRIC_UNITS = {"time": "s", "memory": "B", "instructions": "instructions"}
+# What `metrics` may hold for each kind of benchmark.
+_METRICS_BY_KIND = {"timed": (TIME, MEMORY, INSTRUCTIONS)}
 _KIND_NAMES = {
     "timed": "a command without `format`",
     "number": "`format: number`",
@@ -36,7 +39,7 @@ _KIND_NAMES = {
 }
 _KINDS_BY_KEY = {
     "params": ("timed", "number", "harness"),
-    "metrics": ("timed",),
+    "metrics": tuple(_METRICS_BY_KIND),
     "format": ("number", "harness"),
     "interpreter": ("python", "pytest"),
     "target": ("harness",),
@@ -142,7 +145,6 @@ Floor = Annotated[float, PlainValidator(_floor)]
 ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
 Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
 TreePath = Annotated[str, AfterValidator(_inside_tree)]
-Metric = Literal["time", "memory", "instructions"]
 FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
 
 
@@ -168,7 +170,7 @@ class Benchmark(Section):
     )
     interpreter: str = Field(default="python3", min_length=1)
     params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
-    metrics: Annotated[OneOrMore[Metric], Field(min_length=1)] = ("time",)
+    metrics: Annotated[OneOrMore[str], Field(min_length=1)] = ("time",)
     mode: Literal["auto", "shared-core", "alternate"] = "auto"
     format: Annotated[str, AfterValidator(_format)] | None = None
     target: float | None = None
@@ -210,19 +212,18 @@ class Benchmark(Section):
         return self.command or ("go" if self.go else self.interpreter,)
 
     def misfit(self, threshold: Thresholds) -> str | None:
-        return None if self.is_suite else threshold.misfit(self.measured)
+        return None if self.is_suite else threshold.misfit(each.key for each in self.measured)
 
     @property
-    def measured(self) -> tuple[tuple[str, str], ...]:
-        """Each metric with its base unit."""
+    def measured(self) -> tuple[Metric, ...]:
+        metrics = [METRICS[name] for name in self.metrics]
         if self.format == "number":
-            return (("value", base_unit(self.unit)[0]),)
-        return tuple((metric, METRIC_UNITS[metric]) for metric in self.metrics)
-
-    @property
-    def is_count(self) -> bool:
-        """A printed number depends on the seed, not the machine, unless it is a time."""
-        return self.format == "number" and base_unit(self.unit)[0] != "s"
+            metrics = [Metric.reported("value", base_unit(self.unit)[0], self.better)]
+        if self.deterministic:
+            return tuple(replace(each, kind=Kind.EXACT) for each in metrics)
+        if "seeds" in self.placeholders:
+            return tuple(replace(each, kind=Kind.COUNT) for each in metrics)
+        return tuple(metrics)
 
     @property
     def case_count(self) -> int:
@@ -252,6 +253,12 @@ class Benchmark(Section):
             if kind not in _KINDS_BY_KEY[key]:
                 fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])
                 raise ValueError(f"{key} is only for {fitting}. Change that, or remove it")
+        offered = [each.name for each in _METRICS_BY_KIND.get(kind, (TIME,))]
+        if unknown := [name for name in self.metrics if name not in offered]:
+            raise ValueError(
+                f"{unknown[0]!r} is not among the metrics of {_KIND_NAMES[kind]}. "
+                f"Use any of: {', '.join(offered)}"
+            )
         return self
 
     @model_validator(mode="after")
@@ -263,7 +270,8 @@ class Benchmark(Section):
             )
         if self.deterministic and self.format is None and "time" in self.metrics:
             raise ValueError("run time is never deterministic. Add `format: number`, or remove it")
-        if "seeds" in self.placeholders and not self.is_count:
+        may_count = self.format == "number" and base_unit(self.unit)[0] != "s"
+        if "seeds" in self.placeholders and not may_count:
             raise ValueError("{seeds} is for counts. Use {seed}, or add `format: number`")
         if "batch" in given and "seeds" not in self.placeholders:
             raise ValueError("batch needs {seeds} in the command")
@@ -305,7 +313,8 @@ class Config(Section):
         """Why a threshold for all benchmarks would have no effect."""
         if any(benchmark.is_suite for benchmark in self.benchmarks.values()):
             return None
-        return threshold.misfit(pair for each in self.benchmarks.values() for pair in each.measured)
+        metrics = (metric for each in self.benchmarks.values() for metric in each.measured)
+        return threshold.misfit(metric.key for metric in metrics)
 
     @model_validator(mode="after")
     def _refuse_too_many_cases(self) -> Self:

@@ -11,8 +11,9 @@ from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
 from perfwatch.measure.selection import Hand, Selection, matches, may_match_under
 from perfwatch.measure.selection import selects as selects
+from perfwatch.model.metric import Metric
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Case, Kind
+from perfwatch.model.sampling import Case
 from perfwatch.readers.building import Unit
 
 # Ends the name of the job that counts the instructions of the job so named.
@@ -59,14 +60,12 @@ class Plan:
         named = any(metric in dict(each.by_metric) for each in self.thresholds if each)
         return self.threshold(metric if named else Unit(unit).metric, unit)
 
+    def case(self, name: str, metric: Metric) -> Case:
+        threshold = self.threshold(metric.name, metric.unit)
+        return Case(name, metric.name, metric.unit, metric.better, metric.kind, threshold)
+
     def cases(self, job: str) -> list[Case]:
-        benchmark = self.benchmark
-        kind = Kind.COUNT if benchmark.is_count else Kind.TIMING
-        kind = Kind.EXACT if benchmark.deterministic else kind
-        return [
-            Case(job, metric, unit, benchmark.better, kind, self.threshold(metric, unit))
-            for metric, unit in benchmark.measured
-        ]
+        return [self.case(job, metric) for metric in self.benchmark.measured]
 
 
 def plan_benchmarks(

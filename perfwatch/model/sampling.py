@@ -6,22 +6,16 @@ so cases of one job are not independent of each other.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from perfwatch.model.caveat import Caveat
+from perfwatch.model.metric import Kind as Kind
 from perfwatch.model.result import SAME_CODE_METHOD as SAME_CODE_METHOD
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
 MAX_PAIRS = 1100
 # The `method` of a case that was judged on means; reports then show means, not medians.
 MEAN_METHOD = "mean"
-
-
-class Kind(Enum):
-    TIMING = auto()  # Noisy because of the machine; judged on the typical run.
-    COUNT = auto()  # Random because of the seed; judged on the mean.
-    EXACT = auto()  # The same in every run.
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import ALTERNATE, PARALLEL, Rung, Terms
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.model.result import Failure, SideName, Verdict
-from perfwatch.model.sampling import Draw, Pair, Reading
+from perfwatch.model.sampling import Draw, Kind, Pair, Reading
 from perfwatch.units import base_unit
 
 # Cubes of larger numbers overflow in the tests of a mean.
@@ -22,11 +22,11 @@ _MODES = {Rung.ALONE: ALTERNATE, Rung.SHARED: PARALLEL}
 
 class NumberJob(Job):
     def __init__(self, plan: Plan, name: str) -> None:
-        benchmark = plan.benchmark
+        benchmark, (case,) = plan.benchmark, plan.cases(name)
         # Two pairs gain little from running at once, and a size is often of a file just written.
-        at_once = benchmark.is_count and benchmark.mode == "auto" and not benchmark.deterministic
+        at_once = case.kind is Kind.COUNT and benchmark.mode == "auto"
         terms = Terms(Rung.SHARED if at_once else Rung.ALONE, counts=True, modes=_MODES)
-        super().__init__(plan, name, plan.cases(name), terms)
+        super().__init__(plan, name, [case], terms)
         self.batch = benchmark.batch if "seeds" in benchmark.placeholders else 1
         self._unit, self._factor = base_unit(benchmark.unit)
         self._hits: list[float] = []

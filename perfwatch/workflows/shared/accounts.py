@@ -8,9 +8,9 @@ from perfwatch.config.schema import Benchmark
 from perfwatch.measure.plan import job_name
 from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import (
     BenchmarkResult,
-    Better,
     CaseResult,
     ExitStatus,
     Result,
@@ -96,18 +96,21 @@ def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseR
     """A suite's cases are not known from the config, so it counts as one for each of its jobs."""
     lost = set[str]()
     if new and not (old.is_suite or new.is_suite):
-        lost = dict(old.measured).keys() - dict(new.measured).keys()
+        lost = {each.name for each in old.measured} - {each.name for each in new.measured}
     for params in old.combinations():
         # A case lives on if the candidate only adds a parameter to it.
         kept = new and all(value in new.params.get(key, ()) for key, value in params.items())
-        for metric, unit in old.measured:
-            if metric in lost or not kept:
-                yield _removed(job_name(name, params), metric, unit, old.better)
+        for metric in old.measured:
+            if metric.name in lost or not kept:
+                yield _removed(job_name(name, params), metric)
 
 
-def _removed(
-    name: str, metric: str = "time", unit: str = "s", better: Better = "lower"
-) -> CaseResult:
+def _removed(name: str, metric: Metric = TIME) -> CaseResult:
     return CaseResult(
-        name=name, metric=metric, unit=unit, better=better, mode="", verdict=Verdict.REMOVED
+        name=name,
+        metric=metric.name,
+        unit=metric.unit,
+        better=metric.better,
+        mode="",
+        verdict=Verdict.REMOVED,
     )

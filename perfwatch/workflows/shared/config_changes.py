@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from perfwatch.config.command import fill
 from perfwatch.config.load import CONFIG_NAMES, parse_config
-from perfwatch.config.schema import METRIC_UNITS, Benchmark, Config
+from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.metric import METRICS
 from perfwatch.units import format_duration, format_threshold
 from perfwatch.workflows.shared.project import Project
 
@@ -137,10 +138,11 @@ def _loosened_thresholds(old: Config, new: Config, names: Sequence[str]) -> Iter
 def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> list[tuple[str, str]]:
     """A suite's are not known from the config, so take any that a threshold could be meant for."""
     if not benchmark.is_suite:
-        return list(benchmark.measured)
+        return [metric.key for metric in benchmark.measured]
     given = [setting for setting in settings if setting]
     named = [pair for each in given for pair in (*each.by_metric, ("", each.general))]
-    return [*METRIC_UNITS.items(), *((name, each.unit or "") for name, each in named if each)]
+    known = [metric.key for metric in METRICS.values()]
+    return [*known, *((name, each.unit or "") for name, each in named if each)]
 
 
 def _benchmark_changes(name: str, old: Benchmark, new: Benchmark) -> Iterator[str]:

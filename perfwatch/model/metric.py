@@ -1,0 +1,47 @@
+"""What can be measured. The gate judges a metric by its kind alone, and never by its name."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Self
+
+from perfwatch.model.result import Better
+
+
+class Kind(Enum):
+    TIMING = auto()  # Noisy because of the machine; judged on the typical run.
+    COUNT = auto()  # Random because of the seed; judged on the mean.
+    EXACT = auto()  # The same in every run, as the user promises.
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    # A base unit, such as `s` or `B`.
+    unit: str
+    better: Better = "lower"
+    kind: Kind = Kind.TIMING
+
+    @classmethod
+    def reported(cls, name: str, unit: str, better: Better) -> Self:
+        """A number of the benchmark's own. Only a time or a rate depends on the machine."""
+        return cls(name, unit, better, Kind.TIMING if unit == "s" or is_rate(unit) else Kind.COUNT)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What a threshold can know it by."""
+        return self.name, self.unit
+
+
+def is_rate(unit: str) -> bool:
+    return unit.endswith("/s")
+
+
+TIME = Metric("time", "s")
+MEMORY = Metric("memory", "B")
+INSTRUCTIONS = Metric("instructions", "instructions")
+ALLOCATIONS = Metric("allocations", "B")
+TAIL = Metric("tail", "s")
+CPU = Metric("cpu", "s")
+
+# Those that `metrics:` can name.
+METRICS = {each.name: each for each in (TIME, MEMORY, INSTRUCTIONS, ALLOCATIONS, TAIL, CPU)}
