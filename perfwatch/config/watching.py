@@ -2,6 +2,13 @@
 
 `set -e` misses a crash inside `$(...)` and in the background. Some of those are meant, as when grep
 finds nothing, so they do not end the run: `measure/own_code/hidden_failures.py` weighs them.
+
+A crash still goes unnoticed:
+- inside a condition, or in `$(...)` before `&&`;
+- early in a group or loop that stands before `&&` or `| head`;
+- early in a background pipeline that ends before `wait`;
+- in the background of a command that uses `wait -n` or `%1`;
+- anywhere but at the end of a pipeline, where there is no bash and `sh -e` runs the command.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 The split is the optimal partitioning of Jackson et al. (2005), pruned as in PELT (Killick,
 Fearnhead and Eckley, 2012): weighted squared error, plus a penalty for each step.
+
+Neither ruptures nor Apache Otava would do: they do not weight points, and know nothing of an error
+that all the nights under one anchor share.
 """
 
 import math

@@ -1,4 +1,15 @@
-"""The tests that the joiner runs on each case. Each gives a rank and that rank's exact null."""
+"""The tests that the joiner runs on each case. Each gives a rank and that rank's exact null.
+
+Their statistics and ranks are:
+
+    ks            D, ranked by its position among all values |i/m - j/n| for m and n runs
+    mann-whitney  U of the first sample, with the rank 2U
+    signed-rank   W+ of first - second, paired by position, with the rank 2W+
+    sign          the pairs in which the first is greater, with twice that count as the rank
+
+Doubling keeps ranks whole under ties. Two-sided, the last three rank the distance from the null
+mean.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

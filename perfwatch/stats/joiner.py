@@ -69,6 +69,23 @@ def rank_sum_join(
             with more runs, or with a finer test, do not outweigh the others.
         condition_on_ties: Use the exact null given the ties in each case. Without it, ties make
             "ks" and "mann-whitney" conservative. The paired tests always condition.
+
+    A two-sided join has no direction: a case that got better and one that got worse both add
+    evidence. "greater" is about the values for every test, whereas SciPy's `ks_2samp` uses that
+    word for the distribution function. Small one-sided KS p-values both ways mean that the
+    distributions cross, or that the cases disagree. `inf` is a valid value, for a missed target.
+
+    The p-value is exact, except that KS conditioned on ties gives an upper bound for a case whose
+    own p is below 1e-290. NaN, an empty sample and a case past these sizes raise StatisticsError.
+    Near a limit, one null takes from seconds to minutes.
+
+        KS, unequal sizes     m * n up to 10 million; two-sided, about 1,400 runs a side if m and n
+                              have no common factor
+        KS, given the ties    about 3,100 runs a side, or a few hundred without a common factor
+        Mann-Whitney          600 runs a side, or about 200 given the ties
+        signed-rank           2,000 unequal pairs
+
+    The likely values of the rank sum may span up to 2**25 steps.
     """
     if alternative not in get_args(Alternative):
         raise StatisticsError(

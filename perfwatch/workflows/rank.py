@@ -1,4 +1,8 @@
-"""`perfwatch rank`: from tables or result files to one ranking for each epsilon."""
+"""`perfwatch rank`: from tables or result files to one ranking for each epsilon.
+
+In perfwatch's result files, the runs of one commit are pooled over the files. Runs from separate
+checks were not paired. That does no harm to counts, but timings can differ because the machine did.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
