@@ -1,5 +1,5 @@
 # Go's own benchmarks, read from stdout. -benchmem adds B/op and allocs/op to ns/op.
-# Unless you need custom metrics, `go: ./...` is far quicker: see docs/compiled.md.
+# Unless you need custom metrics, `go: ./...` is far quicker: see docs/suites.md.
 threshold: {time: 5%, memory: 10%}
 benchmarks:
   suite:

@@ -1,5 +1,5 @@
 # A Google Benchmark program. Each benchmark gives real_time and cpu_time, and any rates it counts.
-# Unless you need its counters, `google-benchmark: bench` is far quicker: see docs/compiled.md.
+# Unless you need its counters, `google-benchmark: bench` is far quicker: see docs/suites.md.
 build: c++ -O2 -o bench bench.cc -lbenchmark -lpthread     # once for each side, in its own tree
 benchmarks:
   suite:

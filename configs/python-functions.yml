@@ -1,4 +1,4 @@
-# Python functions and asv suites, measured as they are. See docs/python.md.
+# Python functions and asv suites, measured as they are. See docs/reference/benchmarks.md.
 
 # Both sides run the candidate's copy of the benchmarks, each against its own code.
 from_candidate: [bench/, asv_bench/]

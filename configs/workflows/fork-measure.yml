@@ -1,6 +1,6 @@
 # Measures pull requests, also from forks, with a token that can write nothing.
 # fork-publish.yml makes the comment. Save both in .github/workflows/.
-# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
+# On GitHub Enterprise Server the artifact steps differ: see perfwatch's docs/reference/action.md.
 name: perfwatch
 
 on:

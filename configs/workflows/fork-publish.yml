@@ -1,6 +1,6 @@
 # Comments with what fork-measure.yml found. It starts working once it is on the default branch.
 # Never add a checkout here: this job can write, and the pull request is a stranger's.
-# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
+# On GitHub Enterprise Server the artifact steps differ: see perfwatch's docs/reference/action.md.
 name: perfwatch comment
 
 on:

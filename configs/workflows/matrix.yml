@@ -1,6 +1,6 @@
 # Splits a large suite over four machines. Make the job `verdict` the required check.
 # Save as .github/workflows/perfwatch.yml. For comments on forks, add fork-publish.yml.
-# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
+# On GitHub Enterprise Server the artifact steps differ: see perfwatch's docs/reference/action.md.
 name: perfwatch
 
 on:

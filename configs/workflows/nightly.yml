@@ -2,7 +2,7 @@
 # Each run has the dashboard as its artifact. To put it on GitHub Pages, where it replaces any site
 # that the repository has, choose the source GitHub Actions under Settings > Pages, and set the
 # repository variable PERFWATCH_PAGES to true.
-# On GitHub Enterprise Server the artifact steps need changing: see docs/ci.md in perfwatch.
+# On GitHub Enterprise Server the artifact steps differ: see perfwatch's docs/reference/action.md.
 name: perfwatch nightly
 
 on:

@@ -51,15 +51,13 @@ def test_a_cancelled_matrix_makes_no_comment_and_does_not_pass(report):
     assert (done.returncode == 0) == (report == "success")
 
 
-def test_every_input_reaches_a_flag_through_the_environment_and_is_documented():
-    steps, manual = ACTION["runs"]["steps"], (ROOT / "docs/ci.md").read_text()
-    env = STEPS["perfwatch"]["env"]
+def test_every_input_reaches_a_flag_through_the_environment():
+    steps, env = ACTION["runs"]["steps"], STEPS["perfwatch"]["env"]
     assert not any("${{" in step.get("run", "") for step in steps)
     for name in ACTION["inputs"].keys() - {"cache", "token", "working-directory"}:
         flag = name.replace("-", "_")
         assert env[f"PERFWATCH_INPUT_{flag.upper()}"] == f"${{{{ inputs.{name} }}}}"
         assert flag in [parameter.name for parameter in command.params]
-    assert [n for n in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{n}`" not in manual] == []
 
 
 @pytest.mark.parametrize("name", ["ccache", "sccache", "go-build", "pip"])

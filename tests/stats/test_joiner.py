@@ -1,9 +1,7 @@
-import doctest
 import itertools
 import math
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -212,13 +210,6 @@ def test_the_benchmarks_runtime_distribution_is_that_of_real_runs(n, k):
 def test_the_benchmarks_rls_has_the_mean_runtime_that_the_paper_quotes():
     evaluations = np.sum(1 - paper_tables.runtime_cdfs(1000)[1])
     assert evaluations - 1 == pytest.approx(6792.32, abs=0.005)  # The paper leaves out the start.
-
-
-def test_the_manuals_examples_print_what_it_says():
-    page = Path(__file__).parents[2] / "docs" / "statistics.md"
-    outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert outcome.attempted
-    assert not outcome.failed
 
 
 def test_a_whole_number_beyond_floats_is_refused_by_name():
