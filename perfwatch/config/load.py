@@ -110,6 +110,7 @@ def _check_across_keys(config: Config, document: Document) -> None:
             )
         known = BUILT_IN_PLACEHOLDERS.union(benchmark.params)
         _check_spelling(benchmark.command, known, (*path, "command"), document)
+        _check_spelling(benchmark.profile, {*known, "case"}, (*path, "profile"), document)
         _check_spelling(tuple(benchmark.env.values()), known, (*path, "env"), document)
         for unused in benchmark.params.keys() - benchmark.placeholders - shared:
             raise document.error(

@@ -187,6 +187,7 @@ class Benchmark(Section):
     timeout: Duration | None = None
     env: Environment = {}
     allow: OneOrMore[Annotated[str, Field(min_length=1)]] = ()
+    profile: Command = ()
 
     @property
     def is_harness(self) -> bool:
@@ -273,6 +274,8 @@ class Benchmark(Section):
         may_count = self.format == "number" and base_unit(self.unit)[0] != "s"
         if "seeds" in self.placeholders and not may_count:
             raise ValueError("{seeds} is for counts. Use {seed}, or add `format: number`")
+        if self.profile and "output" not in placeholders(repr(self.profile)):
+            raise ValueError("profile must write folded stacks to {output}. Add that to it")
         if "batch" in given and "seeds" not in self.placeholders:
             raise ValueError("batch needs {seeds} in the command")
         return self

@@ -19,6 +19,7 @@ _COLUMNS = ("Benchmark", "Noise", "Pair", "Threshold", "Detects", "Smallest", "F
 _USUAL_REASONS = {
     "shared-core": "its runs do not disturb each other, or its config sets this mode",
     "alternate": "its config sets this mode, or what it measures cannot share a core",
+    "taking-turns": "it is a service",
     "parallel": "its values do not depend on the machine's speed",
 }
 

@@ -13,6 +13,7 @@ _MODES = {
     "shared-core": "with both sides sharing one core",
     "alternate": "one after the other",
     "parallel": "several at a time",
+    "taking-turns": "with the two servers answering in turns",
     "unpaired": "measured apart",
 }
 _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}

@@ -169,9 +169,10 @@ def _definitions(project: Project) -> dict[str, str]:
 
 def _definition(benchmark: Benchmark) -> str:
     what = [benchmark.command, benchmark.python, benchmark.params, benchmark.env]
-    if not (benchmark.command or benchmark.python):
+    if "serve" in benchmark.model_fields_set or not (benchmark.command or benchmark.python):
         # Other kinds of suite name what they run in keys of their own.
-        what.append(benchmark.model_dump(exclude_unset=True, exclude={"threshold", "timeout"}))
+        beside_the_point = {"threshold", "timeout", "profile"}
+        what.append(benchmark.model_dump(exclude_unset=True, exclude=beside_the_point))
     return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
 
 

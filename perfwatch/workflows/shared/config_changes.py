@@ -146,7 +146,8 @@ def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> lis
 
 
 def _benchmark_changes(name: str, old: Benchmark, new: Benchmark) -> Iterator[str]:
-    edited = [key for key, value in old if value != getattr(new, key) and key != "threshold"]
+    edited = [key for key, value in old if value != getattr(new, key)]
+    edited = [key for key in edited if key not in ("threshold", "profile")]
     if old.params.keys() == new.params.keys() and all(
         set(values) <= set(new.params[key]) for key, values in old.params.items()
     ):

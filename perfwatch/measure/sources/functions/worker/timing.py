@@ -55,6 +55,10 @@ def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[s
         Meter(function).sample(1 if fresh else number)
         while perf_counter() < until:
             Meter(function, fresh=fresh).sample(number)
+    if "PERFWATCH_PROFILE" in os.environ:
+        from .profiling import profile_calls
+
+        return profile_calls(Meter(function, fresh=fresh), number, repeats=pace["warm_up"])
     # Only now, and only this thread: libraries size their pools by the cores that they may use.
     if request["core"] is not None:
         os.sched_setaffinity(0, {request["core"]})

@@ -1,0 +1,1 @@
+"""Where each side of a case spends its time."""

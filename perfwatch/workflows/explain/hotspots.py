@@ -1,0 +1,71 @@
+"""The functions in which a regressed case gained time. Whatever goes wrong is only a note."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.site import Site
+from perfwatch.measure.profile import difference
+from perfwatch.measure.profile.folded import Frame
+from perfwatch.measure.profile.sides import can_profile, sample_sides
+from perfwatch.model.explanation import Hotspot, Stack
+from perfwatch.model.result import CaseResult, SideName
+from perfwatch.report.wording import typical
+
+_NEEDS_PROFILE = "To see which functions got slower, give the benchmark a `profile` command."
+_NO_SAMPLES = "There is no profile, since the profiler took no samples on one of the sides."
+
+
+@dataclass(frozen=True)
+class Profiled:
+    hotspots: tuple[Hotspot, ...] = ()
+    stacks: tuple[Stack, ...] = ()
+    notes: tuple[str, ...] = ()
+    # By path and line: the share of the candidate's time that is spent in that line or its calls.
+    lines: Mapping[tuple[str, int], float] = field(default_factory=dict)
+
+
+def find_hotspots(
+    plan: Plan,
+    sites: Mapping[SideName, Site],
+    changed: Sequence[str],
+    case: CaseResult,
+    scratch: Path,
+    seconds: float,
+) -> Profiled:
+    """Ends within `seconds`, and samples for two thirds of them or four seconds at most."""
+    if case.unit != "s" or not (case.baseline and case.candidate):
+        return Profiled()
+    if not can_profile(plan):
+        return Profiled(notes=(_NEEDS_PROFILE,))
+    try:
+        samples = sample_sides(plan, sites, changed, case, scratch, seconds)
+    except Exception as error:  # The verdict is in, and no fault of a profiler may lose it.
+        return Profiled(notes=(f"There is no profile. {error}",))
+    if not all(samples.values()):
+        is_python = any(samples.values()) or plan.benchmark.profile or not plan.benchmark.command
+        return Profiled(notes=(_NO_SAMPLES if is_python else _NEEDS_PROFILE,))
+
+    @cache
+    def file(side: SideName, path: str) -> dict[int | None, bytes]:
+        return dict(enumerate((sites[side].root / path).read_bytes().splitlines(), 1))
+
+    def source(side: SideName, frame: Frame) -> bytes:
+        return file(side, frame.path).get(frame.line, b"").strip() if frame.path else b""
+
+    times = _times(case)
+    return Profiled(
+        hotspots=tuple(difference.hotspots(case.name, samples, times, source)),
+        stacks=tuple(difference.stacks(samples, times)),
+        lines=difference.line_shares(samples["candidate"]),
+    )
+
+
+def _times(case: CaseResult) -> dict[SideName, float]:
+    """The change is from runs side by side, so it is surer than the ratio of typical runs."""
+    before, after = typical(case, case.baseline), typical(case, case.candidate)
+    if case.change and case.change.kind == "ratio" and case.change.estimate is not None:
+        after = before * (1 + case.change.estimate)
+    return {"baseline": before, "candidate": after}
