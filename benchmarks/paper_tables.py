@@ -2,7 +2,17 @@
 
     python benchmarks/paper_tables.py
 
-The figures depend on the seed and not on the machine. docs/paper.md discusses them.
+The figures depend on the seed and not on the machine. Where they differ from the paper's:
+
+- Table 3's caption multiplies by the number of runs, but its figures come from multiplying by the
+  number of cases, which is Holm's rule and ours.
+- The paper's saving of 15 times rests on five trials of the joiner, whose median p-value is well
+  below that of our 200. That sets Holm a harder goal.
+- Our "Diff" p-values in Tables 4 and 5 are mostly larger. The paper leaves open how k is rounded,
+  and what a run costs if it meets the optimum among its k starts. We stop counting at the optimum,
+  and that choice moves the p-values by orders of magnitude. The paper's figure for RLS_2 lies
+  between the two readings; its figure for RLS_k is below both, for a reason that is not known.
+- "Same" p-values crowd towards 1, as the paper's do, because counts tie and its null has no ties.
 """
 
 import argparse
