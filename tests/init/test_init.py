@@ -171,6 +171,15 @@ def test_the_layout_decides_how_a_side_imports_its_code(repo, files, search_path
     assert (config.select, config.dependencies) == ("changed", "per-side")
 
 
+@pytest.mark.parametrize(("tag", "version"), [("v1.2.3", "1.2.3"), ("nightly", "0.0.0")])
+def test_both_sides_are_built_with_one_version(repo, tag, version):
+    packaging = 'requires = ["hatch-vcs"]\nversion-file = "v.py"'
+    repo.commit({"pyproject.toml": packaging})
+    repo.git("tag", tag)
+    build = configured(repo, {"bench/a.py": FUNCTION}).build
+    assert build.startswith(f"SETUPTOOLS_SCM_PRETEND_VERSION={version} python3 -m pip install ")
+
+
 PROJECT = '[project]\nname = "app"\n'
 
 

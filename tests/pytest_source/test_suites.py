@@ -158,6 +158,41 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
     assert "are skipped were not compared: tests/test_a.py::test_expected_to_fail" in outcome.text
 
 
+@pytest.mark.parametrize(
+    "on_import",
+    ["", "threading.Thread(target=time.sleep, args=[99], daemon=True).start()"],
+    ids=["in forks", "where a fork would lose a thread"],
+)
+@pytest.mark.slow
+def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_path, on_import):
+    tests = f"""
+        import os, threading, time, pytest, lib
+        {on_import}
+        def note(what):
+            with open("{tmp_path}/" + what, "a") as notes: print(os.getpid(), file=notes)
+        @pytest.fixture(scope="session")
+        def shared():
+            note("made")
+            yield []
+            note("torn down")
+        def test_spoils(shared): shared.append(1); note("spoils")
+        def test_next(shared): note("next")
+        def test_leaves_a_thread(shared):
+            threading.Thread(target=time.sleep, args=[99], daemon=True).start(); note("thread")
+        def test_after_the_thread(shared): shared.append(1); note("after")
+        def test_spoilt(shared): assert not shared; note("spoilt")
+        """
+    outcome = check(repo, tests, floor="1s")
+    assert set(verdicts(outcome).values()) == {"unchanged"}, outcome.text
+    names = ("made", "torn down", "spoils", "next", "thread", "after", "spoilt")
+    pids = {name: (tmp_path / name).read_text().split() for name in names}
+    assert sorted(pids["made"]) == sorted(pids["torn down"]) == sorted(set(pids["made"]))
+    assert set(pids["spoils"]) & set(pids["next"])
+    assert set(pids["thread"]).isdisjoint(pids["after"])
+    # A process gives a test one value.
+    assert len(set(pids["next"])) >= 2 * len(cases(outcome)["test_next"]["baseline"])
+
+
 @pytest.mark.slow
 def test_both_runs_of_a_pair_draw_the_same_random_numbers(repo, tmp_path):
     tests = f"""

@@ -16,12 +16,18 @@ def differing_paths(old: Path, new: Path, below: str = "") -> Iterator[str]:
     before, after = _entries(old / below), _entries(new / below)
     for name in sorted(before.keys() | after.keys()):
         path, modes = os.path.join(below, name), (before.get(name, 0), after.get(name, 0))
-        if name == ".git" or (below.endswith("__pycache__") and name.endswith(".pyc")):
+        if name == ".git" or _is_derived(below, name):
             continue
         if name != "__pycache__" and not _alike(old, new, path, modes):
             yield path
         if any(map(stat.S_ISDIR, modes)):
             yield from differing_paths(old, new, path)
+
+
+def _is_derived(folder: str, name: str) -> bool:
+    """Byte code, or an installer's digests of files, some of which hold the path of the tree."""
+    is_byte_code = folder.endswith("__pycache__") and name.endswith(".pyc")
+    return is_byte_code or (folder.endswith(".dist-info") and name == "RECORD")
 
 
 def _entries(folder: Path) -> dict[str, int]:

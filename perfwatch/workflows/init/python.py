@@ -21,6 +21,7 @@ _SOURCE_FOLDER = re.compile(
 )
 _COMPILES = re.compile(r"^[^#\n]*(ext[_-]modules|cythonize|maturin)", re.MULTILINE)
 _WRITES_VERSION = re.compile(r"^[^#\n]*\b(write_to|version[_-]file)\b", re.MULTILINE)
+_VERSION_FROM_GIT = re.compile(r"^[^#\n]*(setuptools[_-]scm|hatch[_-]vcs)", re.MULTILINE)
 _METADATA = ".perfwatch-install"
 
 
@@ -96,11 +97,21 @@ def import_settings(survey: Survey, suites: Sequence[Suite]) -> Needs:
     # An editable build leaves extensions and version files in the tree; --target keeps it out of
     # the user's environment.
     install = f"python3 -m pip install --quiet --no-deps --use-pep517 --target {_METADATA}"
+    if any(_VERSION_FROM_GIT.search(texts[each]) for each in built):
+        # Or the version file would differ between the sides, and so reach every benchmark.
+        install = f"SETUPTOOLS_SCM_PRETEND_VERSION={_latest_version(survey)} {install}"
     targets = (shlex.quote(f"./{each}" if each != ROOT else ".") for each in built)
     build = [" -e ".join([install, *targets])] if built else []
     folders += [PurePosixPath(_METADATA)] if built else []
     env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
     return Needs(is_native=bool(native), build=build, env=env)
+
+
+def _latest_version(survey: Survey) -> str:
+    """A likely one, since code may check its own version."""
+    tag = survey.git.attempt("describe", "--tags", "--abbrev=0") or ""
+    version = re.search(r"[0-9]+(\.[0-9]+)+", tag)
+    return version[0] if version else "0.0.0"
 
 
 def _projects(survey: Survey, places: Sequence[PurePosixPath]) -> list[PurePosixPath]:

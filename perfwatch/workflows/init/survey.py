@@ -45,6 +45,7 @@ class Survey:
 
     def __init__(self, repository: Repository) -> None:
         self._root = root = repository.root
+        self.git = repository.git
         # Why something that looks like a suite was left out.
         self.passed_over: list[str] = []
         listed = repository.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")

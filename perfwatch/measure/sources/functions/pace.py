@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from perfwatch.measure.process.client import Run
 
-_SAMPLE_S = 0.002
+_SAMPLE_S, _FEWEST_SAMPLES = 0.002, 4
 # The time that a worker spends on samples.
 RUN_S = 0.04
 # Turns this long no longer meet the same machine.
@@ -29,9 +29,9 @@ def choose_pace(runs: Sequence[Run], run_s: float | None = None) -> Pace:
     fresh = any(run.report["fresh"] for run in runs)
     warm_up = all(run.report["warm_up"] for run in runs)
     call_s = max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
-    number = max(1, round(_SAMPLE_S / call_s))
     # Calls that each follow a setup vary more, and the setups take most of the time.
     run_s = run_s or RUN_S * (1 + 2 * fresh)
+    number = max(1, round(min(_SAMPLE_S, run_s / _FEWEST_SAMPLES) / call_s))
     samples = max(1, round(run_s / (number * call_s))) if warm_up else 1
     slow_setup = max(run.report["renew_s"] for run in runs) > RUN_S
     long_calls = min(run.usage.time_s for run in runs) > _LONG_TURN_S

@@ -47,7 +47,7 @@ class Worker:
         self._wake, self._done = (_new_fifo(folder / name) for name in ("wake", "done"))
         (self.pid,) = launcher.start([command], math.inf)
         self._since = time.monotonic()
-        self.forks = False
+        self.forks = self._in_row = False
         # Why it is gone, once it is.
         self.ended: Run | None = None
 
@@ -58,7 +58,7 @@ class Worker:
         (self.folder / "report").unlink(missing_ok=True)
         save(f"{self.folder}/request", dict(request))
         os.write(self._wake, RUN)
-        self._since = time.monotonic()
+        self._since, self._in_row = time.monotonic(), bool(request.get("row"))
 
     def answer(self, timeout_s: float, observers: Sequence[Observer] = ()) -> Run:
         """The run's `report` is the worker's."""
@@ -71,7 +71,7 @@ class Worker:
         except (OSError, EOFError, ValueError):
             problem = describe_ending("exit", status, timeout_s) or _NO_RESULT
             report = {"problem": problem, "output": output_tail(self._logs)}
-        if not self.forks or self._printed() > _MOST_PRINTED:
+        if not (self.forks or self._in_row) or self._printed() > _MOST_PRINTED:
             self.close(timeout_s)
         if "problem" in report:
             return replace(
@@ -89,7 +89,8 @@ class Worker:
             self._end(timeout_s, killed=not observe_until([self._launcher.reports], (), timeout_s))
 
     def _printed(self) -> int:
-        return sum(log.stat().st_size for log in self._logs.glob("std*"))
+        with os.scandir(self._logs) as logs:
+            return sum(log.stat().st_size for log in logs if log.name.startswith("std"))
 
     def _message(self, timeout_s: float, observers: Sequence[Observer]) -> Any:
         if self.ended:

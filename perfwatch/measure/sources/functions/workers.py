@@ -37,6 +37,9 @@ class Errand:
     fresh: bool = False
     # One side ends before the other starts.
     apart: bool = False
+    # Errands that follow each other with the same one share a process, until one of them fails
+    # or its report says `ends_row`. Without one, an errand has its process to itself.
+    row: str = ""
 
 
 @dataclass
@@ -46,6 +49,9 @@ class _Generation:
     fresh: bool
     workers: dict[SideName, Worker] = field(default_factory=dict)
     served: set[str | None] = field(default_factory=set)
+    # The row that can go on, and how many have begun.
+    row: str = ""
+    rows: int = 0
 
     def can_serve(self, errand: Errand, fresh: bool) -> bool:
         return (
@@ -53,7 +59,21 @@ class _Generation:
             and (errand.evidence_for is None or errand.evidence_for not in self.served)
             # One that died in its import has yet to tell of it.
             and not (self.served and any(worker.ended for worker in self.workers.values()))
+            and (self._continues(errand) or not self.rows or self._forks)
         )
+
+    def join_row(self, errand: Errand) -> int:
+        """Both sides get the same number, so that their processes have always done the same."""
+        self.rows += bool(errand.row) and not self._continues(errand)
+        self.row = errand.row
+        return self.rows if errand.row else 0
+
+    def _continues(self, errand: Errand) -> bool:
+        return bool(errand.row) and errand.row == self.row
+
+    @property
+    def _forks(self) -> bool:
+        return all(worker.forks for worker in self.workers.values())
 
 
 class Workers:
@@ -97,6 +117,8 @@ class Workers:
         self.prepare(lane, errand, tuple(requests))
         generation = self._generations[lane]
         generation.served.add(errand.evidence_for)
+        row = generation.join_row(errand)
+        requests = {side: {**request, "row": row} for side, request in requests.items()}
         runs: Runs = {}
         for sides in [[side] for side in requests] if errand.apart else [list(requests)]:
             for side in sides:
@@ -105,6 +127,8 @@ class Workers:
                     self._await_import(generation, side, errand)
             workers = {side: generation.workers[side] for side in sides}
             runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
+        if any(run.problem or run.report.get("ends_row") for run in runs.values()):
+            generation.row = ""
         return {
             side: replace(run, report={**(run.report or {}), "seed": generation.seed})
             for side, run in runs.items()
@@ -129,8 +153,8 @@ class Workers:
                 self._caches[side, wanted[side][0]] = requests[side]["cache"], run
             return {side: self._caches[side, key] for side, (key, _) in wanted.items()}
 
-    def close(self) -> None:
-        for lane in list(self._generations):
+    def close(self, but: Lane | None = None) -> None:
+        for lane in self._generations.keys() - {but}:
             self._close(lane)
 
     def _ask_at_once(

@@ -8,7 +8,7 @@ from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import Rung
 from perfwatch.measure.sources.functions.catalogue import Entry, Function
-from perfwatch.measure.sources.functions.pace import Pace, choose_pace
+from perfwatch.measure.sources.functions.pace import RUN_S, Pace, choose_pace
 from perfwatch.measure.sources.functions.process import Request
 from perfwatch.measure.sources.functions.timings import TimingJob
 from perfwatch.measure.sources.functions.workers import Errand, Workers
@@ -20,6 +20,8 @@ from perfwatch.model.sampling import Draw
 
 # A test that fails at random fails on the candidate alone in so many tries once in 4,000 at most.
 _TRIES = 6
+# A generation samples for about as long as pytest takes to start, shared out over its tests.
+_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.006
 _ONCE = "it was called once in each process, since it fails when it is repeated"
 _APART = "each run had no company, because a run failed otherwise"
 
@@ -35,19 +37,27 @@ class PytestJob(TimingJob):
     ) -> None:
         self._tests, self.test = tests, tests.get("candidate") or tests["baseline"]
         super().__init__(plan, name, dict.fromkeys(tests, _entry(name)), workers)
-        self._is_edited = is_edited
-        # The time that a run may spend on samples.
-        self.run_s = 0.0
+        self._is_edited, self.state.group = is_edited, plan.name
+        # The sum of `need` over the jobs whose pairs are being taken together.
+        self.all_needs: Callable[[], float] = lambda: self.need
+        # The part of a full run that it takes to settle this test. Calibration tells.
+        self.need = 0.0
+        # Whether it can be run in one process with other tests.
+        self.joins_row = True
         # Why it was not compared, where that is the test's doing.
         self.excuse = ""
         self._whole: dict[SideName, bool] = {}
+        self._calibration: Sequence[Run] = ()
         self._once, self._attempt = False, 0
 
     def errand(self, place: Place, draw: Draw) -> Errand:
         """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
         group = self.state.group
-        module = self.test.file if group in self._workers.unforkable else group
-        return replace(super().errand(place, draw), module=module, fresh=False)
+        is_slow_to_start = group in self._workers.unforkable and not self.joins_row
+        # The sides make different numbers of calls in calibration, so timing starts a new row.
+        row = "" if not self.joins_row else "time" if self._pace else "calibrate"
+        module = self.test.file if is_slow_to_start else group
+        return replace(super().errand(place, draw), module=module, fresh=False, row=row)
 
     def locate(self, side: SideName) -> Request:
         test = self._tests[side]
@@ -57,7 +67,10 @@ class PytestJob(TimingJob):
         return {**super().request(place, side), "once": self._once, "whole": self._whole.get(side)}
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
-        runs, pace = super().run(place, draws), self._pace
+        if self._pace and self._pace.warm_up:
+            run_s = self.need * max(_SHORTEST_RUN_S, _GENERATION_S / self.all_needs())
+            self._pace = choose_pace(self._calibration, min(RUN_S, run_s))
+        runs, pace = self._run_in_row_or_not(place, draws), self._pace
         if not failed_sides(runs) or self._once or place.is_retry or _stopped(runs):
             return runs
         # It may be the repeats that fail.
@@ -71,6 +84,8 @@ class PytestJob(TimingJob):
 
     def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
         """One side after the other. Only a failure that always comes is held against a side."""
+        # Their fixtures may hold a port or a lock.
+        self._workers.close(but=place.lane)
         runs = first if _stopped(first) else self.run(place, draws)
         failed = failed_sides(runs)
         if not failed and not self._isolated:
@@ -95,8 +110,24 @@ class PytestJob(TimingJob):
         self.end(verdict or Verdict.NEW)
 
     def choose_pace(self, calibration: Sequence[Run]) -> Pace:
-        pace = choose_pace(calibration, self.run_s)
+        self._calibration, pace = calibration, choose_pace(calibration)
+        threshold = self.plan.threshold("time", "s")
+        call_s = min(run.usage.time_s for run in calibration)
+        # Noise falls with the root of the time taken, and the floor widens the threshold.
+        self.need = (threshold.amount / threshold.at(call_s)) ** 2
+        # The system's turns and cores are handed out as a process starts.
+        if pace.long_calls or any(run.usage.has_helpers for run in calibration):
+            self.joins_row = False
         return pace if pace.warm_up else _one_call(pace)
+
+    def _run_in_row_or_not(self, place: Place, draws: Sequence[Draw]) -> Runs:
+        in_row, runs = self.joins_row, super().run(place, draws)
+        if failed_sides(runs) or any(run.report.get("ends_row") for run in runs.values()):
+            self.joins_row = False
+        if in_row and failed_sides(runs) and not _stopped(runs):
+            # The tests before it may have left something behind.
+            return super().run(replace(place, is_evidence=False), draws)
+        return runs
 
     def _adopt(self, calibration: Runs) -> None:
         super()._adopt(calibration)

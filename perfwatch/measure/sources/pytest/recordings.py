@@ -13,7 +13,7 @@ from perfwatch.measure.sources.pytest.job import PytestJob
 from perfwatch.measure.sources.pytest.workers import PytestWorkers
 from perfwatch.model.result import SideName
 
-# A crash costs the records of this many tests, which are then timed.
+# Tests that one core takes at a time.
 _BATCH = 100
 
 
@@ -32,14 +32,16 @@ class Recordings:
         workers.files = {self.plan.name: sorted(files)}
 
         def record(lane: Lane, batch: Sequence[str]) -> dict[str, list[Record]]:
-            """A process stops at the first test that is reached. The next goes on from there."""
-            found: list[Record | None] = []
-            while left := batch[len(found) :]:
-                tests = [self.jobs[name].locate(side)["test"] for name in left]
-                request = {"action": "record", "tests": tests}
-                run = workers.ask(Place(lane), Errand(self.plan.name, seed), {side: request})[side]
-                found += run.report.get("records") or [None] * len(left)
-            return {name: [each] for name, each in zip(batch, found, strict=True) if each}
+            found, errand = {}, Errand(self.plan.name, seed, row="record")
+            for name in batch:
+                request = {**self.jobs[name].locate(side), "action": "record"}
+                run = workers.ask(Place(lane), errand, {side: request})[side]
+                if "record" in run.report:
+                    found[name] = [run.report["record"]]
+                # A fixture that hangs would use up the timeout for each of its tests.
+                if run.timed_out:
+                    break
+            return found
 
         batches = [names[at : at + _BATCH] for at in range(0, len(names), _BATCH)]
         lanes = 1 if self.plan.benchmark.mode == ALTERNATE else 0

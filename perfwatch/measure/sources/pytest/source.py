@@ -1,13 +1,12 @@
 """A project's tests as a source of pairs. Each selected test is a job."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.driver import Driver
-from perfwatch.measure.sources.functions.pace import RUN_S
 from perfwatch.measure.sources.functions.selection import select
 from perfwatch.measure.sources.functions.source import listed
 from perfwatch.measure.sources.pytest.job import PytestJob
@@ -17,12 +16,6 @@ from perfwatch.measure.sources.pytest.workers import PytestWorkers
 from perfwatch.model.result import Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import plural
-
-# Tests that share a generation. Starting pytest costs about as much as twenty of them, but a
-# generation is one piece of evidence on the suite as a whole, however many tests it holds.
-_GROUP = 60
-# A generation samples for about as long as pytest takes to start, shared out over its tests.
-_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.006
 
 
 class PytestSource:
@@ -36,20 +29,22 @@ class PytestSource:
         recordings = Recordings(plan, runner, self._jobs)
         with self._suite.overlay.applied():
             self._why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
-        timed = [job for job in self._jobs.values() if not job.state.ended]
-        groups = math.ceil(len(timed) / _GROUP)
-        for at, job in enumerate(timed):
-            job.state.group = f"{plan.name}/#{at * groups // len(timed)}"
-            job.run_s = min(RUN_S, max(_SHORTEST_RUN_S, _GENERATION_S / len(timed)))
+        self._places = {name: at for at, name in enumerate(self._jobs)}
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._state, **self._driver.jobs}
         self._review()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
-        files: dict[str | None, set[str]] = {}
-        for job in (self._jobs[order.job] for order in orders):
-            files.setdefault(job.state.group, set()).add(job.test.file)
-        self._workers.files = {group: sorted(each) for group, each in files.items()}
+        # In pytest's order, which keeps a fixture's users together. The others would break a row.
+        orders = sorted(
+            orders, key=lambda o: (not self._jobs[o.job].joins_row, self._places[o.job])
+        )
+        jobs = [self._jobs[order.job] for order in orders]
+        # Not yet: calibration comes first.
+        all_needs = cache(lambda: sum(job.need for job in jobs))
+        for job in jobs:
+            job.all_needs = all_needs
+        self._workers.files = {self._plan.name: sorted({job.test.file for job in jobs})}
         with self._suite.overlay.applied():
             yield from self._driver.take(orders)
             self._workers.close()
@@ -117,7 +112,7 @@ class PytestSource:
             yield f"only test functions are timed, which leaves out {plural(others, 'item')}"
         for file, reason in self._workers.unforkable.items():
             if any(job.test.file == file for job in self._jobs.values()):
-                yield f"pytest started anew for each run in {file}, which is slow, because {reason}"
+                yield f"pytest started anew for runs in {file}, which is slow, because {reason}"
 
     def _fail(self, failures: Iterable[Failure]) -> None:
         self._state.failures += failures

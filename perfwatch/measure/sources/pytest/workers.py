@@ -17,6 +17,5 @@ class PytestWorkers(Workers):
         values = {"root": str(self.runner.sites[side].root)}
         return {
             "arguments": [fill(word, values) for word in self._plan.benchmark.pytest],
-            "byte_code": str(self.runner.lane.folder / "byte-code"),
             "files": list(self.files.get(module, [module] if module else [])),
         }

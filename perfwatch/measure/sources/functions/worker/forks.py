@@ -22,6 +22,7 @@ class Server:
     """A request gains `keep`. Calling that leaves a copy of the process as it then is.
 
     The copy serves the requests that follow, for as long as they have the same `setup`.
+    Successive requests with the same `row` are carried out by one process.
     """
 
     def __init__(self, folder: str, carry_out: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
@@ -30,6 +31,8 @@ class Server:
         self._done = os.open(f"{folder}/done", os.O_WRONLY)
         # Shared by all forks. It is set when a copy is made, which holds the pipe `_copy` open.
         self._has_copy, self._copy = mmap.mmap(-1, 1), -1
+        # Also shared. It is set while a fork has announced the report of its latest request.
+        self._announced = mmap.mmap(-1, 1)
 
     def serve(self, *, fresh: bool) -> None:
         forks = not fresh and _can_fork()
@@ -37,8 +40,8 @@ class Server:
         if forks:
             self._serve_in_forks(None, _what_forks_share())
         elif os.read(self._wake, 1) == RUN:
-            self._answer(load(f"{self._folder}/request"))
-            send(self._done, 0)
+            self._answer_row(load(f"{self._folder}/request"))
+            self._announce(0)
 
     def _serve_in_forks(self, setup: object, restore: Callable[[], None]) -> None:
         kept = self._copy
@@ -47,6 +50,7 @@ class Server:
             if setup is not None and request.get("setup") != setup:
                 break
             _flush()
+            self._announced[0] = 0
             copies, self._copy = os.pipe()
             if (pid := os.fork()) == 0:
                 try:
@@ -56,7 +60,7 @@ class Server:
                     restore()
                     # Those of the import are for the process that made it.
                     atexit._clear()
-                    self._answer({**request, "keep": self._keep})
+                    self._answer_row({**request, "keep": self._keep})
                     _run_exit_functions()
                 finally:
                     exit_at_once(0)
@@ -64,15 +68,31 @@ class Server:
             status = os.waitpid(pid, 0)[1]
             _kill_group(pid)
             has_copy, self._has_copy[0] = self._has_copy[0], 0
-            send(self._done, os.waitstatus_to_exitcode(status))
+            self._announce(os.waitstatus_to_exitcode(status))
             if has_copy:
                 os.read(copies, 1)
             os.close(copies)
         # It was meant for the process that this one is a copy of.
         os.write(self._wake, order)
 
-    def _answer(self, request: dict[str, Any]) -> None:
-        save(f"{self._folder}/report", self._carry_out(request))
+    def _answer_row(self, request: dict[str, Any]) -> None:
+        row = request.get("row")
+        while request.get("row") == row:
+            self._announced[0] = 0
+            save(f"{self._folder}/report", self._carry_out(request))
+            if not row:
+                return
+            _flush()
+            self._announce(0)
+            order = os.read(self._wake, 1)
+            request = load(f"{self._folder}/request") if order == RUN else {}
+        # It was meant for the process that this one is a fork of.
+        os.write(self._wake, order)
+
+    def _announce(self, status: int) -> None:
+        if not self._announced[0]:
+            self._announced[0] = 1
+            send(self._done, status)
 
     def _keep(self, setup: object) -> None:
         if not _can_fork():

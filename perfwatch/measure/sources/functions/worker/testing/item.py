@@ -22,37 +22,49 @@ if TYPE_CHECKING:
 _MOST_OUTPUT = 2000
 
 
-class Test(Timed):
-    """It is a plugin as well, to hear of subtests and to take over from pytest's own protocol."""
+class Protocol:
+    """The plugin that takes over from pytest's own way to run a test, and hears of subtests."""
 
-    def __init__(self, item: pytest.Function) -> None:
-        self._item, self._runtest = item, item.runtest
-        self._reports: list[pytest.TestReport] = []
-        self._work: Callable[[], None] = lambda: None
+    def __init__(self) -> None:
+        self.failures: list[pytest.TestReport] = []
+
+    def carry_out(self, item: pytest.Item, work: Callable[[], None], *, in_row: bool) -> None:
+        """In a row, fixtures of a wider scope are left for the next test, as pytest leaves them."""
+        self._work, self._in_row, self.failures = work, in_row, []
         self._error: Exception | None = None
-
-    def within_protocol(self, work: Callable[[], None]) -> None:
-        """There plugins have wrapped the test, as pytest does with its filters of warnings."""
-        self._work = work
-        self._item.config.pluginmanager.register(self)
-        self._item.ihook.pytest_runtest_protocol(item=self._item, nextitem=None)
-        self._item.config.pluginmanager.unregister(self)
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         if self._error:
             raise self._error
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
+        keep_only_for = item.session._setupstate.teardown_exact
         try:
+            keep_only_for(item)
             try:
                 self._work()
             finally:
-                item.session._setupstate.teardown_exact(None)
+                if not self._in_row:
+                    keep_only_for(None)
         except Exception as error:
             self._error = error
         return True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._reports += [report] if report.failed else []
+        self.failures += [report] if report.failed else []
+
+
+class Test(Timed):
+    def __init__(self, item: pytest.Function, protocol: Protocol, *, in_row: bool) -> None:
+        self._item, self._protocol, self._in_row = item, protocol, in_row
+        self._runtest = item.runtest
+
+    def within_protocol(self, work: Callable[[], None]) -> None:
+        """There plugins have wrapped the test, as pytest does with its filters of warnings."""
+        try:
+            self._protocol.carry_out(self._item, work, in_row=self._in_row)
+        finally:
+            self._item.runtest = self._runtest  # type: ignore[method-assign]
 
     def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
         for _ in range(number):
@@ -64,7 +76,7 @@ class Test(Timed):
         item.runtest = partial(self._call, around)  # type: ignore[method-assign]
         # With the parent as the next item, fixtures of a wider scope are kept.
         reports = runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
-        for report in (*reports, *self._reports):
+        for report in (*reports, *self._protocol.failures):
             if report.failed:
                 raise _failure(report)
         if any(report.skipped for report in reports):

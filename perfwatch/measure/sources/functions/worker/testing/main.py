@@ -29,9 +29,8 @@ def main(folder: str) -> None:
     # As `python -m pytest` would have it.
     sys.path.insert(0, start["folder"])
     sys.path.append(os.path.join(start["folder"], "src"))
-    if sys.dont_write_bytecode and start["files"]:
-        # Or every generation would compile pytest and the tests anew.
-        sys.dont_write_bytecode, sys.pycache_prefix = False, start["byte_code"]
+    # Or every generation would compile the project and its tests anew.
+    sys.dont_write_bytecode = False
     if find_spec("pytest") is None:
         problem: str | None = (
             f"needs pytest, which {sys.executable} does not have. Install it there, activate the "

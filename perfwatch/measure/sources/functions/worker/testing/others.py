@@ -19,6 +19,8 @@ _REPLACED = ("benchmark", "codspeed", "pytest_benchmark.plugin", "pytest_codspee
 # These two would write to the tree, and could leave out tests that passed before.
 _CACHING = ("lfplugin", "nfplugin")
 ARGUMENTS = [*(f"-pno:{name}" for name in (*_REPLACED, *_CACHING)), "-o", "required_plugins="]
+# Rewriting asserts takes longer than all the rest of collecting.
+ARGUMENTS += ["--assert=plain"]
 # Where suites import the fixture's class from, for their annotations.
 _HOMES = {"pytest_benchmark": "fixture", "pytest_codspeed": "plugin"}
 _FLAGS = "only skip disable enable disable-gc autosave save-data verbose quiet"

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import re
+import threading
 from collections import Counter
-from time import perf_counter
 
 import pytest
 
 from ..actions import Actions
 from ..function import Skipped, Unusable
 from ..main import serve
+from ..meter import has_children
 from .fixture import BenchmarkFixture
-from .item import Test, summary
+from .item import Protocol, Test, summary
 from .others import MARKERS
 from .visit import RecordedVisit, Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
     from ..recording import Recorder
     from ..turns import Turns
 
-# After this long a row of tests is reported, to stay well within the timeout of one run.
-_ROW_S = 2.0
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -46,7 +46,9 @@ class Session(Actions):
         self._variants: dict[str, list[pytest.Function]] = {}
         self._broken: dict[str, dict[str, str]] = {}
         self._others = 0
-        self.served = False
+        self._protocol = Protocol()
+        self._cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        self.served = self._in_row = False
 
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
@@ -73,6 +75,8 @@ class Session(Actions):
             return None
         self._on_collected()
         self._name_tests(session)
+        # Last, so that it comes before a plugin that would run a failed test again.
+        session.config.pluginmanager.register(self._protocol)
         if self._recorder:
             self._recorder.next_case()
         # A collection would touch every object, and so make a fork copy all of its memory.
@@ -107,38 +111,47 @@ class Session(Actions):
         return {"tests": tests, "broken": self._broken, "others": self._others}
 
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        test, threads = self._find(request), threading.active_count()
         if self._recorder:
-            return {"records": list(self._records(self._recorder, request, turns))}
-        self._visit = Visit(self._find(*request["test"]), request, turns)
-        return self._visit.report(self._start["seed"] + request["attempt"])
+            return self._record(test, request, turns, self._recorder)
+        if request["row"]:
+            self._join_row(request)
+        self._visit = Visit(test, request, turns)
+        report = self._visit.report(self._start["seed"] + request["attempt"])
+        # Their work would be charged to the tests that follow.
+        return {**report, "ends_row": threading.active_count() > threads or has_children()}
 
-    def _records(self, recorder: Recorder, request: dict[str, Any], turns: Turns) -> Iterator[Any]:
-        """In a row, as pytest runs them: a fork for each would cost ten times as much.
+    def _join_row(self, request: dict[str, Any]) -> None:
+        """An earlier test may have held the process to another core than this one's."""
+        if self._cores:
+            core = request.get("core")
+            os.sched_setaffinity(0, self._cores if core is None else {core})
 
-        It ends once changed code has run, so that no later test can find its result in a cache.
-        """
+    def _record(
+        self, test: Test, request: dict[str, Any], turns: Turns, recorder: Recorder
+    ) -> dict[str, Any]:
+        """The row ends once changed code has run, so that no later test finds it in a cache."""
         if recorder.reached:
-            yield from [recorder.record()] * len(request["tests"])
-            return
-        end = perf_counter() + _ROW_S
-        for test in request["tests"]:
-            recorder.next_case()
-            try:
-                self._visit = RecordedVisit(self._find(*test), request, turns, recorder)
-                with recorder.watching():
-                    self._visit.report(self._start["seed"])
-                yield recorder.record()
-            except (Skipped, Unusable):
-                yield None
-            if recorder.reached or perf_counter() > end:
-                return
+            return {"record": recorder.record()}
+        recorder.next_case()
+        self._visit = RecordedVisit(test, request, turns, recorder)
+        try:
+            with recorder.watching():
+                self._visit.report(self._start["seed"])
+        except Skipped:
+            return {"ends_row": recorder.reached}
+        return {"record": recorder.record(), "ends_row": recorder.reached}
 
-    def _find(self, name: str, function: str, position: int) -> Test:
+    def _find(self, request: dict[str, Any]) -> Test:
+        name, function, position = request["test"]
         # An id may hold the time of day, or another value that no seed fixes.
         variants = self._variants.get(function, [])[position:]
         if (item := self._tests.get(name) or next(iter(variants), None)) is None:
             raise Unusable("was not collected this time. Check that its file can be run alone.")
-        return Test(item)
+        if request["row"] and not self._in_row:
+            self._in_row = True
+            atexit.register(item.session._setupstate.teardown_exact, None)
+        return Test(item, self._protocol, in_row=self._in_row)
 
     def _relative(self, path: os.PathLike[str]) -> str:
         return os.path.relpath(path, self._start["root"])

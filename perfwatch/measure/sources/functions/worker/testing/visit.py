@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import sys
 from contextlib import suppress
-from time import process_time
+from time import perf_counter, process_time
 
 from ..function import Skipped, Unusable
 from ..meter import Meter
@@ -13,6 +13,7 @@ from ..timing import LONG_CALL_S, calibrate, measure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from ..recording import Recorder
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from .fixture import Target
     from .item import Test
 
-# Calibration goes on for this long after a test's first calls, its fixtures included.
-_CALIBRATION_S = 0.003
+# Calibration goes on for this long after a test's first call, its fixtures included.
+_CALIBRATION_S = 0.001
 _ONE_CALL = {"renew_s": 0.0, "fresh": False, "warm_up": False}
 
 
@@ -83,8 +84,6 @@ class Visit:
         if self._request["once"] or meter.wall_s > LONG_CALL_S:
             self._found = {**meter.report(), **_ONE_CALL}
             return
-        if meter.call_s < _CALIBRATION_S:
-            test.run()
         meter, start = Meter(test, beacon=beacon), process_time()
         self._turns.meet()
         with self._turns:
@@ -99,15 +98,21 @@ class RecordedVisit(Visit):
         self, test: Test, request: dict[str, Any], turns: Turns, recorder: Recorder
     ) -> None:
         super().__init__(test, request, turns)
-        self._recorder = recorder
+        self._recorder, self._is_long = recorder, False
 
     def _act(self) -> None:
         """The second call is noted, since the first finds caches as earlier tests left them."""
-        self._test.run()
-        if not (self._fixture_used or self._recorder.reached):
+        self._test.run(self._note_length)
+        if not (self._fixture_used or self._recorder.reached or self._is_long):
             # It need not be one that can be repeated.
             with suppress(Skipped, Unusable):
                 self._test.run(self._recorder.call_once)
+
+    def _note_length(self, body: Callable[[], object]) -> None:
+        """Timing does not repeat a long call either."""
+        start = perf_counter()
+        body()
+        self._is_long = perf_counter() - start > 2 * LONG_CALL_S
 
     def _act_on(self, target: Any) -> None:
         target.checked_call(*target.arguments)
