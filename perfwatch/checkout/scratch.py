@@ -26,7 +26,7 @@ def scratch_folder(repository_root: Path) -> Iterator[Path]:
             folder = Path(tempfile.mkdtemp(prefix="perfwatch-"))
         else:
             folder = _first_free(repository_root)
-        stack.callback(_remove, folder)
+        stack.callback(remove, folder)
         yield folder.resolve()
 
 
@@ -50,7 +50,7 @@ def _first_free(repository_root: Path) -> Path:
     return folder
 
 
-def _remove(folder: Path) -> None:
+def remove(folder: Path) -> None:
     # Unlike `shutil.rmtree`, this also removes the read-only folders that Go's module cache has.
     with (
         suppress(OSError),

@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -17,14 +17,17 @@ from pathlib import Path
 
 from perfwatch.checkout import large_files
 from perfwatch.checkout.git import Git
+from perfwatch.checkout.hunks import GITLINK, Hunk, read_hunks
 from perfwatch.checkout.repository import Repository
-from perfwatch.checkout.scratch import scratch_folder, short_digest
+from perfwatch.checkout.scratch import remove, scratch_folder, short_digest
+from perfwatch.checkout.undoing import undo
 from perfwatch.errors import CheckoutError
 from perfwatch.model.result import Side
 
-_GITLINK = "160000"
 # Also those outside a sparse checkout's patterns. `git add --sparse` needs a recent git.
 _EVERY_FILE = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
+# Larger files count as binary, so each is one hunk. No line of a smaller one is left out.
+_LARGEST_TEXT = 4 * 2**20
 _DATE_WITHOUT_COMMITS = "2000-01-01T00:00:00Z"
 
 
@@ -71,6 +74,32 @@ class Workspace:
         )
         return listed.split("\0")[:-1]
 
+    def hunks(self, baseline: Revision, candidate: Revision) -> list[Hunk]:
+        git, ends = self._view(self.repository), (baseline.content, candidate.content)
+        # git would let GIT_DIFF_OPTS override --unified.
+        git = git.using(GIT_DIFF_OPTS="")
+        settings = (f"core.bigFileThreshold={_LARGEST_TEXT}", "diff.suppressBlankEmpty=false")
+        git = replace(git, options=[word for each in settings for word in ("-c", each)])
+        diff = ("diff-tree", "-r", "--find-renames", "--full-index", "--ignore-submodules=none")
+        patch = git(*diff, "--histogram", f"--unified={_LARGEST_TEXT}", *ends) + "\n"
+        return read_hunks(git(*diff, "-z", *ends), patch.encode(errors="surrogateescape"))
+
+    def without(
+        self, revision: Revision, hunks: Sequence[Hunk], undone: Collection[int]
+    ) -> Revision:
+        """A commit on top of the revision, whose `hunks` at these positions are undone."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            git = self._view(self.repository).using(GIT_INDEX_FILE=Path(folder, "index"))
+            git = replace(git, options=_EVERY_FILE)
+            git("read-tree", revision.content)
+            undo(git, hunks, undone, Path(folder))
+            content = _commit(git, git("write-tree"), revision.content, "Part of the change")
+        return Revision(revision.side.model_copy(update={"dirty": True}), content)
+
+    def discard(self, root: Path) -> None:
+        """Remove a tree that `checkout` made, and the logs beside it."""
+        remove(root.parent)
+
     def paths(self, commit: str) -> list[str]:
         listed = self._view(self.repository)("ls-tree", "-r", "-z", "--name-only", commit)
         return listed.split("\0")[:-1]
@@ -108,7 +137,7 @@ class Workspace:
         if (original := repository.git_path("index")).exists():
             # With its time stamp, by which git knows whose entries it must look at again.
             shutil.copy2(original, index)
-        git = self._view(repository).using(GIT_INDEX_FILE=index).as_perfwatch()
+        git = self._view(repository).using(GIT_INDEX_FILE=index)
         _trust_no_entry(git, root)
         untracked = git(*_EVERY_FILE, "ls-files", "-z", "--others", "--exclude-standard")
         paths = untracked.split("\0")[:-1]
@@ -123,18 +152,13 @@ class Workspace:
         tree = git("write-tree")
         if head and tree == git("rev-parse", f"{head}^{{tree}}"):
             return head
-        date = _DATE_WITHOUT_COMMITS
-        if head:
-            date = git("rev-list", "--max-count=1", "--format=%cI", head).split()[-1]
-        git = git.using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
-        parent = ("-p", head) if head else ()
-        return git("commit-tree", "--no-gpg-sign", *parent, "-m", "Uncommitted changes", tree)
+        return _commit(git, tree, head, "Uncommitted changes")
 
     def _pin(
         self, git: Git, inner: Mapping[str, Repository], left_out: Callable[[Path], bool]
     ) -> None:
         for path, repository in inner.items():
-            entry = f"{_GITLINK},{self._snapshot(repository, left_out)},{path}"
+            entry = f"{GITLINK},{self._snapshot(repository, left_out)},{path}"
             git(*_EVERY_FILE, "update-index", "--add", "--cacheinfo", entry)
 
     def _export(self, repository: Repository, commit: str, root: Path) -> None:
@@ -222,6 +246,16 @@ def overlay(source: Path, target: Path, paths: Sequence[str]) -> None:
             shutil.copy2(new, old, follow_symlinks=False)
 
 
+def _commit(git: Git, tree: str, parent: str | None, message: str) -> str:
+    """With its parent's date, so that the same files give the same hash."""
+    date = _DATE_WITHOUT_COMMITS
+    if parent:
+        date = git("rev-list", "--max-count=1", "--format=%cI", parent).split()[-1]
+    git = git.as_perfwatch().using(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    parents = ("-p", parent) if parent else ()
+    return git("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)
+
+
 def _trust_no_entry(git: Git, root: Path) -> None:
     """Make git look at the files that the user told it to take as unchanged."""
     listed = git(*_EVERY_FILE, "ls-files", "-v", "-z")
@@ -239,7 +273,7 @@ def _update_index(git: Git, flag: str, paths: Sequence[str]) -> None:
 def _submodules(git: Git, tree: str) -> list[tuple[str, str]]:
     """Each one's path and commit."""
     entries = (entry.split("\t", 1) for entry in git("ls-tree", "-r", "-z", tree).split("\0")[:-1])
-    return [(path, about.split()[2]) for about, path in entries if about.startswith(_GITLINK)]
+    return [(path, about.split()[2]) for about, path in entries if about.startswith(GITLINK)]
 
 
 def _submodule_name(root: Path, path: str) -> str | None:

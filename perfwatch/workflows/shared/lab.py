@@ -2,8 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -20,6 +20,7 @@ from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.gate.paired.loop import Step, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
+from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.sides import Dependencies
 from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.own_code.hidden_failures import weigh_builds
@@ -31,6 +32,7 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Policy, Result, SideName
+from perfwatch.model.sampling import Subject
 from perfwatch.report.wording import describe_side, listed
 from perfwatch.workflows.shared.project import Project
 
@@ -87,15 +89,68 @@ class Lab:
             return self._sites[key]
         name = describe_side(revision.side)
         self.progress.stage(f"{PREPARING} {name}")
-        root, checkout = self.workspace.checkout(revision, key[1]), self.project.repository.root
-        folder = root / self.project.folder
-        folder.mkdir(parents=True, exist_ok=True)
-        if paths:
-            overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
-        config, plans, site = self.project.config, self.project.plans, Site(root, folder, checkout)
-        with self._dependencies.provided(site, needs, name) as site, self._programs.watching(site):
-            self._sites[key] = build(config, plans, site, self._builder, name, changed)
+        root = self.workspace.checkout(revision, key[1])
+        self._sites[key] = self._build(root, name, benchmarks_from, needs, changed)
         return self._sites[key]
+
+    def sites(
+        self, baseline: Revision, candidate: Revision, benchmarks_from: Revision
+    ) -> dict[SideName, Site]:
+        changed = self.workspace.changed_paths(baseline, candidate)
+        copy = int(baseline.content == candidate.content)
+        return {
+            "baseline": self.prepare(baseline, benchmarks_from, 0, changed, candidate),
+            "candidate": self.prepare(candidate, benchmarks_from, copy, changed, baseline),
+        }
+
+    @contextmanager
+    def scratch_site(
+        self,
+        revision: Revision,
+        benchmarks_from: Revision,
+        ends: tuple[Revision, Revision],
+        seconds: float,
+    ) -> Iterator[Site]:
+        """A built tree that lies between two others. It goes, with all that its build started.
+
+        Raises BuildError, also if a step of the build takes more than `seconds`.
+        """
+        config, workspace = self.project.config, self.workspace
+        config = config.model_copy(update={"build_timeout": min(config.build_timeout, seconds)})
+        # If the ends have dependencies of their own, so must it, to be compared with either.
+        needs = self._dependencies.to_install(revision, ends[0])
+        needs = needs or self._dependencies.to_install(revision, ends[1])
+        with ExitStack() as stack:
+            root = workspace.checkout(revision, benchmarks_from.content)
+            stack.callback(workspace.discard, root)
+            builder = stack.enter_context(closing(Launcher()))
+            own = Lab(replace(self.project, config=config), workspace, builder, self.progress)
+            own._templates = self._templates
+            changed = workspace.changed_paths(*ends)
+            yield own._build(root, "a part of the change", benchmarks_from, needs, changed)
+
+    def changed_between(
+        self, baseline: Revision, candidate: Revision, sites: Mapping[SideName, Site]
+    ) -> list[str]:
+        """The paths that differ. Raises an error if the sites could not show that they do."""
+        changed = self.workspace.changed_paths(baseline, candidate)
+        roots = sites["baseline"].root, sites["candidate"].root
+        changed = [*changed, *changed_in_submodules(*roots, changed)]
+        self._refuse_unfetched_submodules(changed)
+        refuse_shared_builds(sites, changed)
+        return changed
+
+    @contextmanager
+    def subjects(
+        self, plans: Sequence[Plan], sites: Mapping[SideName, Site], changed: Sequence[str]
+    ) -> Iterator[list[Subject]]:
+        with (
+            tempfile.TemporaryDirectory(
+                dir=self.workspace.folder, ignore_cleanup_errors=True
+            ) as runs,
+            open_subjects(plans, sites, changed, Path(runs)) as subjects,
+        ):
+            yield subjects
 
     def compare(
         self,
@@ -114,23 +169,10 @@ class Lab:
         if self._dependencies.differ(baseline, candidate):
             # That reaches every case, so none may be cleared as running the same code.
             plans = [replace(plan, select="all") for plan in plans]
-        source, same = benchmarks_from or candidate, baseline.content == candidate.content
-        changed = self.workspace.changed_paths(baseline, candidate)
-        sites: dict[SideName, Site] = {
-            "baseline": self.prepare(baseline, source, 0, changed, candidate),
-            "candidate": self.prepare(candidate, source, int(same), changed, baseline),
-        }
-        roots = sites["baseline"].root, sites["candidate"].root
-        changed = [*changed, *changed_in_submodules(*roots, changed)]
-        self._refuse_unfetched_submodules(changed)
-        refuse_shared_builds(sites, changed)
+        sites = self.sites(baseline, candidate, benchmarks_from or candidate)
+        changed = self.changed_between(baseline, candidate, sites)
         self.progress.stage("Measuring")
-        with (
-            tempfile.TemporaryDirectory(
-                dir=self.workspace.folder, ignore_cleanup_errors=True
-            ) as runs,
-            open_subjects(plans, sites, changed, Path(runs)) as subjects,
-        ):
+        with self.subjects(plans, sites, changed) as subjects:
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
         layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
         # Again, since a server may die after its build has ended.
@@ -153,6 +195,22 @@ class Lab:
         ).with_caveats(
             [*outcome.caveats, *self._not_fetched(changed), *layout, *builds, *dependencies]
         )
+
+    def _build(
+        self,
+        root: Path,
+        name: str,
+        benchmarks_from: Revision,
+        needs: Change,
+        changed: Sequence[str],
+    ) -> Site:
+        config, plans, folder = self.project.config, self.project.plans, root / self.project.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        if paths := config.from_candidate:
+            overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
+        site = Site(root, folder, self.project.repository.root)
+        with self._dependencies.provided(site, needs, name) as site, self._programs.watching(site):
+            return build(config, plans, site, self._builder, name, changed)
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:

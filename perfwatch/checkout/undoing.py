@@ -1,0 +1,34 @@
+"""Undoing hunks in an index. No patch is applied, so none can fail to fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from perfwatch.checkout.git import Git
+from perfwatch.checkout.hunks import Entry, File, Hunk
+
+_FILES_A_CALL = 500
+
+
+def undo(git: Git, hunks: Sequence[Hunk], undone: Collection[int], scratch: Path) -> None:
+    """The index must hold the new side of all `hunks`. `undone` are positions in them."""
+    counts, by_file = Counter(hunk.file for hunk in hunks), defaultdict[File, list[Hunk]](list)
+    for at in sorted(undone):
+        by_file[hunks[at].file].append(hunks[at])
+    entries = [
+        file.old if len(own) == counts[file] else _in_part(git, file, own, scratch / "text")
+        for file, own in by_file.items()
+    ]
+    git.for_paths(["update-index", "--force-remove"], [f.new.path for f in by_file if f.new])
+    settings = [f"{each.mode},{each.blob},{each.path}" for each in entries if each]
+    for start in range(0, len(settings), _FILES_A_CALL):
+        some = settings[start : start + _FILES_A_CALL]
+        # With --replace, a file may come back where the new side has a folder.
+        git("update-index", "--add", "--replace", *(w for s in some for w in ("--cacheinfo", s)))
+
+
+def _in_part(git: Git, file: File, undone: Sequence[Hunk], scratch: Path) -> Entry:
+    scratch.write_bytes(file.text([hunk.part for hunk in undone if hunk.part]))
+    place = file.new if all(hunk.part for hunk in undone) else file.old
+    assert place is not None
+    return place._replace(blob=git("hash-object", "-w", "--no-filters", str(scratch)))

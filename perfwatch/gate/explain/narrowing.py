@@ -1,0 +1,123 @@
+"""From all hunks to the fewest whose undoing is enough, by delta debugging.
+
+After A. Zeller and R. Hildebrandt, "Simplifying and isolating failure-inducing input", IEEE TSE 28,
+2002. Unlike a failing test, a slowdown can be measured: hunks whose undoing gains nothing are
+cleared, which is more than is known of hunks whose undoing breaks the code.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from perfwatch.gate.explain.slowdown import BrokenError, Undone
+from perfwatch.gate.explain.tries import ENOUGH
+
+_CLEARED = 0.25
+# A slowdown that needs each of this many parts of the hunks has no cause worth naming.
+_SPREAD_OVER = 8
+
+
+@dataclass(frozen=True)
+class Clue:
+    """What is known of a hunk before any try. It bears on the order of the tries alone."""
+
+    file: str = ""
+    # How likely a cause it is, against the others.
+    weight: float = 1
+    # Hunks with a tie in common may not work without each other.
+    ties: frozenset[Hashable] = frozenset()
+
+
+class Narrowing:
+    """`kept` is at all times the smallest set of hunks that was seen to be enough."""
+
+    def __init__(
+        self, clues: Sequence[Clue], hunks: Undone, recovered_by: Callable[[Undone], float]
+    ) -> None:
+        self._clues, self._recovered_by = clues, recovered_by
+        self.kept, self.share = hunks, 1.0
+        self._cleared: set[int] = set()
+        self._too_little: list[Undone] = []
+        self._broken: set[Undone] = set()
+        self._confirmed: Undone | None = None
+
+    def step(self) -> bool:
+        """Try until something is learnt. False if there is no more to learn."""
+        if self._cleared >= self.kept and self._confirmed is None:
+            # Either only several together help, or an earlier try was lucky.
+            self._confirmed, self.share = self.kept, self._recovered_by(self.kept)
+        if self.share < ENOUGH:
+            return False
+        for hunks in self._tries():
+            if not hunks or hunks == self.kept or hunks in self._broken or self._is_short(hunks):
+                continue
+            try:
+                share = self._recovered_by(hunks)
+            except BrokenError:
+                self._broken.add(hunks)
+                continue
+            if share >= ENOUGH:
+                self.kept, self.share = hunks, share
+                return True
+            self._too_little.append(hunks)
+            if share < _CLEARED and not hunks <= self._cleared:
+                self._cleared |= hunks
+                return True
+        return False
+
+    def _is_short(self, hunks: Undone) -> bool:
+        return any(hunks <= each for each in self._too_little)
+
+    def _weight(self, hunks: Iterable[int]) -> float:
+        return sum(self._clues[each].weight for each in hunks if each not in self._cleared)
+
+    def _tries(self) -> Iterator[Undone]:
+        """Ever smaller parts, alone and left out. Whole tangles and files break least often."""
+        kept, clues = self.kept, self._clues
+        likeliest = max(sorted(kept), key=lambda each: self._weight([each]))
+        if self._weight([likeliest]) > self._weight(kept) / 2:
+            yield frozenset([likeliest])
+        groupings = [
+            sorted(_joined(kept, ties), key=lambda unit: -self._weight(unit) / len(unit))
+            for ties in (lambda at: clues[at].ties, lambda at: [clues[at].file], lambda at: ())
+        ]
+        count = 2
+        while count < 2 * len(kept):
+            for units in groupings:
+                suspects = [unit for unit in units if self._weight(unit)]
+                yield from _parts(suspects, list(map(self._weight, suspects)), count)
+                others = [kept - part for part in _parts(units, [1] * len(units), count)]
+                yield from reversed(others)
+                if len(others) >= _SPREAD_OVER and all(map(self._is_short, others)):
+                    return
+            count *= 2
+
+
+def _parts(units: Sequence[Undone], weights: Sequence[float], count: int) -> list[Undone]:
+    """At most `count` runs of units, of about one weight. Heavy units come first."""
+    if len(units) <= count:
+        return list(units)
+    sums = list(accumulate(weights))
+    cuts = {1 + bisect_left(sums, sums[-1] * at / count) for at in range(1, count)}
+    edges = sorted({0, len(units), *(min(cut, len(units) - 1) for cut in cuts)})
+    return [frozenset[int]().union(*units[start:end]) for start, end in pairwise(edges)]
+
+
+def _joined(hunks: Undone, ties: Callable[[int], Iterable[Hashable]]) -> Iterator[Undone]:
+    """The groups of hunks that ties hold together, in the order of the diff."""
+    members: dict[Hashable, list[int]] = defaultdict(list)
+    for hunk in hunks:
+        for tie in ties(hunk):
+            members[tie].append(hunk)
+    seen: set[int] = set()
+    for first in sorted(hunks):
+        group, waiting = set[int](), [first]
+        while waiting:
+            if (hunk := waiting.pop()) not in seen:
+                seen.add(hunk)
+                group.add(hunk)
+                waiting += (other for tie in ties(hunk) for other in members.pop(tie, ()))
+        if group:
+            yield frozenset(group)

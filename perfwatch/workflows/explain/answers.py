@@ -1,0 +1,57 @@
+"""What a search found, as the records of a result."""
+
+from collections.abc import Iterator, Sequence
+
+from perfwatch.checkout.hunks import Hunk
+from perfwatch.gate.explain.search import Finding
+from perfwatch.model.explanation import Cause
+from perfwatch.model.result import CaseResult
+from perfwatch.report.wording import listed
+from perfwatch.units import plural
+
+_MOST_LINES, _MOST_BYTES_A_LINE = 200, 500
+_FAR_BEYOND_THE_BASELINE = 1.5
+
+
+def causes_of(finding: Finding, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
+    return [
+        Cause(
+            case=case.name,
+            metric=case.metric,
+            path=_text(hunk.file.path.encode(errors="surrogateescape")),
+            start=hunk.start,
+            end=hunk.end,
+            recovered=min(finding.recovered, 1),
+            proven=finding.proven,
+            diff="\n".join(
+                _text(line[:_MOST_BYTES_A_LINE].rstrip(b"\r\n"))
+                for line in hunk.lines[:_MOST_LINES]
+            ),
+        )
+        for hunk in (hunks[at] for at in sorted(finding.causes))
+    ]
+
+
+def notes_on(finding: Finding, hunks: Sequence[Hunk]) -> Iterator[str]:
+    if not hunks:
+        yield "The sides differ only in the config and in `from_candidate` paths."
+    if finding.lies_in:
+        paths = list(dict.fromkeys(hunks[at].file.path for at in sorted(finding.lies_in)))
+        yield (
+            f"Most of the slowdown seems to lie in {len(finding.lies_in):,} of the change's "
+            f"{plural(len(hunks), 'edit')}, in {listed(paths)}."
+        )
+    if finding.recovered > _FAR_BEYOND_THE_BASELINE:
+        yield (
+            "Without these lines the case does far better than the baseline. Either another part "
+            "of the change is a gain, or the work is then no longer done."
+        )
+    for file in (hunks[at].file for at in sorted(finding.causes) if hunks[at].part is None):
+        if file.old and file.new and file.old.path != file.new.path:
+            yield f"{file.new.path} was renamed from {file.old.path}."
+        elif file.new and file.new.is_submodule:
+            yield f"{file.path} is a submodule, whose own changes were not searched."
+
+
+def _text(content: bytes) -> str:
+    return content.decode(errors="replace")

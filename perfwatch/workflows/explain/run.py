@@ -1,0 +1,210 @@
+"""A red result in, the same result with the causes of its regressions out."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from perfwatch.checkout.hunks import Hunk
+from perfwatch.checkout.workspace import Revision
+from perfwatch.errors import PerfwatchError
+from perfwatch.gate.explain.search import Finding, find_causes
+from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Pairs, Slowdown, Undone
+from perfwatch.gate.explain.tries import ENOUGH, shares_recovered
+from perfwatch.measure.plan import Plan
+from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.explanation import Explanation
+from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
+from perfwatch.units import plural
+from perfwatch.workflows.explain.answers import causes_of, notes_on
+from perfwatch.workflows.explain.clues import gather_clues
+from perfwatch.workflows.explain.hotspots import find_hotspots
+from perfwatch.workflows.explain.trees import Change, Trees, key_of, narrowed
+from perfwatch.workflows.shared.lab import Lab
+
+_MOST_SEARCHES = 5
+# Of a benchmark that regressed only as a whole, the cases that stand for it.
+_MOST_TOGETHER = 8
+# Of the time that is left: for one search while other cases wait, and for its profile.
+_FOR_A_SEARCH, _FOR_A_PROFILE = 0.75, 1 / 3
+_LONGEST_PROFILE_S = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    plan: Plan
+    benchmark: BenchmarkResult
+    cases: Sequence[CaseResult]
+
+    @cached_property
+    def slowdown(self) -> Slowdown:
+        return Slowdown.of(self.cases)
+
+
+def explain(
+    lab: Lab,
+    result: Result,
+    baseline: Revision,
+    candidate: Revision,
+    seconds: float,
+    *,
+    benchmarks_from: Revision | None = None,
+) -> Result:
+    """`result` is what the lab gave for these revisions. Its verdicts stay, whatever happens.
+
+    After Ctrl-C it returns what it has.
+    """
+    since = time.monotonic()
+    waiting = list(_regressions(result, lab.project.plans))
+    if not waiting or seconds <= 0 or result.interrupted:
+        return result
+    # The clearest needs the fewest pairs, and only a time has a profile.
+    waiting.sort(key=lambda each: (each.cases[0].unit != "s", -each.slowdown.clarity))
+    inquiry, notices = _Inquiry(lab, result, waiting), list[str]()
+    try:
+        hunks = list(filter(inquiry.can_matter, lab.workspace.hunks(baseline, candidate)))
+        change = Change(baseline, candidate, benchmarks_from or candidate, hunks)
+        with closing(Trees(lab, change, since + seconds)) as trees:
+            inquiry.run(trees, hunks)
+    except KeyboardInterrupt:
+        notices.append("The search for causes was interrupted.")
+    except (PerfwatchError, OSError) as error:
+        notices.append(f"The search for causes failed: {error}")
+    if inquiry.waiting:
+        notices.append(
+            f"No cause was sought for {plural(len(inquiry.waiting), 'regression')}, such as "
+            f"{inquiry.waiting[0].cases[0].name}. Choose one with `perfwatch explain --only`."
+        )
+    update = {
+        "benchmarks": tuple(inquiry.benchmarks.values()),
+        "seconds": result.seconds + time.monotonic() - since,
+    }
+    return result.model_copy(update=update).with_caveats(
+        Caveat(CaveatKind.NOTE, text) for text in notices
+    )
+
+
+def _regressions(result: Result, plans: Sequence[Plan]) -> Iterator[_Regression]:
+    by_name = {plan.name: plan for plan in plans}
+    for benchmark in result.benchmarks:
+        groups = [[case] for case in benchmark.cases if case.verdict is Verdict.REGRESSED]
+        if not groups and benchmark.verdict is Verdict.REGRESSED:
+            groups = [_worst_of(benchmark)]
+        for cases in groups:
+            if cases and Slowdown.of(cases).size > 0:
+                yield _Regression(by_name[benchmark.name], benchmark, cases)
+
+
+def _worst_of(benchmark: BenchmarkResult) -> list[CaseResult]:
+    measured = (case for case in benchmark.cases if len(case.baseline) > 1)
+    clarities = sorted(
+        ((Slowdown.of([case]).clarity, case) for case in measured), key=lambda each: -each[0]
+    )
+    worse = [case for clarity, case in clarities if clarity > 0]
+    return [case for case in worse if case.metric == worse[0].metric][:_MOST_TOGETHER]
+
+
+@dataclass
+class _Probe:
+    trees: Trees
+    regression: _Regression
+    seconds: float
+
+    def take(self, older: Undone, newer: Undone, count: int) -> Pairs:
+        each = self.regression
+        plan = narrowed(each.plan, each.benchmark, each.cases)
+        taken = self.trees.take(older, newer, plan, each.cases, count)
+        if len(taken) < len(each.cases):
+            raise BrokenError
+        return [pair for pairs in taken.values() for pair in pairs]
+
+    @property
+    def time_left(self) -> float:
+        return self.trees.seconds_left / self.seconds
+
+
+class _Inquiry:
+    def __init__(self, lab: Lab, result: Result, waiting: list[_Regression]) -> None:
+        self._lab, self.waiting = lab, waiting
+        self.benchmarks = {each.name: each for each in result.benchmarks}
+        self._known: set[int] = set()
+
+    def can_matter(self, hunk: Hunk) -> bool:
+        """Both sides have the same config, and the same `from_candidate` paths."""
+        project, path = self._lab.project, PurePosixPath(hunk.file.path)
+        shared = [PurePosixPath(project.folder, each) for each in project.config.from_candidate]
+        return hunk.file.path != project.config_path and not any(map(path.is_relative_to, shared))
+
+    def run(self, trees: Trees, hunks: Sequence[Hunk]) -> None:
+        deadline = trees.deadline
+        for _ in range(_MOST_SEARCHES):
+            if not self.waiting:
+                break
+            regression = self.waiting.pop(0)
+            if self.waiting:
+                trees.deadline -= (1 - _FOR_A_SEARCH) * trees.seconds_left
+            finding, explanation = self._search(trees, hunks, regression)
+            trees.deadline = deadline
+            try:
+                sharing = list(self._sharing(trees, finding.causes)) if finding.causes else []
+                self.waiting[:] = [each for each in self.waiting if each not in sharing]
+                names = (case.name for each in sharing for case in each.cases)
+                also = dict.fromkeys(name for name in names if name != explanation.case)
+                explanation = explanation.model_copy(update={"also": tuple(also)})
+            finally:
+                self._add(regression, "explanations", [explanation])
+            if trees.seconds_left <= 0:
+                break
+
+    def _search(
+        self, trees: Trees, hunks: Sequence[Hunk], regression: _Regression
+    ) -> tuple[Finding, Explanation]:
+        lab, lead = self._lab, regression.cases[0]
+        lab.progress.stage(f"Finding out why {lead.name} regressed")
+        seconds = min(_LONGEST_PROFILE_S, _FOR_A_PROFILE * trees.seconds_left)
+        plan = replace(regression.plan, hand=None)
+        profiled = find_hotspots(plan, trees.ends, lead, lab.workspace.folder, seconds)
+        self._add(regression, "hotspots", profiled.hotspots)
+        clues = gather_clues(hunks, profiled.leads, self._known)
+        probe = _Probe(trees, regression, trees.seconds_left)
+        finding = find_causes(probe, regression.slowdown, clues)
+        self._known |= finding.causes
+        self._add(regression, "causes", causes_of(finding, hunks, lead))
+        return finding, Explanation(
+            case=lead.name,
+            metric=lead.metric,
+            outcome=finding.outcome,
+            notes=(*notes_on(finding, hunks), *profiled.notes),
+            stacks=profiled.stacks,
+        )
+
+    def _sharing(self, trees: Trees, causes: Undone) -> Iterator[_Regression]:
+        """Those of the waiting regressions that go too when the causes are undone."""
+        for name in dict.fromkeys(each.plan.name for each in self.waiting):
+            own = [each for each in self.waiting if each.plan.name == name]
+            with suppress(BrokenError, OutOfTimeError):
+                shares = _shares(trees, causes, own)
+                yield from (each for each, share in shares.items() if share >= ENOUGH)
+
+    def _add(self, regression: _Regression, field: str, records: Sequence[object]) -> None:
+        benchmark = self.benchmarks[regression.plan.name]
+        update = {field: (*getattr(benchmark, field), *records)}
+        self.benchmarks[benchmark.name] = benchmark.model_copy(update=update)
+
+
+def _shares(trees: Trees, causes: Undone, own: Sequence[_Regression]) -> dict[_Regression, float]:
+    """For regressions of one benchmark, whose cases may share processes."""
+    plan = narrowed(own[0].plan, own[0].benchmark, [case for each in own for case in each.cases])
+
+    def take(unclear: list[_Regression], count: int) -> dict[_Regression, Pairs]:
+        cases = [case for each in unclear for case in each.cases]
+        taken = trees.take(causes, frozenset(), plan, cases, count)
+        return {
+            each: [pair for case in each.cases for pair in taken[key_of(case)]]
+            for each in unclear
+            if all(key_of(case) in taken for case in each.cases)
+        }
+
+    return shares_recovered({each: each.slowdown for each in own}, take)
