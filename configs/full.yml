@@ -2,6 +2,7 @@
 threshold: {time: 5%, memory: 10%}  # Or one for all, such as 5%, 2ms or 300 evaluations.
 alpha: 0.01                         # The chance of a false alarm, for the whole check.
 budget: 10m                         # Measuring time, for the whole check.
+explain: 2m                         # Time for finding the causes of regressions. Default: false.
 timeout: 5m                         # One run.
 fail_on: [regressed]                # May add changed, flaky, inconclusive and removed.
 build: make release                 # Once for each side, in its own tree.

@@ -7,7 +7,7 @@ from perfwatch.cli.options import Outputs, TakesCommand, emit, measuring_options
 
 
 def choosing_options(command: Callable[..., int]) -> Callable[..., int]:
-    """--exclude, --select and --shard."""
+    """--exclude, --select, --shard and --explain."""
     exclude = click.option(
         "--exclude",
         multiple=True,
@@ -22,16 +22,25 @@ def choosing_options(command: Callable[..., int]) -> Callable[..., int]:
     shard = click.option(
         "--shard", metavar="I/N", help="Measure only the Ith of N parts of the cases."
     )
-    return exclude(select(shard(command)))
+    explain = click.option(
+        "--explain",
+        metavar="TIME|false",
+        help="Time for finding the lines that cause a regression, apart from the budget.",
+    )
+    return exclude(select(shard(explain(command))))
+
+
+def check_options(command: Callable[..., int]) -> Callable[..., int]:
+    """All that `check` and `explain` take."""
+    build = click.option(
+        "--build", metavar="COMMAND", help="Build each side with this, in place of `build`."
+    )
+    base, candidate = (click.argument(name, required=False) for name in ("base", "candidate"))
+    return base(candidate(measuring_options(choosing_options(build(output_options(command))))))
 
 
 @click.command("check", cls=TakesCommand)
-@click.argument("base", required=False)
-@click.argument("candidate", required=False)
-@measuring_options
-@choosing_options
-@click.option("--build", metavar="COMMAND", help="Build each side with this, in place of `build`.")
-@output_options
+@check_options
 def command(base: str | None, candidate: str | None, outputs: Outputs, **options: Any) -> int:
     """Measure a candidate commit against a baseline.
 

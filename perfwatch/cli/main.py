@@ -19,6 +19,7 @@ COMMANDS = [
     "demo",
     "init",
     "check",
+    "explain",
     "compare",
     "report",
     "publish",

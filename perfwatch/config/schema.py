@@ -73,6 +73,14 @@ def _floor(setting: object) -> float:
     return 0.0 if is_zero else parse_duration(str(setting))
 
 
+def time_or_false(setting: object) -> float:
+    """0 for false."""
+    try:
+        return 0.0 if str(setting).strip().lower() == "false" else parse_duration(str(setting))
+    except ValueError as error:
+        raise ValueError(f"must be a time, like 2m, or false, not {str(setting)!r}") from error
+
+
 def _packages(setting: object) -> tuple[str, ...]:
     try:
         command = _command(setting)
@@ -307,6 +315,7 @@ class Config(Section):
     select: Literal["all", "changed"] = "all"
     dependencies: Literal["shared", "per-side"] = "shared"
     install: Command | None = None
+    explain: Annotated[float, PlainValidator(time_or_false)] = 0.0
 
     @property
     def case_count(self) -> int:

@@ -1,13 +1,16 @@
 """Two commits in, a verdict out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.measure.plan import Select
 from perfwatch.model.result import Result
+from perfwatch.workflows.explain import run as explaining
 from perfwatch.workflows.shared.accounts import (
     removed_since,
     require_comparison,
@@ -36,6 +39,7 @@ def check(
     shard: str | None = None,
     exclude: str | Sequence[str] = (),
     select: Select | None = None,
+    explain: str | Literal[False] | None = None,
 ) -> Result:
     """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
 
@@ -49,7 +53,7 @@ def check(
     options = Options(
         config, words, patterns, threshold, alpha, budget, seed, shard, unwanted, select
     )
-    return run_check(open_project(repo, options), base, candidate)
+    return run_check(open_project(repo, replace(options, explain=explain)), base, candidate)
 
 
 def run_check(
@@ -68,7 +72,11 @@ def run_check(
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
         result = with_parts(lab.compare(old, new), project.plans).with_caveats(changes)
-    result = require_comparison(with_removed(result, removed_since(project, old.content)))
+        result = require_comparison(with_removed(result, removed_since(project, old.content)))
+        try:
+            result = explaining.explain(lab, result, old, new, project.explain_s)
+        except explaining.Interrupted as interrupt:
+            result = interrupt.result
     result = result.with_caveats(unmatched_patterns(result, project.options.only))
     commits = [old.content] if new.side.dirty else [old.content, new.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})

@@ -15,9 +15,10 @@ _PYTHON = json.dumps(sys.executable)
 _FILES = {
     "perfwatch.yml": f"""\
 budget: 20s
+explain: 40s
 benchmarks:
   count-words:
-    command: [{_PYTHON}, -S, words.py]
+    command: [{_PYTHON}, words.py]
   sieve:
     command: [{_PYTHON}, -S, sieve.py]
   search:
@@ -27,10 +28,15 @@ benchmarks:
     unit: evaluations
 """,
     "words.py": """\
+def count(text, counts):
+    for word in text.split():
+        counts[word] = counts.get(word, 0) + 1
+
+
 counts = {}
 for _ in range(40_000):
-    for word in "the quick brown fox jumps over the lazy dog".split():
-        counts[word] = counts.get(word, 0) + 1
+    count("the quick brown fox jumps over the lazy dog", counts)
+print(len(counts))
 """,
     "sieve.py": """\
 prime = bytearray([1]) * 300_000
@@ -53,9 +59,11 @@ for seed in sys.argv[2:]:
     print(evaluations)
 """,
 }
-# File, old text, new text: a needless call for each word, and a search that retries no position.
+# File, old text, new text: needless calls for each word, a harmless edit beside them, and a search
+# that retries no position.
 _CHANGES = (
-    ("words.py", "counts[word] =", "counts[word.lower()] ="),
+    ("words.py", "counts[word] =", "counts[word.strip().lower()] ="),
+    ("words.py", "print(len(counts))", 'print(len(counts), "different words")'),
     (
         "search.py",
         "    while not all(bits):\n        bits[random.randrange(size)] = 1\n",
@@ -86,4 +94,4 @@ def _create(root: Path) -> None:
     git("add", "--all", "--force")
     git("commit", "--no-gpg-sign", "--message=Baseline")
     for name, old, new in _CHANGES:
-        (root / name).write_text(_FILES[name].replace(old, new))
+        (root / name).write_text((root / name).read_text().replace(old, new))

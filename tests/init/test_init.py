@@ -168,7 +168,7 @@ def test_the_layout_decides_how_a_side_imports_its_code(repo, files, search_path
     config = configured(repo, files | {"bench/a.py": FUNCTION})
     assert (config.env["PYTHONPATH"].split(":")[0], bool(config.build)) == (search_path, builds)
     assert config.align == ("setup(ext_modules=[])" in files.values())
-    assert (config.select, config.dependencies) == ("changed", "per-side")
+    assert (config.select, config.dependencies, config.explain) == ("changed", "per-side", 120)
 
 
 @pytest.mark.parametrize(("tag", "version"), [("v1.2.3", "1.2.3"), ("nightly", "0.0.0")])

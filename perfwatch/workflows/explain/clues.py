@@ -1,5 +1,6 @@
 """Guesses at which hunks are the cause and which need each other. A wrong one only costs tries."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -7,6 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from perfwatch.checkout.hunks import File, Hunk
 from perfwatch.gate.explain.narrowing import Clue
 from perfwatch.model.explanation import Hotspot
+from perfwatch.workflows.explain.hotspots import Profiled
 
 _NAME = re.compile(rb"[A-Za-z_]\w+")
 _COMMENT_OR_BLANK = re.compile(rb".\s*($|#\s|//|/\*|\*[\s/])")
@@ -14,22 +16,24 @@ _SELDOM_RUN = re.compile(
     r"(^|/)(\.github|docs?|examples?|tests?)/|\.(md|rst|pyi|map|d\.ts)$|(^|/)test_|[._]test\.\w+$"
 )
 _UNLIKELY = 0.02
-# A hunk this many lines from where a function gained time has half the weight of one on the spot.
-_NEAR_LINES = 5
-# A profile that points at hunks is right about nine times in ten.
+# A hunk this many lines from a hotspot has a quarter of the weight of one on the spot.
+_NEAR_LINES = 10
+# How much likelier it is that the cause is among the hunks that a profile points at, than not.
 _PROFILE_ODDS = 9
 
 
 def gather_clues(
-    hunks: Sequence[Hunk], leads: Sequence[Hotspot], known: Collection[int]
+    hunks: Sequence[Hunk], profiled: Profiled, slow_share: float, known: Collection[int]
 ) -> list[Clue]:
-    """`known` are the causes of other cases, which may well be those of this one."""
+    """`slow_share` is the part of the candidate's time that the baseline does without.
+
+    `known` are the causes of other cases, which may well be those of this one.
+    """
     plain = [_UNLIKELY if _is_inert(hunk) else 1.0 for hunk in hunks]
-    pointed = [0.0] * len(hunks)
-    for rank, lead in enumerate(leads, 1):
-        for at, hunk in enumerate(hunks):
-            if hunk.file.path == lead.path:
-                pointed[at] += plain[at] / (rank * (1 + _distance(hunk, lead) / _NEAR_LINES)) ** 2
+    pointed = [
+        weight * (_fit(hunk, profiled, slow_share) + _nearness(hunk, profiled.hotspots) / 4)
+        for hunk, weight in zip(hunks, plain, strict=True)
+    ]
     for at in known:
         pointed[at] += 1 / len(known)
     scale = _PROFILE_ODDS * sum(plain) / max(sum(pointed), 1)
@@ -44,10 +48,21 @@ def _is_inert(hunk: Hunk) -> bool:
     return only_comments or bool(_SELDOM_RUN.search(hunk.file.path))
 
 
-def _distance(hunk: Hunk, lead: Hotspot) -> int:
-    if hunk.start is None or hunk.end is None or lead.line is None:
-        return 0
-    return max(0, hunk.start - lead.line, lead.line - hunk.end)
+def _fit(hunk: Hunk, profiled: Profiled, slow_share: float) -> float:
+    """1 if its lines take as long as the slowdown. Those that take longer may only call it."""
+    lines = range(hunk.start or 1, (hunk.end or len(hunk.lines)) + 1)
+    share = min(1, sum(profiled.lines.get((hunk.file.path, line), 0) for line in lines))
+    return min(share / slow_share, math.sqrt(slow_share / share)) if share else 0
+
+
+def _nearness(hunk: Hunk, hotspots: Sequence[Hotspot]) -> float:
+    """A hunk can slow other lines down, as when it removes a shortcut."""
+    distances = (
+        (rank, max(0, (hunk.start or 0) - spot.line, spot.line - (hunk.end or spot.line)))
+        for rank, spot in enumerate(hotspots, 1)
+        if spot.path == hunk.file.path and spot.line
+    )
+    return sum((rank * (1 + distance / _NEAR_LINES)) ** -2 for rank, distance in distances)
 
 
 def _ties(hunks: Sequence[Hunk]) -> Iterable[frozenset[Hashable]]:

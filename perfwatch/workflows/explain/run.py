@@ -1,5 +1,6 @@
 """A red result in, the same result with the causes of its regressions out."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -30,6 +31,13 @@ _MOST_TOGETHER = 8
 # Of the time that is left: for one search while other cases wait, and for its profile.
 _FOR_A_SEARCH, _FOR_A_PROFILE = 0.75, 1 / 3
 _LONGEST_PROFILE_S = 20
+_INTERRUPTED = "The search for causes was interrupted."
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, result: Result) -> None:
+        # With what was found so far.
+        self.result = result
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +62,11 @@ def explain(
 ) -> Result:
     """`result` is what the lab gave for these revisions. Its verdicts stay, whatever happens.
 
-    After Ctrl-C it returns what it has.
+    Raises Interrupted after Ctrl-C.
     """
     since = time.monotonic()
-    waiting = list(_regressions(result, lab.project.plans))
-    if not waiting or seconds <= 0 or result.interrupted:
+    waiting = list(_regressions(result, lab.project.plans)) if seconds > 0 else []
+    if not waiting or result.interrupted:
         return result
     # The clearest needs the fewest pairs, and only a time has a profile.
     waiting.sort(key=lambda each: (each.cases[0].unit != "s", -each.slowdown.clarity))
@@ -69,7 +77,7 @@ def explain(
         with closing(Trees(lab, change, since + seconds)) as trees:
             inquiry.run(trees, hunks)
     except KeyboardInterrupt:
-        notices.append("The search for causes was interrupted.")
+        notices.append(_INTERRUPTED)
     except (PerfwatchError, OSError) as error:
         notices.append(f"The search for causes failed: {error}")
     if inquiry.waiting:
@@ -81,9 +89,11 @@ def explain(
         "benchmarks": tuple(inquiry.benchmarks.values()),
         "seconds": result.seconds + time.monotonic() - since,
     }
-    return result.model_copy(update=update).with_caveats(
-        Caveat(CaveatKind.NOTE, text) for text in notices
-    )
+    caveats = (Caveat(CaveatKind.NOTE, text) for text in notices)
+    result = result.model_copy(update=update).with_caveats(caveats)
+    if _INTERRUPTED in notices:
+        raise Interrupted(result)
+    return result
 
 
 def _regressions(result: Result, plans: Sequence[Plan]) -> Iterator[_Regression]:
@@ -165,9 +175,11 @@ class _Inquiry:
         lab.progress.stage(f"Finding out why {lead.name} regressed")
         seconds = min(_LONGEST_PROFILE_S, _FOR_A_PROFILE * trees.seconds_left)
         plan = replace(regression.plan, hand=None)
-        profiled = find_hotspots(plan, trees.ends, lead, lab.workspace.folder, seconds)
+        profiled = find_hotspots(
+            plan, trees.ends, trees.changed, lead, lab.workspace.folder, seconds
+        )
         self._add(regression, "hotspots", profiled.hotspots)
-        clues = gather_clues(hunks, profiled.leads, self._known)
+        clues = gather_clues(hunks, profiled, -math.expm1(-regression.slowdown.size), self._known)
         probe = _Probe(trees, regression, trees.seconds_left)
         finding = find_causes(probe, regression.slowdown, clues)
         self._known |= finding.causes

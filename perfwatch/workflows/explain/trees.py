@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
@@ -47,8 +47,8 @@ class Trees:
 
     def __init__(self, lab: Lab, change: Change, deadline: float) -> None:
         self._lab, self._change, self.deadline = lab, change, deadline
-        ends = lab.sites(change.baseline, change.candidate, change.benchmarks_from)
-        self.ends: Mapping[SideName, Site] = ends
+        self.ends = lab.sites(change.baseline, change.candidate, change.benchmarks_from)
+        self.changed = lab.changed_between(change.baseline, change.candidate, self.ends)
         self._everything = frozenset(range(len(change.hunks)))
         self._built: dict[Undone, tuple[Revision, Site, ExitStack]] = {}
         self._open: dict[tuple[Undone, Undone, str], _Comparison] = {}

@@ -22,6 +22,7 @@ _OPENING = """\
 # `perfwatch check` compares the working tree with the default branch.
 threshold: 5%  # a larger slowdown fails the check
 budget: 10m  # the most time to spend measuring
+explain: 2m  # after a slowdown, the most time to spend finding the lines that caused it
 select: changed  # benchmarks that run no changed code pass without being timed
 dependencies: per-side  # if the dependency files differ, each side installs its own
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks

@@ -8,11 +8,11 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import benchmark_names, command_config, find_config, load_config
-from perfwatch.config.schema import Config
+from perfwatch.config.schema import Config, time_or_false
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
@@ -41,6 +41,7 @@ class Options:
     exclude: Sequence[str] = ()
     select: Select | None = None
     build: str | None = None
+    explain: str | Literal[False] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Project:
     policy: Policy
     shard: Shard | None = None
     select: Select = "all"
+    # The time for finding the causes of regressions. 0 is none.
+    explain_s: float = 0
 
     def for_check(self) -> "Project":
         """With `select` in force. Nights, bisections and calibrations time every case."""
@@ -130,7 +133,15 @@ def open_project(start: StrPath, options: Options) -> Project:
     if shard:
         plans = plans_of_shard(plans, shard)
     folder = folder.relative_to(root)
-    return Project(repository, config, options, config_path, folder, plans, policy, shard)
+    project = Project(repository, config, options, config_path, folder, plans, policy, shard)
+    return replace(project, explain_s=_explain_s(options, config))
+
+
+def _explain_s(options: Options, config: Config) -> float:
+    try:
+        return config.explain if options.explain is None else time_or_false(options.explain)
+    except ValueError as error:
+        raise ConfigError(f"--explain {error}.") from error
 
 
 def _plans(options: Options, config: Config) -> tuple[Plan, ...]:

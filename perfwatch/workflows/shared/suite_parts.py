@@ -103,6 +103,10 @@ def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
             "seconds": sum(part.seconds for part in parts),
             "failures": tuple(dict.fromkeys(each for part in parts for each in part.failures)),
             "notes": tuple(dict.fromkeys(notes)),
+            **{
+                name: tuple(each for part in parts for each in getattr(part, name))
+                for name in ("causes", "hotspots", "explanations")
+            },
         }
     )
 
