@@ -44,8 +44,14 @@ def test_explain_names_the_line_and_leaves_the_verdict_and_the_checkout_alone(sl
     assert (outcome.status, outcome.verdicts) == (1, {"a": "regressed"})
     (cause,) = outcome.result["benchmarks"][0]["causes"]
     assert cause == {
-        "case": "a", "metric": "value", "path": "costs", "start": 9, "end": 9,
-        "recovered": 1, "proven": True, "diff": "-row4 10\n+new4 40",
+        "case": "a",
+        "metric": "value",
+        "path": "costs",
+        "start": 9,
+        "end": 9,
+        "recovered": 1,
+        "proven": True,
+        "diff": "-row4 10\n+new4 40",
     }
     assert (slower.state(), slower.git("count-objects")) == (before, objects)
 

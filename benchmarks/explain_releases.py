@@ -1,0 +1,180 @@
+"""Published releases of small libraries, a benchmark for each, and places to plant a slowdown."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Library:
+    language: str
+    name: str
+    # Each is compared with the one before it.
+    releases: tuple[str, ...]
+    benchmark: str
+    # A file, a function in it that the benchmark runs, and the size of a needless loop there.
+    places: tuple[tuple[str, str, int], ...]
+
+
+def python(module: str, setup: str, call: str) -> str:
+    return f"import {module}\n\n{setup}\n\n\ndef bench_it():\n    {call}\n"
+
+
+def go(package: str, call: str) -> str:
+    body = f"\tfor i := 0; i < b.N; i++ {{\n\t\t{call}\n\t}}"
+    return (
+        f'package {package}\n\nimport "testing"\n\nfunc BenchmarkIt(b *testing.B) {{\n{body}\n}}\n'
+    )
+
+
+def node(module: str, times: int, call: str) -> str:
+    return f"const it = require('./{module}');\nfor (let i = 0; i < {times}; i++) {call};\n"
+
+
+TOML = r'"[a.b]\nname = \"x y\"\nsizes = [1, 2, 3.5]\nwhen = 1979-05-27\nt = {u = true}\n"'
+MARKDOWN = r'"# Title\n\nSome *words* and a [link](b.html).\n\n- one\n- `two`\n\n> quote\n"'
+LIBRARIES = (
+    Library(
+        "python",
+        "packaging",
+        ("23.0", "23.1", "23.2", "24.0", "24.1", "24.2"),
+        python(
+            "packaging.requirements",
+            "TEXT = 'name[extra]>=1.2,<2; python_version > \"3\"'",
+            "packaging.requirements.Requirement(TEXT).specifier.contains('1.5')",
+        ),
+        (("packaging/_tokenizer.py", "read", 100), ("packaging/version.py", "_cmpkey", 400)),
+    ),
+    Library(
+        "python",
+        "tomli",
+        ("1.2.3", "2.0.0", "2.0.1", "2.0.2", "2.1.0"),
+        python("tomli", f"TEXT = {TOML}", "tomli.loads(TEXT)"),
+        (("tomli/_parser.py", "parse_key_part", 150), ("tomli/_parser.py", "skip_chars", 20)),
+    ),
+    Library(
+        "python",
+        "sqlparse",
+        ("0.4.3", "0.4.4", "0.5.0", "0.5.1", "0.5.2", "0.5.3"),
+        python(
+            "sqlparse",
+            "TEXT = 'select a, count(b) from t where c in (1, 2) group by a'",
+            "sqlparse.parse(TEXT)",
+        ),
+        (("sqlparse/sql.py", "group_tokens", 2500), ("sqlparse/lexer.py", "is_keyword", 2000)),
+    ),
+    Library(
+        "go",
+        "github.com/google/uuid",
+        ("v1.2.0", "v1.3.0", "v1.3.1", "v1.4.0", "v1.5.0", "v1.6.0"),
+        go("uuid", '_ = MustParse("f47ac10b-58cc-0372-8567-0e02b2c3d479").String()'),
+        (("uuid.go", "Parse", 80), ("uuid.go", "encodeHex", 80)),
+    ),
+    Library(
+        "go",
+        "github.com/Masterminds/semver/v3",
+        ("v3.0.3", "v3.1.0", "v3.1.1", "v3.2.0", "v3.2.1", "v3.3.0"),
+        go("semver", 'c, _ := NewConstraint("^1.2"); c.Check(MustParse("1.4.2"))'),
+        (("constraints.go", "parseConstraint", 6000), ("version.go", "NewVersion", 3000)),
+    ),
+    Library(
+        "go",
+        "github.com/valyala/fastjson",
+        ("v1.4.5", "v1.5.0", "v1.5.4", "v1.6.0", "v1.6.4"),
+        go("fastjson", 'GetInt([]byte(`{"a": [1, 2, {"b": "c"}], "d": 42}`), "d")'),
+        (("parser.go", "parseArray", 200), ("parser.go", "parseRawNumber", 70)),
+    ),
+    Library(
+        "javascript",
+        "semver",
+        ("7.6.1", "7.6.2", "7.6.3", "7.7.0", "7.7.1", "7.7.2"),
+        node("functions/compare", 40_000, "it('1.2.3-a.' + i, '1.2.3-a.7')"),
+        (("classes/semver.js", "comparePre", 100), ("classes/semver.js", "format", 50)),
+    ),
+    Library(
+        "javascript",
+        "picomatch",
+        ("2.2.1", "2.2.2", "2.2.3", "2.3.0", "2.3.1"),
+        node("index", 3000, "it.parse('src/**/{a,b}/*.[jt]s' + i)"),
+        (("lib/parse.js", "consume", 150), ("lib/parse.js", "push", 200)),
+    ),
+    Library(
+        "javascript",
+        "mustache",
+        ("3.0.3", "3.1.0", "3.2.1", "4.0.1", "4.1.0", "4.2.0"),
+        node(
+            "mustache", 20_000, "it.render('{{#a}}<b>{{c}}</b>{{/a}}', {a: [{c: '<'}, {c: 'd'}]})"
+        ),
+        (("mustache.js", "escapeHtml", 100), ("mustache.js", "renderSection", 200)),
+    ),
+)
+
+# The benchmark's file, and its entry in the config.
+SUITES = {
+    "python": ("bench.py", "python: bench.py"),
+    "go": ("it_test.go", "go: ."),
+    "javascript": ("bench.js", "command: node bench.js"),
+}
+# A function's opening, whose first group is its indent, and the loop to put after it.
+_PLANTS = {
+    "python": (r"^( *)def {}\([^)]*\)[^:]*:.*\n", "    sum(range({}))"),
+    "go": (r"^()func (?:\(.*?\) )?{}\(.*\{{\n", "\tfor spin := 0; spin < {}; spin++ {{}}"),
+    "javascript": (
+        r"^( *)(?:const |.*function )?{}(?: ?\(.*\)| = .*=>) \{{\n",
+        "  for (let spin = 0; spin < {}; spin++) Math.random();",
+    ),
+}
+
+
+def plant(language: str, text: str, function: str, size: int) -> tuple[str, int]:
+    """The text with a needless loop at the start of the function, and that line's number."""
+    opening, loop = _PLANTS[language]
+    found = re.search(opening.format(function), text, re.MULTILINE)
+    if found is None:
+        sys.exit(f"There is no function {function}.")
+    before, after = text[: found.end()], text[found.end() :]
+    return f"{before}{found[1]}{loop.format(size)}\n{after}", before.count("\n") + 1
+
+
+def download(language: str, name: str, release: str, cache: Path) -> Path:
+    folder = cache / language / f"{name.replace('/', '_')}-{release}"
+    if not folder.exists():
+        shutil.rmtree(partial := cache / "partial", ignore_errors=True)
+        partial.mkdir(parents=True)
+        folder.parent.mkdir(exist_ok=True)
+        _FETCHERS[language](name, release, partial).rename(folder)
+    return folder
+
+
+def _run(folder: Path, *command: str) -> str:
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def _from_pypi(name: str, release: str, folder: Path) -> Path:
+    flags = ("--quiet", "--no-compile", "--no-deps", "--target", "package")
+    _run(folder, sys.executable, "-m", "pip", "install", *flags, f"{name}=={release}")
+    for extra in (*folder.glob("package/*.dist-info"), *folder.glob("package/bin")):
+        shutil.rmtree(extra)
+    return folder / "package"
+
+
+def _from_go(name: str, release: str, folder: Path) -> Path:
+    source = json.loads(_run(folder, "go", "mod", "download", "-json", f"{name}@{release}"))["Dir"]
+    _run(folder, "cp", "-R", source, "package")
+    _run(folder, "chmod", "-R", "u+w", "package")
+    return folder / "package"
+
+
+def _from_npm(name: str, release: str, folder: Path) -> Path:
+    packed = _run(folder, "npm", "pack", "--silent", f"{name}@{release}").strip()
+    with tarfile.open(folder / packed) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "package"
+
+
+_FETCHERS = {"python": _from_pypi, "go": _from_go, "javascript": _from_npm}
