@@ -20,6 +20,8 @@ inputs:
     description: Leave out these benchmarks or cases, one glob a line.
   select:
     description: all times every case, and changed only those that run changed code. By default the config's.
+  explain:
+    description: Time for finding the lines that cause a regression, like 2m, or false. By default the config's.
   threshold:
     description: The change that matters, like 5% or 2ms.
   alpha:
@@ -134,6 +136,7 @@ runs:
         PERFWATCH_INPUT_ONLY: ${{ inputs.only }}
         PERFWATCH_INPUT_EXCLUDE: ${{ inputs.exclude }}
         PERFWATCH_INPUT_SELECT: ${{ inputs.select }}
+        PERFWATCH_INPUT_EXPLAIN: ${{ inputs.explain }}
         PERFWATCH_INPUT_THRESHOLD: ${{ inputs.threshold }}
         PERFWATCH_INPUT_ALPHA: ${{ inputs.alpha }}
         PERFWATCH_INPUT_BUDGET: ${{ inputs.budget }}

@@ -102,7 +102,7 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     from perfwatch.forges import workflow_commands
     from perfwatch.workflows.ci import action
     from perfwatch.workflows.ci.night import is_night
-    from perfwatch.workflows.ci.publish import apply_label, publish
+    from perfwatch.workflows.ci.publish import in_job, publish
 
     if not inputs["results"]:
         action.refuse_privileged(forge.job)
@@ -124,7 +124,7 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
         else:
             with show_progress() as progress:
                 result = action.check_job(forge, options, inputs["base"], progress)
-        result = apply_label(result, forge, inputs["accept_label"])
+        result = in_job(result, forge, inputs["accept_label"])
         status = emit(result, outputs)
     action.set_outputs(
         result, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path

@@ -61,10 +61,10 @@ def command(
     """
     from perfwatch.forges.detect import detect_forge
     from perfwatch.report.headline import headline
-    from perfwatch.workflows.ci.publish import apply_label, gather, publish
+    from perfwatch.workflows.ci.publish import gather, in_job, publish
 
     forge = detect_forge(author=author, number=pull_request)
-    result = apply_label(gather(results, forge), forge, accept_label)
+    result = in_job(gather(results, forge), forge, accept_label)
     click.echo(headline(result))
     for error in result.errors:
         say(f"perfwatch: {error}")

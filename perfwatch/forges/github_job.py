@@ -55,6 +55,7 @@ class GitHubJob:
         name, pull = os.environ.get("GITHUB_EVENT_NAME", ""), payload.pull_request
         ref = re.fullmatch(r"refs/pull/(\d+)/\w+", os.environ.get("GITHUB_REF", ""))
         self._number = number or pull.number or (int(ref[1]) if ref else None)
+        repository = os.environ.get("GITHUB_REPOSITORY")
         self.job = Job(
             event=_EVENTS.get(name, Event.OTHER),
             event_name=name,
@@ -63,6 +64,7 @@ class GitHubJob:
             base=pull.base.sha or payload.merge_group.base_sha or payload.before,
             forced=payload.forced,
             default_branch=payload.repository.default_branch,
+            source_pages=f"{_server()}/{repository}/blob/" if repository else None,
             # The run that measured is what makes a result old or new.
             run=payload.workflow_run.id or int(os.environ.get("GITHUB_RUN_ID") or 0),
             attempt=payload.workflow_run.run_attempt
@@ -98,8 +100,7 @@ class GitHubJob:
         return self._github
 
     def git_token(self, url: str) -> str | None:
-        server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
-        if not url.startswith(f"{server.rstrip('/')}/"):
+        if not url.startswith(f"{_server()}/"):
             return None
         return self._token or os.environ.get("GITHUB_TOKEN")
 
@@ -123,6 +124,10 @@ class GitHubJob:
             if pulls:
                 return pulls[0]
         raise ForgeError(f"No open pull request ends at {run.head_sha[:10]} any more.")
+
+
+def _server() -> str:
+    return (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
 
 
 def _read_payload() -> _Payload:

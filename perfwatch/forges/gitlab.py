@@ -84,6 +84,7 @@ class GitLabJob:
             or _variable("CI_MERGE_REQUEST_DIFF_BASE_SHA")
             or before,
             default_branch=_variable("CI_DEFAULT_BRANCH"),
+            source_pages=f"{url}/-/blob/" if (url := _variable("CI_PROJECT_URL")) else None,
             run=int(_variable("CI_PIPELINE_ID") or 0),
             attempt=int(_variable("CI_JOB_ID") or 0),
         )

@@ -33,6 +33,8 @@ class Job:
     # The push rewrote history, so `base` is no ancestor. None if the CI system does not say.
     forced: bool | None = None
     default_branch: str = ""
+    # What a commit's hash and a path are added to, for a file's web page.
+    source_pages: str | None = None
     run: int = 0
     attempt: int = 0
     # Result files come from a run that someone else controls.

@@ -4,7 +4,14 @@ from typing import Literal
 
 from pydantic import computed_field
 
-from perfwatch.model.result import FORMAT_VERSION, Change, ExitStatus, Record, Result
+from perfwatch.model.result import (
+    FORMAT_VERSION,
+    BenchmarkResult,
+    Change,
+    ExitStatus,
+    Record,
+    Result,
+)
 
 Outcome = Literal["regressed", "timed out", "not regressed", "unsettled", "skipped"]
 # Anything but `commit` says why there is only a range.
@@ -49,6 +56,8 @@ class Blame(Record):
     # The commits of the span, oldest first.
     suspects: tuple[Commit, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    # The commit against its parent, with causes and hotspots, if `explain` gave time for them.
+    explained: BenchmarkResult | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -234,6 +234,10 @@ class Result(Record):
     shard: Shard | None = None
     # Who or what accepted the verdicts in `fail_on`, such as a label. They then fail nothing.
     accepted: str | None = None
+    # A CI job fills in these two: the label that would accept them, and what a commit's hash and
+    # a path are added to for a file's web page.
+    accept_label: str | None = None
+    source_pages: str | None = None
     # Why the check is incomplete. Any entry means exit status 2.
     errors: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()

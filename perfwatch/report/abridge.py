@@ -11,6 +11,7 @@ from perfwatch.report.view import View
 _USUAL = {
     "errors": 20,
     "notices": 20,
+    "whys": 3,
     "failures": 6,
     "ruled_out": 5,
     "warnings": 10,

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from perfwatch.model.result import BenchmarkResult, CaseResult, Change, Result, Verdict
+from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.units import format_threshold
 
-_WORSE_BY_UNIT = {"s": "slower", "B": "larger"}
 _MEANINGS = {
     Verdict.FLAKY: "Flaky means that some runs failed, or that early and late runs disagree.",
     Verdict.INCONCLUSIVE: "Inconclusive means that a slowdown was neither proven nor ruled out.",
@@ -38,7 +37,7 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
     name, change, case = max(found, key=lambda each: wording.size_of(each[1]))
     among = f", the worst of {len(found):,} regressions" if len(found) > 1 else ""
     allowed = f" The threshold is {format_threshold(case.threshold)}." if case.threshold else ""
-    return name, f"got {_loss(change, case)}{among}.{allowed}"
+    return name, f"got {wording.describe_loss(change, case)}{among}.{allowed}"
 
 
 def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
@@ -59,14 +58,16 @@ def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
         yield _PAIRED_CHANGE
 
 
+def how_to_accept(result: Result) -> str | None:
+    """No label accepts a check that could not be done."""
+    if not result.accept_label or result.exit_status is not ExitStatus.FAILED:
+        return None
+    return f"If this is intended, add the label `{result.accept_label}` to accept it."
+
+
 def _regressed_together(result: Result) -> list[BenchmarkResult]:
     regressed = (each for each in result.benchmarks if each.verdict is Verdict.REGRESSED)
     return list(filter(wording.only_together, regressed))
-
-
-def _loss(change: Change | None, case: CaseResult) -> str:
-    word = _WORSE_BY_UNIT.get(case.unit, "worse") if case.better == "lower" else "worse"
-    return f"{wording.describe_estimate(change, case.unit).lstrip('+-')} {word}".lstrip()
 
 
 def _disagrees_with_its_columns(case: CaseResult) -> bool:

@@ -42,11 +42,11 @@ def cell(text: str) -> str:
     return code(text).replace("|", "\\|")
 
 
-def block(text: str) -> str:
+def block(text: str, language: str = "text") -> str:
     """A fenced markdown block that the text cannot close."""
     text = lines(text)
     fence = _fence(text, 3)
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def prose(text: str) -> str:

@@ -1,7 +1,7 @@
 """The report as a terminal table."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rich import box
@@ -13,8 +13,11 @@ from rich.text import Text
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.abridge import abridged
 from perfwatch.report.escape import lines, log_safe, one_line
+from perfwatch.report.plain_table import plain_table
 from perfwatch.report.view import FIRST_ROWS, Remark, Row, View, build_view
+from perfwatch.report.why import Why
 
+_GAIN_TITLES = ("Function that got slower", "Where", "Before", "After")
 _MOST_PICTURES = 2
 _ROWS_ON_A_SCREEN = 20
 # Logs scroll sideways, and a wrapped row cannot be searched for.
@@ -62,6 +65,9 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield Text.assemble(one_line(f"{view.baseline} -> {view.candidate}"), (hint, "dim"))
     if view.finding:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
+    for each in view.growths:
+        yield Text(one_line(f"{each.names[0]}: {each.text}"))
+    yield from why_sections(view.whys)
     if view.rows or view.quiet_rows:
         yield ""
         yield _table((*view.rows, *view.quiet_rows))
@@ -83,8 +89,37 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield from _remarks("Notes", view.notes)
     for message in filter(None, (*view.errors, *view.notices, view.footer)):
         yield Text(f"\n{lines(message)}")
+    yield from _next_steps(view)
+
+
+def why_sections(whys: Sequence[Why]) -> Iterator[RenderableType]:
+    for why in whys:
+        yield from _headed(f"{_names(why)}: {why.sentence}", "")
+        for excerpt in why.excerpts:
+            diff = Text(lines(excerpt.diff))
+            diff.highlight_regex(r"(?m)^\+.*", "green")
+            diff.highlight_regex(r"(?m)^-.*", "red")
+            yield Padding.indent(Text(one_line(excerpt.place.text), style="underline"), 2)
+            yield from [Padding.indent(diff, 2)] * bool(diff)
+        gains = [
+            (each.function, each.place.text if each.place else "", each.baseline, each.candidate)
+            for each in why.gains
+        ]
+        if gains:
+            yield Padding(plain_table(_GAIN_TITLES, gains), (1, 0, 0, 2), expand=False)
+        for note in why.notes:
+            yield Padding.indent(Text(one_line(note), style="dim"), 2)
+
+
+def _next_steps(view: View) -> Iterator[RenderableType]:
+    if view.explain or view.retest:
+        yield ""
+    if view.explain:
+        yield Text(f"To find the lines that cause it: {one_line(view.explain)}")
     if view.retest:
-        yield Text(f"\nTo test a fix: {one_line(view.retest)}")
+        yield Text(f"To test a fix: {one_line(view.retest)}")
+    if view.accept:
+        yield Text(one_line(view.accept))
     if view.reproduce:
         yield Text(f"To repeat this very check: {one_line(view.reproduce)}", style="dim")
 
@@ -105,14 +140,12 @@ def _table(rows: tuple[Row, ...]) -> Table:
 
 
 def _remarks(title: str, remarks: tuple[Remark, ...]) -> Iterator[RenderableType]:
-    said = [
-        one_line(
-            f"{', '.join(each.names)}{f' and {each.more} more' * bool(each.more)}: {each.text}"
-        )
-        for each in remarks
-    ]
-    if said:
+    if said := [one_line(f"{_names(each)}: {each.text}") for each in remarks]:
         yield from _headed(title, "\n".join(said))
+
+
+def _names(item: Remark | Why) -> str:
+    return ", ".join(item.names) + f" and {item.more} more" * bool(item.more)
 
 
 def _headed(title: str, body: str) -> Iterator[RenderableType]:

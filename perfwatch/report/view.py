@@ -4,6 +4,7 @@ Every choice about what a report shows is made here, so templates only lay it ou
 """
 
 from dataclasses import dataclass
+from itertools import islice
 
 from perfwatch.model.result import (
     SIDES,
@@ -16,11 +17,13 @@ from perfwatch.model.result import (
     Verdict,
 )
 from perfwatch.report import wording
-from perfwatch.report.advice import advice, worst_regression
+from perfwatch.report.advice import advice, how_to_accept, worst_regression
 from perfwatch.report.doubts import notices_of
+from perfwatch.report.growth import growths
 from perfwatch.report.headline import first_line_remarks, headline, is_complete
-from perfwatch.report.retest import retest_command
+from perfwatch.report.retest import explain_command, retest_command
 from perfwatch.report.sketch import sketch
+from perfwatch.report.why import Why, inquiries, whys
 from perfwatch.report.wording import case_title
 from perfwatch.units import format_amount, format_threshold, plural
 
@@ -28,6 +31,7 @@ FIRST_ROWS = 10
 MAX_PICTURES = 10
 # For each benchmark and side.
 MAX_FAILURES = 3
+_MOST_GROWTHS = 2
 _QUIET = (Verdict.UNCHANGED, Verdict.NEW)
 # Their notes say why there is no comparison, so they are not folded away.
 _OWED_A_REASON = (Verdict.FAILED, Verdict.FLAKY, Verdict.REMOVED)
@@ -94,6 +98,11 @@ class View:
     advice: tuple[str, ...]
     retest: str | None
     methods: tuple[Remark, ...]
+    growths: tuple[Remark, ...]
+    whys: tuple[Why, ...]
+    # The command that looks for causes, and the sentence on how to accept the change.
+    explain: str | None
+    accept: str | None
     # What a shortened report lacks.
     left_out: str = ""
 
@@ -168,7 +177,16 @@ def build_view(result: Result) -> View:
         advice=tuple(advice(result, loud)),
         retest=retest_command(result),
         methods=_remarks([(case_title(case), wording.describe_runs(case)) for _, case in entries]),
+        growths=_growths(result),
+        whys=whys(inquiries(result), result.source_pages),
+        explain=explain_command(result),
+        accept=how_to_accept(result),
     )
+
+
+def _growths(result: Result) -> tuple[Remark, ...]:
+    found = (each for benchmark in result.benchmarks for each in growths(benchmark))
+    return tuple(Remark((name,), text) for name, text in islice(found, _MOST_GROWTHS))
 
 
 def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, float]:

@@ -16,6 +16,7 @@ _MODES = {
     "taking-turns": "with the two servers answering in turns",
     "unpaired": "measured apart",
 }
+_WORSE_BY_UNIT = {"s": "slower", "B": "larger"}
 _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
 
 
@@ -53,6 +54,11 @@ def describe_estimate(change: Change | None, unit: str) -> str:
     if change is None or change.estimate is None:
         return ""
     return _shift(change.estimate, change, unit)
+
+
+def describe_loss(change: Change | None, case: CaseResult) -> str:
+    word = _WORSE_BY_UNIT.get(case.unit, "worse") if case.better == "lower" else "worse"
+    return f"{describe_estimate(change, case.unit).lstrip('+-')} {word}".lstrip()
 
 
 def describe_interval(change: Change | None, unit: str) -> str:

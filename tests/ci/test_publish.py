@@ -185,3 +185,12 @@ def test_a_refused_issue_is_an_error_that_callers_can_catch(forge):
     forge.faults.append(Fault("POST", 410, message="Issues are disabled"))
     with pytest.raises(PerfwatchError, match="Issues are disabled"):
         GitHub(f"{forge.url}/api/v3", REPOSITORY, TOKEN).keep_issue("night", "Title", "Body")
+
+
+def test_the_comment_links_the_guilty_lines_and_the_job_marks_them(publish, forge):
+    own = {"source_pages": "https://elsewhere.invalid/", "accept_label": "theirs"}
+    outcome = publish(result(explained(), **own))
+    assert f"/blob/{MERGE}/src/a.py?plain=1#L40-L44)" in forge.body
+    assert "elsewhere" not in forge.body
+    assert "add the label `perfwatch:accept`" in forge.body
+    assert "::error title=perfwatch,file=src/a.py,line=40,endLine=44::parse got" in outcome.stdout

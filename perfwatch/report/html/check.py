@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from perfwatch.model.result import CaseResult, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.report.html.figure import Figure
+from perfwatch.report.html.flame import flame_boxes
 from perfwatch.report.html.intervals import MOST_SHOWN, Interval, draw_intervals, interval_of
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.runs import draw_runs
 from perfwatch.report.view import build_view
+from perfwatch.report.why import inquiries
 from perfwatch.report.wording import case_title
 
 MOST_CASES_DRAWN = 500
+_MOST_FLAMES = 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ def render_check(result: Result) -> str:
         cards=cards,
         links=links,
         omissions=omissions,
+        flames=[
+            (each.title, boxes)
+            for each in inquiries(result)[:_MOST_FLAMES]
+            if (boxes := flame_boxes(each.explanation.stacks))
+        ],
     )
 
 

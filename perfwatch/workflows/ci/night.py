@@ -46,7 +46,8 @@ def nightly_job(
     try:
         project = open_project(".", options)
         place = replace(place, token=forge.git_token(origin_url(project.repository)))
-        return run_nightly(project, place, bisect=bisect, progress=progress)
+        night = run_nightly(project, place, bisect=bisect, progress=progress)
+        return night.model_copy(update={"source_pages": forge.job.source_pages})
     except (PerfwatchError, OSError) as error:
         return failed_night(error, options, forge.job)
 

@@ -12,7 +12,7 @@ from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE
 from perfwatch.forges import workflow_commands
 from perfwatch.forges.http import ForgeError
-from perfwatch.forges.job import Forge
+from perfwatch.forges.job import Event, Forge
 from perfwatch.forges.sticky import MAX_BODY_BYTES, Age, keep_comment
 from perfwatch.model.caveat import CaveatKind
 from perfwatch.model.result import Result
@@ -77,7 +77,15 @@ def _distrusted(result: Result, forge: Forge) -> Result:
     return result.model_copy(update={"accepted": None, "reproduce": reproduce, "notices": notices})
 
 
-def apply_label(result: Result, forge: Forge, label: str) -> Result:
+def in_job(result: Result, forge: Forge, label: str) -> Result:
+    """With what only the CI job knows, whatever a result file says: web pages, and labels."""
+    job = forge.job
+    can_label = job.event is Event.PULL_REQUEST or job.foreign_results
+    own = {"source_pages": job.source_pages, "accept_label": label if can_label else None}
+    return _apply_label(result.model_copy(update=own), forge, label)
+
+
+def _apply_label(result: Result, forge: Forge, label: str) -> Result:
     if not result.offending or result.accepted or not label:
         return result
     try:
@@ -95,7 +103,7 @@ def publish(result: Result, forge: Forge, comment: str) -> str:
     workflow_commands.add_summary(
         render_within(result, workflow_commands.MAX_SUMMARY_BYTES, verbose=True)
     )
-    workflow_commands.send_commands(annotations(result))
+    workflow_commands.send_commands(annotations(result, on_lines=not forge.job.foreign_results))
     if comment == "never":
         return "No comment was asked for."
     try:

@@ -123,7 +123,7 @@
     for (const element of document.querySelectorAll("[data-name]")) {
       element.hidden = !matches(element.dataset.name);
     }
-    const { rows } = document.querySelector("tbody");
+    const { rows } = document.querySelector("tr[data-name]").parentElement;
     const shown = [...rows].filter((row) => !row.hidden).length;
     document.getElementById("matches").value = `${shown} of ${rows.length}`;
     if (overview) draw(overview);

@@ -1,0 +1,191 @@
+"""The lines that cause a regression and the functions that gained time, arranged for reading."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from textwrap import dedent
+from urllib.parse import quote
+
+from perfwatch.model.explanation import Cause, Explanation, Hotspot, Outcome
+from perfwatch.model.nightly import NightResult
+from perfwatch.model.result import BenchmarkResult, Result
+from perfwatch.report import wording
+from perfwatch.units import format_amount, plural
+
+_MOST_CAUSES, _MOST_DIFFS, _MOST_HOTSPOTS, _MOST_NAMES, _MOST_NOTES = 10, 3, 3, 3, 5
+_MOST_LINES, _LONGEST_LINE = 12, 160
+_WITHOUT_CAUSES = {
+    Outcome.SPREAD: "The {loss} is spread over the change: no few lines cause most of it.",
+    Outcome.OUT_OF_TIME: "The time ran out before the lines that cause the {loss} were found.",
+}
+_NOT_FOUND = "The lines that cause the {loss} were not found."
+
+
+@dataclass(frozen=True)
+class Place:
+    """`text` is like `src/a.py:40-44`. `url` needs no escaping."""
+
+    text: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    place: Place
+    diff: str
+
+
+@dataclass(frozen=True)
+class Gain:
+    function: str
+    place: Place | None
+    baseline: str
+    candidate: str
+
+
+@dataclass(frozen=True)
+class Why:
+    """For the cases that have the same causes. The first of them was measured and profiled."""
+
+    names: tuple[str, ...]
+    # How many further names were left out.
+    more: int
+    # It holds no text of the user's.
+    sentence: str
+    excerpts: tuple[Excerpt, ...]
+    gains: tuple[Gain, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """All that is known of why one case regressed."""
+
+    explanation: Explanation
+    title: str
+    # Such as `12.0% slower` and `slowdown`.
+    worse: str
+    loss: str
+    size: float
+    causes: tuple[Cause, ...]
+    hotspots: tuple[Hotspot, ...]
+    # Whose lines they are, if that is a commit. `is_blamed` if a bisection chose it.
+    commit: str | None
+    is_blamed: bool = False
+
+
+def inquiries(result: Result) -> list[Inquiry]:
+    """Those that found causes first, and among them the worst."""
+    commit = None if result.candidate.dirty else result.candidate.commit
+    found = [each for benchmark in result.benchmarks for each in inquiries_of(benchmark, commit)]
+    bisections = result.bisections if isinstance(result, NightResult) else ()
+    found += [
+        replace(each, is_blamed=True)
+        for bisection in bisections
+        for blame in bisection.blames
+        if blame.explained
+        for each in inquiries_of(blame.explained, blame.commit)
+    ]
+    return sorted(found, key=lambda each: (not each.causes, -each.size))
+
+
+def inquiries_of(benchmark: BenchmarkResult, commit: str | None) -> Iterator[Inquiry]:
+    cases = {(case.name, case.metric): case for case in benchmark.cases}
+    explanations = {
+        (each.case, each.metric): Explanation(case=each.case, outcome=Outcome.FOUND)
+        for each in benchmark.causes
+    } | {(each.case, each.metric): each for each in benchmark.explanations}
+    for key, each in explanations.items():
+        case = cases.get(key)
+        is_time = case is None or case.unit == "s"
+        yield Inquiry(
+            each,
+            title=wording.case_title(case) if case else each.case,
+            worse=wording.describe_loss(case.change, case) if case else "worse",
+            loss="slowdown" if is_time else "regression",
+            size=wording.size_of(case and case.change),
+            causes=tuple(one for one in benchmark.causes if (one.case, one.metric) == key),
+            hotspots=tuple(one for one in benchmark.hotspots if is_time and one.case == each.case),
+            commit=commit,
+        )
+
+
+def whys(found: Sequence[Inquiry], source_pages: str | None = None) -> tuple[Why, ...]:
+    groups: dict[object, list[Inquiry]] = {}
+    for each in found:
+        lines = frozenset((cause.path, cause.start, cause.end) for cause in each.causes)
+        key = lines or (each.explanation.outcome, each.loss, each.hotspots)
+        groups.setdefault((each.commit, key), []).append(each)
+    return tuple(_why(group, source_pages) for group in groups.values())
+
+
+def describe_causes(inquiry: Inquiry) -> str:
+    causes, loss = inquiry.causes, inquiry.loss
+    of = f" of commit {inquiry.commit[:10]}" if inquiry.is_blamed and inquiry.commit else ""
+    if not causes:
+        return _WITHOUT_CAUSES.get(inquiry.explanation.outcome, _NOT_FOUND).format(loss=loss)
+    what = "this change" if len(causes) == 1 else f"these {len(causes):,} changes"
+    recovered = min(cause.recovered for cause in causes)
+    share = "all" if recovered >= 0.995 else f"{max(recovered, 0):.0%}"
+    if all(cause.proven for cause in causes):
+        return f"Undoing {what}{of} takes away {share} of the {loss}."
+    return f"Undoing {what}{of} seems to take away {share} of the {loss}, but that is not proven."
+
+
+def _why(group: list[Inquiry], source_pages: str | None) -> Why:
+    first = group[0]
+    names = [*(each.title for each in group), *(n for e in group for n in e.explanation.also)]
+    names = list(dict.fromkeys(names))
+    notes = list(dict.fromkeys(note for each in group for note in each.explanation.notes))
+    if unlisted := len(first.causes[_MOST_CAUSES:]):
+        notes.insert(0, f"The result file has {plural(unlisted, 'more change')}.")
+
+    def place(path: str, start: int | None, end: int | None) -> Place:
+        lines = [str(each) for each in dict.fromkeys((start, end)) if each]
+        text = ":".join(filter(None, (path, "-".join(lines))))
+        return Place(text, _url(source_pages, first.commit, path, lines))
+
+    return Why(
+        names=tuple(names[:_MOST_NAMES]),
+        more=len(names[_MOST_NAMES:]),
+        sentence=describe_causes(first),
+        excerpts=tuple(
+            Excerpt(place(each.path, each.start, each.end), _short(each.diff) * (at < _MOST_DIFFS))
+            for at, each in enumerate(first.causes[:_MOST_CAUSES])
+        ),
+        gains=tuple(
+            Gain(
+                each.function,
+                place(each.path, each.line, None) if each.path else None,
+                format_amount(each.baseline, "s"),
+                format_amount(each.candidate, "s"),
+            )
+            for each in first.hotspots[:_MOST_HOTSPOTS]
+        ),
+        notes=tuple(notes[:_MOST_NOTES]),
+    )
+
+
+def _url(pages: str | None, commit: str | None, path: str, lines: list[str]) -> str | None:
+    """A result file can hold anything, so each part must keep the link inside the repository."""
+    start = f"{pages}{commit}"
+    if not re.fullmatch(r"https?://[\w.:~/-]+/[0-9a-f]{40,64}", start) or ".." in path.split("/"):
+        return None
+    # Without `plain`, a file such as a README is shown rendered, and has no lines.
+    anchor = f"?plain=1#L{'-L'.join(lines)}" if lines else ""
+    return f"{start}/{quote(path, errors='replace')}{anchor}"
+
+
+def _short(diff: str) -> str:
+    """Its first lines, without the indentation that they share. Removed ones give way first."""
+    lines = [line.removesuffix("\r") for line in diff.removesuffix("\n").split("\n")]
+    order = sorted(range(len(lines)), key=lambda at: not lines[at].startswith("+"))
+    kept = [lines[at] for at in sorted(order[:_MOST_LINES])]
+    bodies = dedent("\n".join(line[1:].expandtabs(4) for line in kept)).split("\n")
+    shown = [
+        f"{line[:1]} {body[:_LONGEST_LINE]}{'…' * (len(body) > _LONGEST_LINE)}".rstrip()
+        for line, body in zip(kept, bodies, strict=True)
+    ]
+    if more := len(lines) - len(kept):
+        shown.append(f"  … and {plural(more, 'more line')}")
+    return "\n".join(shown)
