@@ -8,8 +8,9 @@ from perfwatch.errors import PerfwatchError
 from perfwatch.forges.github import GitHub
 from perfwatch.forges.http import PATIENCE_S
 from perfwatch.forges.sticky import marker
+from tests.support.explained import explained
 from tests.support.forge import REPOSITORY, TOKEN, Fault
-from tests.support.forge_results import FAILING, PASSING, benchmark, result
+from tests.support.forge_results import FAILING, MERGE, PASSING, benchmark, result
 
 
 def test_the_comment_is_made_once_and_then_updated_in_two_requests(publish, forge):
