@@ -103,7 +103,7 @@ def inquiries_of(benchmark: BenchmarkResult, commit: str | None) -> Iterator[Inq
             title=wording.case_title(case) if case else each.case,
             worse=wording.describe_loss(case.change, case) if case else "worse",
             loss="slowdown" if is_time else "regression",
-            size=wording.size_of(case and case.change),
+            size=wording.size_of(case.change if case else None),
             causes=tuple(one for one in benchmark.causes if (one.case, one.metric) == key),
             hotspots=tuple(one for one in benchmark.hotspots if is_time and one.case == each.case),
             commit=commit,

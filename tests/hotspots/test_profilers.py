@@ -165,10 +165,14 @@ def test_a_profiler_that_fails_is_a_note(profile, command, note):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "entry", [{"command": "true", "profile": "sleep 900 # {output}"}, {"python": "b.py"}]
+    ("entry", "name"),
+    [
+        ({"command": "true", "profile": "sleep 900 # {output}"}, "s"),
+        ({"python": "b.py"}, "s/time_it"),
+    ],
 )
-def test_one_that_hangs_is_stopped_at_the_limit(profile, entry):
-    found = profile(entry, {"b.py": "import time\ntime.sleep(900)"}, "s/time_it", seconds=1)
+def test_one_that_hangs_is_stopped_at_the_limit(profile, entry, name):
+    found = profile(entry, {"b.py": "import time\ntime.sleep(900)"}, name, seconds=1)
     assert "time ran out" in found.notes[0]
 
 

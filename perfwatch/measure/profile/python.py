@@ -106,7 +106,7 @@ def _recorded(log: Path) -> Samples:
 def _timed_part(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
     """What the worker called, or nothing if it was not timing."""
     workers = [at for at, frame in enumerate(stack) if (frame.path or "").startswith(_WORKER)]
-    calls = f" {' '.join(stack[at].function for at in workers)} "
+    calls = f" {' '.join(_bare(stack[at]) for at in workers)} "
     if not any(each in calls for each in _TIMED):
         return ()
     return _without_importlib(stack[workers[-1] + 1 :]) or _OUTSIDE
@@ -120,4 +120,9 @@ def _without_importlib(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
 
 def _is_main_thread(stack: tuple[Frame, ...]) -> bool:
     """Idle threads would outweigh the work. That of a busy one shows as a wait for it."""
-    return not stack or stack[0].function != "_bootstrap"
+    return not stack or _bare(stack[0]) != "_bootstrap"
+
+
+def _bare(frame: Frame) -> str:
+    """From Python 3.11 on, py-spy puts the class before a method's name."""
+    return frame.function.rpartition(".")[2]
