@@ -1,11 +1,13 @@
 """YAML read without its guesses: every scalar stays the text that was typed.
 
 So `no`, `1e3` and `010` reach a command unchanged, and the schema alone decides what is a number.
+Only a request's `json` has numbers, `true`, `false` and `null`, spelled as JSON spells them.
 """
 
+import json
 import re
 import unicodedata
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import yaml
 
@@ -17,8 +19,9 @@ MAX_DEPTH = 20
 # YAML and the shell take these for letters. They come with text copied from a web page.
 _FALSE_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
 _COMMENT = re.compile(r"(^|[ \t])#.*")
+_JSON_VALUE = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 
-Tree: TypeAlias = "str | list[Tree] | dict[str, Tree] | None"
+Tree: TypeAlias = "str | float | list[Tree] | dict[str, Tree] | None"
 KeyPath: TypeAlias = tuple[str | int, ...]
 
 
@@ -78,6 +81,8 @@ class Document:
             return [self._convert(item, (*path, index)) for index, item in enumerate(node.value)]
         if "\0" in node.value:
             raise self.error(path, "holds a NUL character. Remove it.")
+        if _is_in_json(path) and _is_json_value(node):
+            return cast(Tree, json.loads(node.value))
         return None if node.value == "" and node.tag.endswith(":null") else str(node.value)
 
     def _mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, Tree]:
@@ -99,3 +104,13 @@ class Document:
                     raise self.error(here, "only mappings can be merged.")
                 merged = parent | merged
         return merged | own
+
+
+def _is_in_json(path: KeyPath) -> bool:
+    keys = [key for key in path if isinstance(key, str) and key != "<<"]
+    return keys[2:4] == ["requests", "json"]
+
+
+def _is_json_value(node: yaml.Node) -> bool:
+    is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
+    return is_unquoted and bool(_JSON_VALUE.fullmatch(node.value))

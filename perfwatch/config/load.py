@@ -9,7 +9,8 @@ from pydantic_core import ErrorDetails
 
 from perfwatch.config.command import misspelt, placeholders
 from perfwatch.config.document import Document, KeyPath
-from perfwatch.config.schema import BUILT_IN_PLACEHOLDERS, Benchmark, Config
+from perfwatch.config.requests import Request
+from perfwatch.config.schema import ADDRESS_PLACEHOLDERS, BUILT_IN_PLACEHOLDERS, Benchmark, Config
 from perfwatch.errors import ConfigError
 from perfwatch.files import MEGABYTE, read_text
 
@@ -84,11 +85,11 @@ def _explain(problem: ErrorDetails) -> str:
 
 def _key_hint(path: KeyPath) -> str:
     key = str(path[-1]).lower()
-    top, inner = (
+    top, inner, request = (
         [field.alias or name for name, field in section.model_fields.items()]
-        for section in (Config, Benchmark)
+        for section in (Config, Benchmark, Request)
     )
-    here, other = (top, inner) if len(path) == 1 else (inner, top)
+    here, other = {1: (top, inner), 3: (inner, top)}.get(len(path), (request, inner))
     if key in other and key not in here:
         return f"It belongs {'in a benchmark' if other is inner else 'at the top level'}."
     close = difflib.get_close_matches(key, here, n=1)
@@ -109,14 +110,34 @@ def _check_across_keys(config: Config, document: Document) -> None:
                 (*path, "threshold"), f"{misfit}. Use a percentage or a matching unit."
             )
         known = BUILT_IN_PLACEHOLDERS.union(benchmark.params)
+        if benchmark.serve:
+            known |= ADDRESS_PLACEHOLDERS
+            _check_spelling(benchmark.serve, known, (*path, "serve"), document)
         _check_spelling(benchmark.command, known, (*path, "command"), document)
         _check_spelling(benchmark.profile, {*known, "case"}, (*path, "profile"), document)
         _check_spelling(tuple(benchmark.env.values()), known, (*path, "env"), document)
+        if benchmark.serve:
+            _check_addresses(benchmark, shared, path, document)
         for unused in benchmark.params.keys() - benchmark.placeholders - shared:
             raise document.error(
                 (*path, "params", unused),
                 f"{{{unused}}} is in neither the command nor env, so every case would be the "
                 "same. Add it there, or check its spelling.",
+            )
+
+
+def _check_addresses(
+    benchmark: Benchmark, shared: set[str], path: KeyPath, document: Document
+) -> None:
+    """With a fixed address, both sides would talk to one server."""
+    in_env = shared | placeholders(" ".join(benchmark.env.values()))
+    for key, command in (("serve", benchmark.serve), ("command", benchmark.command)):
+        text = command if isinstance(command, str) else " ".join(command)
+        if command and not ADDRESS_PLACEHOLDERS & (placeholders(text) | in_env):
+            raise document.error(
+                (*path, key),
+                "each side's server has a port of its own, so this needs {port} or {url}. "
+                'Add it here, or in `env`, such as PORT: "{port}".',
             )
 
 

@@ -11,31 +11,37 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     model_validator,
 )
 
 from perfwatch.config.command import placeholders
+from perfwatch.config.requests import Request, Requests, UrlPath
+from perfwatch.config.section import Section
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.model.formats import FORMATS
-from perfwatch.model.metric import INSTRUCTIONS, MEMORY, METRICS, TIME, Kind, Metric
+from perfwatch.model.metric import CPU, INSTRUCTIONS, MEMORY, METRICS, TAIL, TIME, Kind, Metric
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
 from perfwatch.units import base_unit, parse_duration
 
 MAX_CASES = 10_000
 # What `metrics` may hold for each kind of benchmark.
-_METRICS_BY_KIND = {"timed": (TIME, MEMORY, INSTRUCTIONS)}
+_METRICS_BY_KIND = {
+    "timed": (TIME, MEMORY, INSTRUCTIONS),
+    "service": (TIME, TAIL, CPU, MEMORY),
+    "load": (TIME, CPU, MEMORY),
+}
 _KIND_NAMES = {
     "timed": "a command without `format`",
     "number": "`format: number`",
     "harness": "a harness's `format`",
     "python": "`python`",
     "pytest": "`pytest`",
+    "service": "`requests`",
+    "load": "a command beside `serve`",
 }
 _KINDS_BY_KEY = {
     "params": ("timed", "number", "harness"),
@@ -50,6 +56,9 @@ _KINDS_BY_KEY = {
     "deterministic": ("timed", "number"),
 }
 BUILT_IN_PLACEHOLDERS = frozenset({"root", "seed", "seeds", "output"})
+ADDRESS_PLACEHOLDERS = frozenset({"port", "url"})
+# A load generator that takes equally long however slow the server is.
+_RUNS_FOR_A_TIME = re.compile(r"\bwrk2?\s|--duration|--run-time")
 
 
 def _command(setting: object) -> str | tuple[str, ...]:
@@ -59,6 +68,10 @@ def _command(setting: object) -> str | tuple[str, ...]:
     if words and all(isinstance(word, str) for word in words):
         return words
     raise ValueError("must be a command line or a list of arguments. Quote values with braces")
+
+
+def _text(command: str | tuple[str, ...]) -> str:
+    return command if isinstance(command, str) else " ".join(command)
 
 
 def _inside_tree(path: str) -> str:
@@ -156,18 +169,6 @@ TreePath = Annotated[str, AfterValidator(_inside_tree)]
 FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_blanks(cls, content: object) -> object:
-        for key, value in content.items() if isinstance(content, dict) else ():
-            if value is None:
-                raise ValueError(f"{key} has no value. Give it one, or check the indentation")
-        return content
-
-
 class Benchmark(Section):
     command: Command = ()
     python: TreePath | None = None
@@ -176,8 +177,11 @@ class Benchmark(Section):
     google_benchmark: Annotated[str, AfterValidator(_program)] | None = Field(
         default=None, alias="google-benchmark"
     )
+    serve: Command = ()
+    ready: UrlPath | None = None
+    requests: Requests = ()
     interpreter: str = Field(default="python3", min_length=1)
-    params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
+    params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = Field(default={})
     metrics: Annotated[OneOrMore[str], Field(min_length=1)] = ("time",)
     mode: Literal["auto", "shared-core", "alternate"] = "auto"
     format: Annotated[str, AfterValidator(_format)] | None = None
@@ -193,7 +197,7 @@ class Benchmark(Section):
     threshold: ThresholdSetting | None = None
     floor: Floor | None = None
     timeout: Duration | None = None
-    env: Environment = {}
+    env: Environment = Field(default={})
     allow: OneOrMore[Annotated[str, Field(min_length=1)]] = ()
     profile: Command = ()
 
@@ -207,6 +211,11 @@ class Benchmark(Section):
         return self.finds_its_jobs or self.is_harness
 
     @property
+    def names_metrics(self) -> bool:
+        """`measured` holds all its metrics."""
+        return bool(self.serve) or not self.is_suite
+
+    @property
     def finds_its_jobs(self) -> bool:
         """It has no command: perfwatch lists its benchmarks and runs each by itself."""
         return not self.command
@@ -218,10 +227,10 @@ class Benchmark(Section):
             # A name without a slash would be looked for on PATH.
             start = "" if self.google_benchmark.startswith("{root}") else "./"
             return (start + self.google_benchmark,)
-        return self.command or ("go" if self.go else self.interpreter,)
+        return self.serve or self.command or ("go" if self.go else self.interpreter,)
 
     def misfit(self, threshold: Thresholds) -> str | None:
-        return None if self.is_suite else threshold.misfit(each.key for each in self.measured)
+        return threshold.misfit(each.key for each in self.measured) if self.names_metrics else None
 
     @property
     def measured(self) -> tuple[Metric, ...]:
@@ -236,28 +245,61 @@ class Benchmark(Section):
 
     @property
     def case_count(self) -> int:
-        return math.prod(map(len, self.params.values())) * len(self.measured)
+        jobs = len(self.requests) or math.prod(map(len, self.params.values()))
+        return jobs * len(self.measured)
 
     @property
     def placeholders(self) -> set[str]:
-        words = [self.command] if isinstance(self.command, str) else self.command
-        return placeholders(" ".join([*words, *self.env.values()]))
+        return placeholders(" ".join([_text(self.command), *self.env.values()]))
+
+    def named_requests(self, name: str) -> dict[str, Request]:
+        """By the names of their cases, given the benchmark's."""
+        return {f"{name}/{request.label}": request for request in self.requests}
 
     def combinations(self) -> Iterator[dict[str, str]]:
         for values in itertools.product(*self.params.values()):
             yield dict(zip(self.params, values, strict=True))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_a_services_metrics(cls, content: object) -> object:
+        if isinstance(content, dict) and "serve" in content and "format" not in content:
+            return {"metrics": (TIME.name, CPU.name), **content}
+        return content
+
+    @model_validator(mode="after")
+    def _refuse_half_a_service(self) -> Self:
+        given = self.model_fields_set
+        if not self.serve:
+            for key in sorted(given & {"ready", "requests"}):
+                raise ValueError(f"{key} needs `serve`, the command that starts the server")
+            return self
+        if bool(self.requests) == bool(self.command):
+            raise ValueError("serve needs either `requests` or a load generator as `command`")
+        for key in sorted(given & {"params", "mode", "deterministic"}):
+            raise ValueError(f"{key} cannot be used beside `serve`. Remove it")
+        if self.is_harness:
+            raise ValueError("beside `serve`, the only format is number")
+        if not self.format and _RUNS_FOR_A_TIME.search(_text(self.command)):
+            raise ValueError(
+                "the command runs for a fixed time, so a slower server would pass. Have it print "
+                "a latency or a rate, and add `format: number`"
+            )
+        return self
+
     @model_validator(mode="after")
     def _refuse_keys_of_another_kind(self) -> Self:
         sources = (self.command, self.python, self.pytest, self.go, self.google_benchmark)
-        if sum(map(bool, sources)) != 1:
+        if sum(map(bool, (*sources, self.requests))) != 1:
             raise ValueError(
-                "needs either `command` or `python`, or else `pytest`, `go` or "
+                "needs either `command` or `python`, or else `pytest`, `serve`, `go` or "
                 "`google-benchmark`. Give one of them"
             )
         kind = "harness" if self.is_harness else self.format or "timed"
         if not self.command:
             kind = "python" if self.python else "pytest" if self.pytest else "compiled"
+        if self.serve and kind != "number":
+            kind = "service" if self.requests else "load"
         for key in sorted(self.model_fields_set & _KINDS_BY_KEY.keys()):
             if kind not in _KINDS_BY_KEY[key]:
                 fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])
@@ -309,7 +351,7 @@ class Config(Section):
     fail_on: Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)] = ("regressed",)
     build: Command | None = None
     build_timeout: Duration = 3600.0
-    env: Environment = {}
+    env: Environment = Field(default={})
     from_candidate: OneOrMore[TreePath] = ()
     align: bool = False
     select: Literal["all", "changed"] = "all"
@@ -323,7 +365,7 @@ class Config(Section):
 
     def misfit(self, threshold: Thresholds) -> str | None:
         """Why a threshold for all benchmarks would have no effect."""
-        if any(benchmark.is_suite for benchmark in self.benchmarks.values()):
+        if not all(benchmark.names_metrics for benchmark in self.benchmarks.values()):
             return None
         metrics = (metric for each in self.benchmarks.values() for metric in each.measured)
         return threshold.misfit(metric.key for metric in metrics)

@@ -41,6 +41,8 @@ class Plan:
     # Only a check may clear cases without timing them.
     select: Select = "all"
     floor_s: float = 0
+    # The jobs of the requests that the baseline's config lacks, and so its server may too.
+    added: frozenset[str] = frozenset()
 
     @property
     def selection(self) -> Selection:

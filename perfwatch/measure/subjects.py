@@ -40,6 +40,10 @@ def open_subjects(
 
 
 def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
+    if plan.benchmark.serve:
+        from perfwatch.measure.sources.service.source import service_source
+
+        return service_source(plan, runner)
     if plan.benchmark.python:
         from perfwatch.measure.sources.functions.source import FunctionSource
 

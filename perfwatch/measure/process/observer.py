@@ -85,14 +85,14 @@ class Observer:
 
     def sample(self, elapsed_s: float) -> None:
         pid = self._timed_process()
-        threads = _threads_under(pid) if pid else {}
+        threads = threads_under(pid) if pid else {}
         self._timeline.add(threads)
         self._watched_s += elapsed_s * bool(threads)
         if pid not in threads or threads[pid].state not in (b"S", b"D"):
             return
         idle = not any(thread.runnable for thread in threads.values())
         # Work may have passed from a thread not yet read to one already read.
-        if idle and _threads_under(pid) != threads:
+        if idle and threads_under(pid) != threads:
             return
         self._asleep_s += elapsed_s
         self._idle_s += elapsed_s * idle
@@ -134,31 +134,31 @@ def observe_until(
         set_turn(0, 0)
 
 
-def _threads_under(pid: int) -> Threads:
+def threads_under(pid: int) -> Threads:
     threads, processes = {}, [pid]
     for process in processes:
-        for tid in _listed(f"/proc/{process}/task"):
+        for tid in listed(f"/proc/{process}/task"):
             # Any thread may end while it is being read.
             with suppress(OSError, ValueError, IndexError):
                 folder = f"/proc/{process}/task/{tid}"
-                status = _read(f"{folder}/status")
+                status = read_proc(f"{folder}/status")
                 threads[int(tid)] = Thread(
                     status.partition(b"\nState:\t")[2][:1],
                     int(status.partition(b"\nvoluntary_ctxt_switches:")[2].split()[0]),
-                    *(int(ns) / 1e9 for ns in _read(f"{folder}/schedstat").split()[:2]),
+                    *(int(ns) / 1e9 for ns in read_proc(f"{folder}/schedstat").split()[:2]),
                 )
-                processes += map(int, _read(f"{folder}/children").split())
+                processes += map(int, read_proc(f"{folder}/children").split())
     return threads
 
 
-def _listed(folder: str) -> list[str]:
+def listed(folder: str) -> list[str]:
     try:
         return os.listdir(folder)
     except OSError:
         return []
 
 
-def _read(path: str) -> bytes:
+def read_proc(path: str) -> bytes:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         return os.read(descriptor, 16384)

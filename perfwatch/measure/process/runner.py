@@ -97,6 +97,7 @@ class Runner:
     def __init__(self, sites: Mapping[SideName, Site], folder: Path) -> None:
         self.sites, self._folder = sites, folder
         self._lanes: list[Lane] = []
+        self._server_lanes: list[Lane] = []
         self.core_count, self.cores = core_count(), separate_cores()
         self._pool = ThreadPoolExecutor(self.core_count)
         self.most_at_once = min(len(self.cores), self.core_count, _MOST_PAIRS_AT_ONCE)
@@ -109,8 +110,15 @@ class Runner:
         # Twice, since work that is under way may start one more launcher.
         for wait in (False, True):
             self._pool.shutdown(wait=wait, cancel_futures=True)
-            for lane in self._lanes:
+            for lane in (*self._lanes, *self._server_lanes):
                 lane.close()
+
+    @property
+    def server_lane(self) -> Lane:
+        """A lane apart, so that a server's logs and TMPDIR outlast the runs that call it."""
+        if not self._server_lanes:
+            self._server_lanes.append(Lane(self.sites, self._folder / "serv", 0))
+        return self._server_lanes[0]
 
     def on_all_cores(
         self, work: Callable[[Lane, Item], Outcome], items: Iterable[Item], at_most: int = 0

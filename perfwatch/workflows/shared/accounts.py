@@ -8,7 +8,7 @@ from perfwatch.config.schema import Benchmark
 from perfwatch.measure.plan import job_name
 from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.model.metric import TIME, Metric
+from perfwatch.model.metric import MEMORY, TIME, Metric
 from perfwatch.model.result import (
     BenchmarkResult,
     CaseResult,
@@ -95,14 +95,26 @@ def unmatched_patterns(result: Result, only: Sequence[str]) -> Iterator[Caveat]:
 def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseResult]:
     """A suite's cases are not known from the config, so it counts as one for each of its jobs."""
     lost = set[str]()
-    if new and not (old.is_suite or new.is_suite):
+    if new and old.names_metrics and new.names_metrics:
         lost = {each.name for each in old.measured} - {each.name for each in new.measured}
+    for metric in old.measured:
+        for job, is_kept in _jobs(name, old, new, metric):
+            if metric.name in lost or not is_kept:
+                yield _removed(job, metric)
+
+
+def _jobs(
+    name: str, old: Benchmark, new: Benchmark | None, metric: Metric
+) -> Iterator[tuple[str, bool]]:
+    """The baseline's jobs that have the metric, and whether the candidate has each."""
+    if old.requests and metric != MEMORY:
+        kept = new.named_requests(name) if new else {}
+        yield from ((job, job in kept) for job in old.named_requests(name))
+        return
     for params in old.combinations():
         # A case lives on if the candidate only adds a parameter to it.
-        kept = new and all(value in new.params.get(key, ()) for key, value in params.items())
-        for metric in old.measured:
-            if metric.name in lost or not kept:
-                yield _removed(job_name(name, params), metric)
+        is_kept = new and all(value in new.params.get(key, ()) for key, value in params.items())
+        yield job_name(name, params), bool(is_kept)
 
 
 def _removed(name: str, metric: Metric = TIME) -> CaseResult:

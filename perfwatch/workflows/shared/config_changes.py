@@ -137,7 +137,7 @@ def _loosened_thresholds(old: Config, new: Config, names: Sequence[str]) -> Iter
 
 def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> list[tuple[str, str]]:
     """A suite's are not known from the config, so take any that a threshold could be meant for."""
-    if not benchmark.is_suite:
+    if benchmark.names_metrics:
         return [metric.key for metric in benchmark.measured]
     given = [setting for setting in settings if setting]
     named = [pair for each in given for pair in (*each.by_metric, ("", each.general))]
@@ -152,6 +152,8 @@ def _benchmark_changes(name: str, old: Benchmark, new: Benchmark) -> Iterator[st
         set(values) <= set(new.params[key]) for key, values in old.params.items()
     ):
         edited = [key for key in edited if key != "params"]
+    if all(request in new.requests for request in old.requests):
+        edited = [key for key in edited if key != "requests"]
     if set(old.metrics) <= set(new.metrics):
         edited = [key for key in edited if key != "metrics"]
     if edited:

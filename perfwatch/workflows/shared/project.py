@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from perfwatch.checkout.repository import Repository
-from perfwatch.config.load import benchmark_names, command_config, find_config, load_config
+from perfwatch.config.load import (
+    benchmark_names,
+    command_config,
+    find_config,
+    load_config,
+    parse_config,
+)
 from perfwatch.config.schema import Config, time_or_false
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.errors import ConfigError, InputError
@@ -81,11 +87,26 @@ class Project:
         listed = self.listed_at(commit)
         if listed is None:
             return list(self.plans), []
-        plans = [replace(plan, may_be_new=plan.name not in listed) for plan in self.plans]
+        plans = [
+            replace(plan, may_be_new=plan.name not in listed, added=self._added(plan, commit))
+            for plan in self.plans
+        ]
         gone = (name for name in listed if name not in self.config.benchmarks)
         if self.shard and self.shard.index > 1:
             return plans, []
         return plans, list(filter(Selection(self.options.only, self.options.exclude).takes, gone))
+
+    def _added(self, plan: Plan, commit: str) -> frozenset[str]:
+        """The plan's requests that the commit's config is known to lack."""
+        if not (plan.benchmark.requests and self.config_path):
+            return frozenset()
+        content = self.repository.read(commit, self.config_path) or b""
+        try:
+            old = parse_config(decode(content, commit), commit).benchmarks[plan.name]
+        except (ConfigError, InputError, KeyError):
+            return frozenset()
+        names = plan.benchmark.named_requests(plan.name).keys()
+        return frozenset(names - old.named_requests(plan.name).keys())
 
     def command_line(self, *arguments: str) -> str:
         """A command that repeats this one, from the repository's root."""

@@ -1,0 +1,143 @@
+"""Sending one request to both servers in turns, so that both meet the same machine."""
+
+import math
+import os
+import random
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from perfwatch.config.requests import Request
+from perfwatch.measure.process.machine import usable_cores
+from perfwatch.measure.process.runner import Runs
+from perfwatch.measure.process.tree import Spent, spent_by, spent_since
+from perfwatch.measure.sources.service.server import Server, Servers
+from perfwatch.model.metric import CPU, TAIL, TIME
+from perfwatch.model.result import SideName
+
+
+class Stint(NamedTuple):
+    """It lasts until the slower side has spent this long answering, within these counts."""
+
+    seconds: float
+    fewest: int
+    most: int = 500
+
+
+_WARM_UP = Stint(0.025, fewest=3)
+_FOR_A_MEDIAN = Stint(0.08, fewest=8)
+_FOR_A_TAIL = Stint(0.4, fewest=60)
+_TAIL_PERCENT = 95
+_NEARLY_ALL = 0.95
+
+
+class Figures(NamedTuple):
+    by_metric: Mapping[str, float]
+    # Of the usual answer's body.
+    size: float
+
+
+class _Work:
+    """What one server does in one stint."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self.latencies: list[float] = []
+        self.sizes: list[int] = []
+        self._threads, self._cpu_before_s = spent_by(server.tree.threads()), server.tree.cpu_s()
+        self.cpu_s = 0.0
+        # The one that worked most. None if threads or children that began later did a part.
+        self.main_thread: int | None = None
+
+    def ask(self, request: Request) -> None:
+        before = spent_by(self._threads)
+        if answer := self._server.ask(request):
+            self.latencies.append(without_queueing(answer.seconds, spent_since(before).values()))
+            self.sizes.append(answer.size)
+
+    def finish(self, patience_s: float) -> None:
+        """Work that is put off until after the answer counts as CPU time of these requests."""
+        self._server.wait_until_idle(patience_s)
+        self.cpu_s = self._server.tree.cpu_s() - self._cpu_before_s
+        spent = spent_since(self._threads)
+        if sum(each.cpu_s for each in spent.values()) > _NEARLY_ALL * self.cpu_s:
+            self.main_thread = max(spent, key=spent.__getitem__, default=None)
+
+    def figures(self, other: "_Work") -> Figures:
+        by_metric = {
+            TIME.name: paired_median(self.latencies, other.latencies),
+            TAIL.name: float(np.percentile(self.latencies, _TAIL_PERCENT)),
+            CPU.name: self.cpu_s / len(self.latencies),
+        }
+        return Figures(by_metric, float(np.median(self.sizes)))
+
+
+def measure(servers: Servers, request: Request, seed: int, *, tail: bool) -> Runs:
+    """Each side's `Figures`, or its fault. If one has a fault, the other has no figures."""
+    coins = random.Random(seed)
+    warm_up = _take_turns(servers, request, _WARM_UP, coins)
+    with _on_one_core([each.main_thread for each in warm_up.values()], coins):
+        works = _take_turns(servers, request, _FOR_A_TAIL if tail else _FOR_A_MEDIAN, coins)
+    alive = [server.confirm_alive() for server in servers.values()]
+    return {
+        side: servers[side].outcome(works[side].figures(works[other]) if all(alive) else None)
+        for side, other in zip(works, reversed(works), strict=True)
+    }
+
+
+def without_queueing(wall_s: float, threads: Iterable[Spent]) -> float:
+    """A request's latency, less the time in which the thread that worked most had no core.
+
+    Other threads may have queued beside it, so their time cannot be taken off too. What it queued
+    after answering cannot be told apart, but it cannot have answered in less than its own work.
+    """
+    busiest = max(threads, default=Spent(0, 0))
+    return max(wall_s - busiest.queued_s, min(wall_s, busiest.cpu_s)) or wall_s
+
+
+def paired_median(own: Sequence[float], other: Sequence[float]) -> float:
+    """A side's median, adjusted so that the two sides' ratio is the median of the turns' ratios.
+
+    A machine's speed jumps between levels, and plain medians can fall on either side of a jump.
+    """
+    ratio = math.exp(np.median(np.log(own) - np.log(other)))
+    return math.sqrt(np.median(own) * np.median(other) * ratio)
+
+
+@contextmanager
+def _on_one_core(main_threads: Sequence[int | None], coins: random.Random) -> Iterator[None]:
+    """Cores differ in speed from moment to moment.
+
+    Only one thread a side is held, and only if it starts no others, which would inherit that.
+    So a request that works in parallel still does.
+    """
+    core, free = coins.choice(usable_cores()), {}
+    for thread in filter(None, main_threads if all(main_threads) else ()):
+        with suppress(OSError):
+            free[thread] = os.sched_getaffinity(thread)
+            os.sched_setaffinity(thread, {core})
+    yield
+    for thread, cores in free.items():
+        with suppress(OSError):
+            os.sched_setaffinity(thread, cores)
+
+
+def _take_turns(
+    servers: Servers, request: Request, stint: Stint, coins: random.Random
+) -> dict[SideName, _Work]:
+    works, started = {side: _Work(server) for side, server in servers.items()}, time.monotonic()
+    for count in range(1, stint.most + 1):
+        # A fixed order could fall into step with the scheduler's own rhythm.
+        for side in coins.sample(list(works), len(works)):
+            works[side].ask(request)
+        spent_s = max(sum(work.latencies) for work in works.values())
+        is_enough = count >= stint.fewest and spent_s >= stint.seconds
+        if is_enough or any(server.fault for server in servers.values()):
+            break
+    patience_s = time.monotonic() - started
+    for work in works.values():
+        work.finish(patience_s)
+    return works
