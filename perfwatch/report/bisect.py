@@ -10,7 +10,8 @@ from perfwatch.model.bisect import Bisection, Blame, Commit, Comparison
 from perfwatch.report import wording
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_template
-from perfwatch.report.terminal import show, show_result
+from perfwatch.report.terminal import show, show_result, why_sections
+from perfwatch.report.why import Why, inquiries_of, whys
 from perfwatch.units import plural
 
 MOST_SUSPECTS = 20
@@ -32,6 +33,7 @@ class Account:
     suspects: tuple[Commit, ...]
     more: int
     sentences: tuple[str, ...]
+    whys: tuple[Why, ...]
     comparisons: tuple[str, ...]
 
 
@@ -48,6 +50,7 @@ def account_for(blame: Blame) -> Account:
         suspects=blame.suspects[:MOST_SUSPECTS],
         more=len(blame.suspects[MOST_SUSPECTS:]),
         sentences=tuple(_sentences(blame)),
+        whys=whys(list(inquiries_of(blame.explained, blame.commit))) if blame.explained else (),
         comparisons=tuple(
             f"{each.baseline[:10]} -> {each.candidate[:10]}  {_finding(each, blame.unit)}"
             for each in blame.comparisons
@@ -83,6 +86,7 @@ def show_bisection(bisection: Bisection) -> None:
         show(
             Text(one_line(f"{account.name}: {account.headline}"), style="bold"),
             *(Text(f"  {one_line(line)}") for line in details),
+            *why_sections(account.whys),
             "",
             *(Text(f"  {one_line(line)}", style="dim") for line in account.comparisons),
             "",

@@ -1,10 +1,12 @@
 """A night's report: that of a check, then both comparisons side by side, then the blame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from rich.text import Text
 
+from perfwatch.model.bisect import Bisection
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.report.bisect import render_bisection, show_bisection
@@ -49,7 +51,7 @@ def show_night(night: NightResult, *, verbose: bool = False) -> None:
     if table.rows:
         show("", plain_table(_TITLES, table.rows), *[f"and {table.more} more"] * bool(table.more))
         show(Text(_ANCHOR, style="dim"))
-    for bisection in night.bisections:
+    for bisection in _searches(night):
         show("")
         show_bisection(bisection)
     if night.done:
@@ -57,10 +59,17 @@ def show_night(night: NightResult, *, verbose: bool = False) -> None:
 
 
 def _appendix(night: NightResult, verbose: bool = False) -> str:
-    blames = list(map(render_bisection, night.bisections))
+    blames = list(map(render_bisection, _searches(night)))
     return render_template(
         "nightly.md.j2", titles=_TITLES, table=_table(night, verbose), anchor=_ANCHOR, blames=blames
     )
+
+
+def _searches(night: NightResult) -> Iterator[Bisection]:
+    """Without the lines that they found, with which the report has begun."""
+    for each in night.bisections:
+        blames = tuple(blame.model_copy(update={"explained": None}) for blame in each.blames)
+        yield each.model_copy(update={"blames": blames})
 
 
 def _table(night: NightResult, verbose: bool) -> _Table:

@@ -249,3 +249,19 @@ def test_the_history_names_the_commit_that_a_night_blamed(repo):
     repo.run("nightly")
     (trend,) = repo.run("history").result["trends"]
     assert [step["cause"] for step in trend["change_points"]] == [guilty]
+
+
+@pytest.mark.slow
+def test_the_report_leads_with_the_guilty_lines_of_the_blamed_commit(repo, tmp_path):
+    files = {"run": "#!/bin/sh\nsize=100\necho $size", "notes": "a"}
+    night(repo, files | {"perfwatch.yml": "explain: 5m\n" + config(size="./run")})
+    guilty = repo.commit({"run": "#!/bin/sh\nsize=150\necho $size", "notes": "b"})
+    later = {"run": "#!/bin/sh\n# Lines move.\nsize=150\necho $size"}
+
+    night(repo, later, "--bisect", "--markdown", tmp_path / "night.md")
+
+    report = (tmp_path / "night.md").read_text()
+    lead = f"Undoing this change of commit {guilty[:10]} takes away all of the regression."
+    assert report.count(lead) == 1
+    assert "`run:2`\n\n```diff\n- size=100\n+ size=150\n```" in report.partition("| Benchmark")[0]
+    assert "run:2\n  - size=100" in repo.run("bisect", "HEAD~2", "HEAD").stdout

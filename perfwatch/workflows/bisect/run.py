@@ -13,6 +13,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.model.bisect import Bisection, Blame
 from perfwatch.model.result import BenchmarkResult, Result, Verdict
 from perfwatch.workflows.bisect.commits import GitHistory
+from perfwatch.workflows.explain.run import explain
 from perfwatch.workflows.shared.lab import Lab
 
 
@@ -45,6 +46,11 @@ def run_bisect(
                 suspects = suspects[-1:]
             blames.append(blame.model_copy(update={"suspects": suspects}))
             interrupted = blame.answer == "interrupted"
+    if not interrupted:
+        try:
+            bench.explain(blames, ends)
+        except KeyboardInterrupt:
+            interrupted = True
     order = {each.commit: position for position, each in enumerate(history.commits(good, bad))}
     return Bisection(
         good=good,
@@ -64,6 +70,8 @@ class _Bench:
         self._lab, self._bad = lab, bad
         self._broken: dict[str, str] = {}
         self._count = 0
+        # The latest of each benchmark, by the two commits.
+        self._results: dict[tuple[str, str, str], Result] = {}
 
     def measure(
         self, plan: Plan, baseline: str, candidate: str, seconds: float | None
@@ -92,7 +100,27 @@ class _Bench:
             return str(error)
         if result.interrupted:
             raise KeyboardInterrupt
+        self._results[plan.name, baseline, candidate] = result
         return result.benchmarks[0]
+
+    def explain(self, blames: list[Blame], ends: Result) -> None:
+        """Give each blame that names a commit its lines. They share the time in `explain`."""
+        lab, named = self._lab, [at for at, blame in enumerate(blames) if blame.commit]
+        end = time.monotonic() + lab.project.explain_s
+        for done, at in enumerate(named):
+            name, span = blames[at].benchmark, blames[at].span
+            result = self._results.get((name, span.baseline, span.candidate), ends)
+            own = tuple(each for each in result.benchmarks if each.name == name)
+            (found,) = explain(
+                lab,
+                result.model_copy(update={"benchmarks": own}),
+                lab.workspace.commit(span.baseline),
+                lab.workspace.commit(span.candidate),
+                (end - time.monotonic()) / (len(named) - done),
+                benchmarks_from=self._bad,
+            ).benchmarks
+            if found.explanations:
+                blames[at] = blames[at].model_copy(update={"explained": found})
 
     def _build(self, revision: Revision, beside: Revision) -> str | None:
         if revision.content not in self._broken:
