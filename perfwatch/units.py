@@ -3,7 +3,8 @@
 import math
 import re
 
-from perfwatch.model.result import Threshold
+from perfwatch.model.metric import Kind, Metric
+from perfwatch.model.result import Better, Threshold
 
 SECONDS = {
     "ns": 1e-9,
@@ -40,6 +41,7 @@ _DISPLAY = {
 }
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _AMOUNT = re.compile(rf"\s*\+?({_NUMBER})\s*(%|[^\W\d].*?)?\s*")
+_PER = re.compile(r"\s*(?:/|\bper\b)\s*")
 _DURATION_PART = re.compile(rf"({_NUMBER})\s*([^\W\d]+)\s*")
 
 
@@ -50,6 +52,23 @@ def base_unit(unit: str) -> tuple[str, float]:
     if unit.lower() in BYTES:
         return "B", BYTES[unit.lower()]
     return unit, 1.0
+
+
+def is_rate(unit: str) -> bool:
+    """Such as `req/s`, `ops/ms` or `rows per second`."""
+    _, *per = _PER.split(unit.lower())
+    return bool(per) and per[-1] in SECONDS
+
+
+def is_timing(unit: str) -> bool:
+    """A time or a rate, which depends on the machine as no other number does."""
+    return is_rate(unit) or _PER.split(unit.lower())[0] in SECONDS
+
+
+def reported_metric(name: str, unit: str, better: Better = "lower") -> Metric:
+    """Of a number that the benchmark gives itself, in a unit as the user wrote it."""
+    kind = Kind.TIMING if is_timing(unit) else Kind.STEADY
+    return Metric(name, base_unit(unit)[0], better, kind)
 
 
 def parse_threshold(text: str) -> Threshold:

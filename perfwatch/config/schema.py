@@ -22,10 +22,20 @@ from perfwatch.config.requests import Request, Requests, UrlPath
 from perfwatch.config.section import Section
 from perfwatch.config.thresholds import Thresholds
 from perfwatch.model.formats import FORMATS
-from perfwatch.model.metric import CPU, INSTRUCTIONS, MEMORY, METRICS, TAIL, TIME, Kind, Metric
+from perfwatch.model.metric import (
+    ALLOCATIONS,
+    CPU,
+    INSTRUCTIONS,
+    MEMORY,
+    METRICS,
+    TAIL,
+    TIME,
+    Kind,
+    Metric,
+)
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
-from perfwatch.units import base_unit, parse_duration
+from perfwatch.units import base_unit, parse_duration, reported_metric
 
 MAX_CASES = 10_000
 # What `metrics` may hold for each kind of benchmark.
@@ -33,6 +43,8 @@ _METRICS_BY_KIND = {
     "timed": (TIME, MEMORY, INSTRUCTIONS),
     "service": (TIME, TAIL, CPU, MEMORY),
     "load": (TIME, CPU, MEMORY),
+    "python": (TIME, ALLOCATIONS),
+    "pytest": (TIME, ALLOCATIONS),
 }
 _KIND_NAMES = {
     "timed": "a command without `format`",
@@ -236,10 +248,12 @@ class Benchmark(Section):
     def measured(self) -> tuple[Metric, ...]:
         metrics = [METRICS[name] for name in self.metrics]
         if self.format == "number":
-            metrics = [Metric.reported("value", base_unit(self.unit)[0], self.better)]
+            metrics = [reported_metric("value", self.unit, self.better)]
         if self.deterministic:
             return tuple(replace(each, kind=Kind.EXACT) for each in metrics)
-        if "seeds" in self.placeholders:
+        # Where the seed matters, a few equal values say nothing about a rare bad seed.
+        seeded = "seed" in self.placeholders or self.penalty is not None
+        if "seeds" in self.placeholders or (seeded and metrics[0].kind is Kind.STEADY):
             return tuple(replace(each, kind=Kind.COUNT) for each in metrics)
         return tuple(metrics)
 

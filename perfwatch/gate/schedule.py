@@ -14,6 +14,7 @@ LOOKS = (*_EARLY_LOOKS, 30, 40, 54, 72, 100, 130, 170, 226, 340, 500, 750, MAX_P
 EXACT_PAIRS = 2
 # Enough to see which cases look worst.
 SCREENING_PAIRS = 2
+STEADY_PAIRS = LOOKS[0]
 FEWEST_SLOW_PAIRS = 4
 # The tests of a mean are approximate, and a rare bad seed must have had its chance to show.
 FEWEST_MEAN_PAIRS = 100
@@ -31,6 +32,8 @@ NEVER = -1.0
 
 # The parts of a test's alpha. They add up to 1.
 _FOR_LOOKS, _FOR_LAST_LOOK, _FOR_MEANS, _FOR_SLOW_RUNS = 0.8, 0.05, 0.05, 0.1
+# A count has no use for the last two, so they pay for its verdict while it is steady.
+_FOR_STEADY = _FOR_MEANS + _FOR_SLOW_RUNS
 _MEAN_LOOKS = sum(look >= FEWEST_MEAN_PAIRS for look in LOOKS) + 1
 _LAST_BOLD_LOOK = 8
 
@@ -65,6 +68,8 @@ class Levels:
     # For the mean of a timing that has occasional slow runs, and for the number of those runs.
     timing_mean: float = NEVER
     slow_runs: float = NEVER
+    # For the sign test of a steady value. All looks share it, since each needs the earlier ones.
+    steady: float = NEVER
     # No more pairs will come.
     last: bool = False
 
@@ -84,13 +89,17 @@ class Allowance:
                 break
         return cls(alpha, look)
 
+    @property
+    def steady(self) -> float:
+        return self.alpha * _FOR_STEADY
+
     def proven_at(self, look: int) -> float:
         parts = [part for each, part in _parts(self.first).items() if each <= look]
         return self.alpha * parts[-1] if parts else NEVER
 
     def at(self, look: int) -> Levels:
         mean = self.alpha * _FOR_MEANS / _MEAN_LOOKS
-        return Levels(self.proven_at(look), Clearing.at(look), mean)
+        return Levels(self.proven_at(look), Clearing.at(look), mean, steady=self.steady)
 
     def at_end(self, looked_at: int, pairs: int) -> Levels:
         """It gets half of what is unspent, since Student's t is rough and the end not fixed."""
@@ -100,6 +109,7 @@ class Allowance:
             clearing=Clearing.at(max(looked_at, pairs)),
             timing_mean=self.at(looked_at).timing_mean,
             slow_runs=self.alpha * _FOR_SLOW_RUNS,
+            steady=self.steady,
             last=True,
         )
 

@@ -15,6 +15,7 @@ from perfwatch.model.metric import Metric
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case
 from perfwatch.readers.building import Unit
+from perfwatch.units import is_rate
 
 # Ends the name of the job that counts the instructions of the job so named.
 INSTRUCTIONS_JOB = " (instructions)"
@@ -65,6 +66,12 @@ class Plan:
     def case(self, name: str, metric: Metric) -> Case:
         threshold = self.threshold(metric.name, metric.unit)
         return Case(name, metric.name, metric.unit, metric.better, metric.kind, threshold)
+
+    def doubts(self, metric: Metric) -> list[str]:
+        """Warnings for a number that the benchmark gives itself."""
+        if not is_rate(metric.unit) or "better" in self.benchmark.model_fields_set:
+            return []
+        return [f"{metric.unit} is a rate, and lower was taken as better. Set `better`"]
 
     def cases(self, job: str) -> list[Case]:
         return [self.case(job, metric) for metric in self.benchmark.measured]

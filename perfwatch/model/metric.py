@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Self
 
 from perfwatch.model.result import Better
 
@@ -11,6 +10,11 @@ class Kind(Enum):
     TIMING = auto()  # Noisy because of the machine; judged on the typical run.
     COUNT = auto()  # Random because of the seed; judged on the mean.
     EXACT = auto()  # The same in every run, as the user promises.
+    STEADY = auto()  # The same in every run so far. Once it varies, it is a count.
+
+    @property
+    def is_constant(self) -> bool:
+        return self in (Kind.EXACT, Kind.STEADY)
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,10 @@ class Metric:
     better: Better = "lower"
     kind: Kind = Kind.TIMING
 
-    @classmethod
-    def reported(cls, name: str, unit: str, better: Better) -> Self:
-        """A number of the benchmark's own. Only a time or a rate depends on the machine."""
-        return cls(name, unit, better, Kind.TIMING if unit == "s" or is_rate(unit) else Kind.COUNT)
-
     @property
     def key(self) -> tuple[str, str]:
         """What a threshold can know it by."""
         return self.name, self.unit
-
-
-def is_rate(unit: str) -> bool:
-    return unit.endswith("/s")
 
 
 TIME = Metric("time", "s")

@@ -114,7 +114,7 @@ class CaseResult(Record):
     # Why the sides did not share a core, to follow "because".
     mode_reason: str | None = None
     method: str | None = None
-    # Which rules it was judged by: `timing`, `count` or `exact`.
+    # Which rules it was judged by: `timing`, `count`, `steady` or `exact`.
     kind: str | None = None
     threshold: Threshold | None = None
     # Cases with the same job were measured by the same processes.

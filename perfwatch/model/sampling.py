@@ -29,6 +29,11 @@ class Case:
     kind: Kind
     threshold: Threshold
 
+    @property
+    def family(self) -> object:
+        """A benchmark's cases that agree in this can be joined."""
+        return self.metric, self.unit, self.better, self.kind, self.threshold
+
 
 class Draw(NamedTuple):
     seed: int

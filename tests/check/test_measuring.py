@@ -159,6 +159,30 @@ def test_a_printed_time_is_a_timing_in_seconds(repo):
     assert (case["baseline"][0], case["candidate"][0]) == (0.01, 0.02)
 
 
+class TestRates:
+    def check(self, repo, candidate, settings="better: higher"):
+        settings = f"format: number; unit: req/s; {settings}"
+        return project(repo, "print(1000)", f"print({candidate})", settings)
+
+    def test_a_rate_is_a_timing(self, repo):
+        outcome = self.check(repo, 500)
+        case = outcome.case
+        assert (outcome.status, case["kind"], case["mode"]) == (1, "timing", "alternate")
+        assert (len(case["baseline"]), case["change"]["estimate"]) == (10, pytest.approx(-0.5))
+
+    def test_a_guessed_direction_is_pointed_out(self, repo):
+        assert "lower was taken as better" in self.check(repo, 1000, "").stdout
+
+    def test_no_throughput_is_a_failure(self, repo):
+        outcome = self.check(repo, 0)
+        assert (outcome.status, "did no work" in outcome.stdout) == (2, True)
+
+
+def test_a_count_that_never_varies_needs_few_pairs(repo):
+    case = project(repo, "print(3)", "print(4)", "format: number; unit: queries").case
+    assert (case["verdict"], len(case["baseline"])) == ("regressed", 10)
+
+
 class TestMisses:
     MISSING = "import sys\nfor seed in sys.argv[1:]:\n  print('inf' if int(seed) % 2 else 100)"
 

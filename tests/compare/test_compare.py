@@ -103,6 +103,13 @@ def test_a_count_that_never_varies_is_compared_with_the_threshold(saved):
     assert (case.verdict, case.method) == ("regressed", "exact")
 
 
+@pytest.mark.parametrize(("after", "verdict"), [(900, "inconclusive"), (500, "regressed")])
+def test_a_rate_is_a_timing_even_if_one_process_repeats_it(saved, after, verdict):
+    old, new = (go(*[f"A 1 {rate} req/s"] * 3) for rate in (1000, after))
+    (case,) = cases(compare(*saved(old, new))).values()
+    assert (case.verdict, case.better, case.method) == (verdict, "higher", "untested")
+
+
 def test_alpha_is_split_over_the_cases(saved):
     def hyperfine(first, others):
         quiet = [{"command": f"other {n}", "times": [1, 1.01]} for n in range(others)]

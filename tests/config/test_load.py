@@ -80,6 +80,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
         (benchmark("command: 'x {n}', params: {n: [1, 1]}"), "appears twice"),
         (benchmark("command: 'x {seed}', params: {seed: [1]}"), "cannot be called 'seed'"),
         (benchmark("command: x, unit: evaluations"), "unit is only for `format: number`"),
+        (benchmark("command: x, metrics: allocations"), "any of: time, memory, instructions"),
+        (benchmark("python: x, metrics: [time, speed]"), "'speed' is not among the metrics"),
         (benchmark("command: x, format: numbr"), "'numbr' is not a format"),
         (benchmark("command: x, deterministic: yes"), "never deterministic"),
         (benchmark("command: 'x {seeds}'"), "{seeds} is for counts"),
@@ -122,6 +124,27 @@ def test_a_damaged_config_loads_or_gets_our_own_error(start, length, inserted):
     else:
         outcome = "f" if config.benchmarks else ""
     assert outcome == "f"
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ("command: x, unit: queries", "STEADY"),
+        ("command: x, unit: rows/request", "STEADY"),
+        ("command: x, unit: KiB", "STEADY"),
+        ("command: x, deterministic: yes", "EXACT"),
+        ("command: 'x {seed}'", "COUNT"),
+        ("command: x, penalty: 9", "COUNT"),
+        ("command: 'x {seeds}', unit: hits/s", "COUNT"),
+        ("command: 'x {seed}', unit: req/s", "TIMING"),
+        ("command: x, unit: Requests / sec", "TIMING"),
+        ("command: x, unit: rows per minute", "TIMING"),
+        ("command: x, unit: ms/request", "TIMING"),
+    ],
+)
+def test_the_kind_of_a_printed_number(settings, kind):
+    config = parse_config(benchmark(f"format: number, {settings}"), "perfwatch.yml")
+    assert [metric.kind.name for metric in config.benchmarks["a"].measured] == [kind]
 
 
 def test_each_metric_takes_the_first_threshold_that_fits_it():

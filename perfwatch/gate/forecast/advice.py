@@ -30,9 +30,7 @@ def forecast(benchmark: BenchmarkResult, policy: Policy, min_pairs: int = 0) -> 
     """One for each metric, for a check with this policy. The benchmark needs enough pairs."""
     families: dict[object, list[Evidence]] = {}
     for each in map(_evidence, benchmark.cases):
-        case = each.case
-        key = (case.metric, case.unit, case.better, case.kind, case.threshold)
-        families.setdefault(key, []).append(each)
+        families.setdefault(each.case.family, []).append(each)
     joiners = sum(len(family) > 1 for family in families.values())
     shares = Shares.split(policy.alpha / policy.benchmark_count, len(benchmark.cases), joiners)
     cost = benchmark.seconds / fmean(_pairs_by_job(benchmark.cases))

@@ -53,7 +53,7 @@ class Noise:
     @classmethod
     def of(cls, evidence: Evidence) -> "Noise":
         kind, scale, pairs = evidence.case.kind, evidence.scale, evidence.pairs
-        if kind is Kind.EXACT:
+        if kind.is_constant:
             return cls(kind, scale, 0.0, pairs, np.zeros(1))
         if kind is Kind.COUNT:
             # One seed gives equal counts here, but need not once the code has changed.
@@ -101,6 +101,10 @@ class Power:
         self._looks: dict[tuple[int, bool], _Look] = {}
         if noise.kind is Kind.EXACT:
             self._first = self._fewest = max(schedule.EXACT_PAIRS, min_pairs)
+        elif noise.kind is Kind.STEADY:
+            level = Allowance(shares.case, schedule.STEADY_PAIRS).steady
+            proving = next(look for look in schedule.LOOKS if can_prove_exactly(look, level))
+            self._first = self._fewest = max(proving, min_pairs)
         elif noise.kind is Kind.COUNT:
             needed = schedule.FEWEST_MEAN_PAIRS / noise.pooled
             first = next(look for look in schedule.LOOKS if look >= needed)
@@ -115,7 +119,7 @@ class Power:
         """That is called `regressed` at the stated rate. None if the pairs are too few."""
         if pairs < self._fewest:
             return None
-        if self._noise.kind is Kind.EXACT:
+        if self._noise.kind.is_constant:
             return threshold
         return _least(
             lambda change: self._rates(change, threshold, pairs)[0] >= _AIMED_RATE,
@@ -126,7 +130,7 @@ class Power:
     def finest_threshold(self, pairs: int) -> float | None:
         """The lowest round one that is practical. None if none is, or if any is."""
         scale = self._noise.scale
-        if self._noise.kind is Kind.EXACT:
+        if self._noise.kind.is_constant:
             return None
         lowest = _FINEST_PERCENTAGE if scale.logarithmic else scale.threshold / _WIDEST
         powers = range(math.ceil(math.log10(lowest)), math.ceil(math.log10(self._widest)))
@@ -141,7 +145,7 @@ class Power:
         return next((look for look in looks if self.is_practical(threshold, look)), None)
 
     def is_practical(self, threshold: float, pairs: int) -> bool:
-        if pairs < self._fewest or self._noise.kind is Kind.EXACT:
+        if pairs < self._fewest or self._noise.kind.is_constant:
             return pairs >= self._fewest
         if THRESHOLDS_CAUGHT * threshold > self._widest:
             return False

@@ -1,6 +1,7 @@
 """One benchmark on its way through the looks."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 
 from perfwatch.gate.paired import allocation
@@ -134,15 +135,15 @@ class BenchmarkRun:
         members: dict[object, list[Track]] = {}
         for job in self._jobs.values():
             job.adopt_cases()
-            for case, track in job.tracks.items():
-                key = (case.metric, case.unit, case.better, case.kind, case.threshold)
-                members.setdefault(key, []).append(track)
+            for track in job.tracks.values():
+                members.setdefault(track.case.family, []).append(track)
         self._families = {
             key: self._families.get(key) or Family(self.subject, tracks[0].case.kind)
             for key, tracks in members.items()
         }
         for family, tracks in zip(self._families.values(), members.values(), strict=True):
             family.adopt(tracks)
+        self._sizes = Counter(case.family for job in self.jobs for case in job.tracks).values()
         self._schedule_first_looks()
 
     def _schedule_first_looks(self) -> None:
@@ -157,7 +158,8 @@ class BenchmarkRun:
 
     @property
     def _shares(self) -> Shares:
-        sizes = [len(family.tracks) for family in self._families.values()]
+        """By the cases as their source gave them, so that no share moves when a value varies."""
+        sizes = self._sizes
         return Shares.split(self.alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
     def _look(self, jobs: list[Ledger]) -> None:

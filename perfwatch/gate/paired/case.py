@@ -58,6 +58,8 @@ class Finding:
 def judge_case(evidence: Evidence, candidate_first: Sequence[bool], levels: Levels) -> Finding:
     if evidence.case.kind is Kind.EXACT:
         return _judge_exact(evidence)
+    if evidence.case.kind is Kind.STEADY:
+        return _judge_steady(evidence, levels)
     if evidence.case.kind is Kind.COUNT:
         return _judge_mean(evidence, levels.proven, levels.clearing)
     finding = _judge_ranks(evidence, levels)
@@ -162,6 +164,15 @@ def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Fi
     return Finding(
         MEAN_METHOD, by_means.estimate, None, EXTREME_RUNS, by_ranks.pvalue, probably_worse=worse
     )
+
+
+def _judge_steady(evidence: Evidence, levels: Levels) -> Finding:
+    """Values can agree by luck, or follow the order of the runs, so a change needs a sign test."""
+    finding = _judge_exact(evidence)
+    if finding.verdict is Verdict.UNCHANGED or can_prove_exactly(evidence.pairs, levels.steady):
+        return finding
+    doubt = LOOKED_WORSE if finding.verdict is Verdict.REGRESSED else LOOKED_BETTER
+    return replace(finding, verdict=None, doubt=doubt)
 
 
 def _judge_exact(evidence: Evidence) -> Finding:

@@ -29,6 +29,7 @@ from perfwatch.gate.schedule import (
     NEVER,
     NO_CLEARING,
     SCREENING_PAIRS,
+    STEADY_PAIRS,
     SUSPICIOUS,
     Allowance,
     Levels,
@@ -47,6 +48,11 @@ _FOR_SUSPECTS = 0.5
 # So that the report can name them, cases go on after the joiner's verdict if they are this close
 # to a proof of their own, or among this many worst.
 _NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
+_FEWEST_TO_LOOK = {
+    Kind.TIMING: FEWEST_SLOW_PAIRS,
+    Kind.EXACT: EXACT_PAIRS,
+    Kind.STEADY: STEADY_PAIRS,
+}
 
 
 class Family:
@@ -172,7 +178,7 @@ class Family:
         """From the joiner that has the most to say about the verdict."""
         alone = self.tracks[0].finding if len(self.tracks) == 1 else None
         finding = self.joined or alone
-        if finding is None or self.kind is Kind.EXACT:
+        if finding is None or self.kind.is_constant:
             return None
         directed = finding.verdict in (Verdict.REGRESSED, Verdict.IMPROVED)
         if directed or self.distributions_p is None:
@@ -192,14 +198,14 @@ class Family:
     def _can_look(self, track: Track) -> bool:
         if self.kind is Kind.COUNT:
             return len(track.rows) >= self._fewest_counts
-        return len(track.rows) >= (EXACT_PAIRS if self.kind is Kind.EXACT else FEWEST_SLOW_PAIRS)
+        return len(track.rows) >= _FEWEST_TO_LOOK[self.kind]
 
     def _members(self) -> list[Track]:
         """The cases that can be joined: one that has no ratio, for a percentage, stands alone."""
         return [
             track
             for track in self.tracks
-            if self.kind is not Kind.EXACT
+            if not self.kind.is_constant
             and track.state.ended is None
             and self._can_look(track)
             and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)

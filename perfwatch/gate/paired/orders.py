@@ -104,7 +104,7 @@ class Ledger:
             candidate_first = lead < 0 if balanced and lead else coin
             lead += 1 if candidate_first else -1
             draws.append(Draw(seed, candidate_first))
-        wanted = frozenset(track.case for track in self.tracks.values() if track.is_open)
+        wanted = frozenset(case for case, track in self.tracks.items() if track.is_open)
         return Order(self.name, draws, wanted or None, affordable, seconds_left)
 
     def receive(self, batch: Batch, seconds: float) -> None:

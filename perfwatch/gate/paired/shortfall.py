@@ -5,7 +5,10 @@ from statistics import fmean
 
 from perfwatch.gate.paired.allocation import seconds_to, usual_cost
 from perfwatch.gate.paired.benchmark import BenchmarkRun
+from perfwatch.gate.paired.case import LOOKED_WORSE
 from perfwatch.gate.paired.orders import Ledger
+from perfwatch.gate.paired.track import Track
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Verdict
 from perfwatch.units import format_duration
 
@@ -57,9 +60,16 @@ def _unseen(job: Ledger, *, lenient: bool) -> int:
         return 1
     return sum(
         len(track.rows) < (track.screening if lenient else track.fewest)
+        or _is_steadily_worse(track)
         for track in job.tracks.values()
         if track.is_open
     )
+
+
+def _is_steadily_worse(track: Track) -> bool:
+    """Worse in every pair by the same amount, and short only of the pairs that prove it."""
+    finding = track.finding
+    return track.case.kind is Kind.STEADY and finding is not None and finding.doubt == LOOKED_WORSE
 
 
 def _seconds_needed(run: BenchmarkRun, guess: float) -> float:

@@ -36,6 +36,8 @@ class Track:
     def add(self, draw: Draw, reading: Reading) -> None:
         self.__dict__.pop("evidence", None)
         self.rows.append((draw, reading))
+        if self.case.kind is Kind.STEADY and reading != self.rows[0][1]:
+            self.case, self.finding = replace(self.case, kind=Kind.COUNT), None
 
     @property
     def is_open(self) -> bool:
@@ -85,7 +87,7 @@ class Track:
             better=case.better,
             mode=self.state.mode,
             mode_reason=self.state.mode_reason,
-            clock=None if case.metric == "memory" else self.state.clock,
+            clock=None if case.unit == "B" else self.state.clock,
             verdict=self.outcome,
             change=None if self.outcome is Verdict.FAILED else self._change(method),
             baseline=tuple(reading[0] for reading in readings),

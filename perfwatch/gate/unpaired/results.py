@@ -17,7 +17,7 @@ from perfwatch.model.result import (
     worst,
 )
 from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Reading, Series
-from perfwatch.units import format_amount, plural
+from perfwatch.units import format_amount, is_timing, plural
 
 MODE = "unpaired"
 # Optimisers usually stop at this distance from the optimum, so anything closer is chance.
@@ -201,9 +201,9 @@ def _samples(match: Match) -> Samples:
         if limit is not None:
             clip = min if series.better == "higher" else max
             old, new = (tuple(clip(value, limit) for value in side) for side in (old, new))
-    timed = series.unit.split("/")[0] == "s" or series.unit.endswith("/s")
     steady = all(len(side.values) > 1 and len(set(side.values)) == 1 for side in match.sides)
-    return Samples(old, new, series.better or "lower", match.threshold, steady and not timed)
+    exact = steady and not is_timing(series.unit)
+    return Samples(old, new, series.better or "lower", match.threshold, exact)
 
 
 def _judged(match: Match, level: float) -> Judgement:

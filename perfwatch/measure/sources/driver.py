@@ -70,6 +70,7 @@ class Driver:
         wanted: dict[Climb, list[Draw]] = {}
         for order in orders:
             climb = self._climbs[order.job]
+            climb.job.wanted = order.wanted
             climb.afford(order.affordable)
             yield (batch := climb.deliver(0))
             # The order was made for the pairs that the job had then.

@@ -58,6 +58,8 @@ class Job(ABC):
     def __init__(self, plan: Plan, name: str, cases: list[Case], terms: Terms) -> None:
         self.plan, self.name, self.terms = plan, name, terms
         self.state = JobState(cases, ALTERNATE)
+        # The cases that are still open, or None for all. It may give values for more.
+        self.wanted: frozenset[Case] | None = None
         self.reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
 
     def prepare(self, place: Place, draw: Draw) -> None:  # noqa: B027 - most have nothing to do

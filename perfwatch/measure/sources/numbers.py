@@ -12,7 +12,7 @@ from perfwatch.measure.sharing.records import ALTERNATE, PARALLEL, Rung, Terms
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.model.result import Failure, SideName, Verdict
 from perfwatch.model.sampling import Draw, Kind, Pair, Reading
-from perfwatch.units import base_unit
+from perfwatch.units import base_unit, is_rate
 
 # Cubes of larger numbers overflow in the tests of a mean.
 LARGEST_NUMBER = 1e90
@@ -24,11 +24,13 @@ class NumberJob(Job):
     def __init__(self, plan: Plan, name: str) -> None:
         benchmark, (case,) = plan.benchmark, plan.cases(name)
         # Two pairs gain little from running at once, and a size is often of a file just written.
-        at_once = case.kind is Kind.COUNT and benchmark.mode == "auto"
+        at_once = case.kind in (Kind.COUNT, Kind.STEADY) and benchmark.mode == "auto"
         terms = Terms(Rung.SHARED if at_once else Rung.ALONE, counts=True, modes=_MODES)
         super().__init__(plan, name, [case], terms)
         self.batch = benchmark.batch if "seeds" in benchmark.placeholders else 1
         self._unit, self._factor = base_unit(benchmark.unit)
+        self._is_throughput = is_rate(self._unit) and case.better == "higher"
+        self.state.warnings += plan.doubts(benchmark.measured[0])
         self._hits: list[float] = []
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
@@ -56,6 +58,8 @@ class NumberJob(Job):
                     f"printed {min(numbers):g}, and no work takes a time of zero or less. "
                     "Check that the work was done, and print more digits."
                 )
+            if self._is_throughput and max(numbers) <= 0:
+                raise ValueError(f"printed {max(numbers):g} {self._unit}, so it did no work.")
         except ValueError as error:
             return replace(run, problem=str(error), output=output_tail(run.stdout.parent))
         return replace(run, report=numbers)

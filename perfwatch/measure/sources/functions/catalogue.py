@@ -8,15 +8,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from perfwatch.config.schema import MAX_CASES
+from perfwatch.config.schema import MAX_CASES, Benchmark
 from perfwatch.measure.plan import Plan, job_name
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.sources.functions.worker.function import CUT
 from perfwatch.measure.sources.functions.worker.modules import module_files
 from perfwatch.measure.sources.functions.workers import Errand, Workers
 from perfwatch.measure.sources.job import Place
+from perfwatch.model.metric import MEMORY, TIME, Metric
 from perfwatch.model.result import SIDES, Failure, SideName
-from perfwatch.units import base_unit
+from perfwatch.units import reported_metric
 
 _CHECKSUM = re.compile(rf"{re.escape(CUT)}[0-9a-f]{{8}}")
 
@@ -55,12 +56,12 @@ class Function:
     def runs(self) -> bool:
         return self.is_supported and not self.skipped
 
-    @property
-    def measured(self) -> tuple[str, str, float]:
-        """The metric, its base unit and the factor that leads there."""
+    def measured(self, benchmark: Benchmark) -> tuple[Metric, ...]:
         if self.prefix == "track":
-            return ("value", *base_unit(self.unit))
-        return ("time", "s", 1.0) if self.is_timed else ("memory", "B", 1.0)
+            return (reported_metric("value", self.unit, benchmark.better),)
+        if self.prefix == "timeraw":
+            return (TIME,)
+        return benchmark.measured if self.is_timed else (MEMORY,)
 
 
 @dataclass(frozen=True)

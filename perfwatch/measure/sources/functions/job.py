@@ -1,7 +1,7 @@
 """One function with one combination of its parameters: running it, and what failures mean."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from perfwatch.measure.plan import Plan
@@ -16,13 +16,12 @@ from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.model.result import (
     SIDES,
     SKIPPED_METHOD,
-    Better,
     CaseResult,
     Failure,
     SideName,
     Verdict,
 )
-from perfwatch.model.sampling import Case, Draw, Kind, Pair
+from perfwatch.model.sampling import Draw, Pair
 
 _SKIPS_AT_TIMES = "was skipped, or returned NaN, in some runs only. Make it do so always or never."
 _ISOLATED = "each run had a process of its own and no company, because a run failed otherwise"
@@ -37,6 +36,7 @@ class FunctionJob(Job):
         super().__init__(plan, name, [], Terms(counts=True))
         self.entries, self._workers = entries, workers
         self.function = entries["candidate" if "candidate" in entries else "baseline"].function
+        self.metrics = self.function.measured(plan.benchmark)
         self.state.group = f"{plan.name}/{self.function.place[0]}"
         self.skipped = False
         self._has_run = self._isolated = False
@@ -64,8 +64,11 @@ class FunctionJob(Job):
         self._workers.prepare(place.lane, self.errand(place, draw))
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
-        errand = self.errand(place, draws[0])
-        requests = {side: self.locate(side) for side in in_order(draws[0])}
+        return self.ask(place, draws[0], self.request)
+
+    def ask(self, place: Place, draw: Draw, request: Callable[[Place, SideName], Request]) -> Runs:
+        errand = self.errand(place, draw)
+        requests = {side: self.locate(side) for side in in_order(draw)}
         keys = {side: self.entries[side].function.cache for side in requests}
         wanted = {side: (key, requests[side]) for side, key in keys.items() if key}
         runs: Runs = {}
@@ -74,7 +77,7 @@ class FunctionJob(Job):
             if run.problem or "skipped" in run.report:
                 runs[side] = run
                 del requests[side]
-        requests = {side: {**each, **self.request(place, side)} for side, each in requests.items()}
+        requests = {side: {**each, **request(place, side)} for side, each in requests.items()}
         runs |= self._workers.ask(place, errand, requests)
         return {side: self._checked(run, errand) for side, run in runs.items()}
 
@@ -111,32 +114,25 @@ class FunctionJob(Job):
         entry = self.entries[side]
         return {"place": entry.function.place, "labels": entry.labels, "cache": None}
 
-    def open_case(self, kind: Kind) -> Case:
-        metric, unit, _ = self.function.measured
-        threshold = self.plan.threshold(metric, unit)
-        self.state.cases.append(Case(self.name, metric, unit, self._better, kind, threshold))
-        return self.state.cases[-1]
+    def open_cases(self) -> None:
+        self.state.cases += [self.plan.case(self.name, metric) for metric in self.metrics]
 
     def end(self, verdict: Verdict) -> None:
         self.state.ended = verdict
         if not self.state.cases:
-            metric, unit, _ = self.function.measured
             self.state.unpaired[:] = [
                 CaseResult(
                     name=self.name,
-                    metric=metric,
-                    unit=unit,
-                    better=self._better,
+                    metric=metric.name,
+                    unit=metric.unit,
+                    better=metric.better,
                     mode="",
                     verdict=verdict,
                     method=SKIPPED_METHOD if self.skipped else None,
                     notes=tuple(self.state.notes),
                 )
+                for metric in self.metrics
             ]
-
-    @property
-    def _better(self) -> Better:
-        return self.plan.benchmark.better if self.function.prefix == "track" else "lower"
 
     def _verdict_of_failure(self, verdict: Verdict) -> Verdict:
         """Earlier releases passed over `timeraw_*`, so one that never ran must not fail a check."""

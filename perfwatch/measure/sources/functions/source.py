@@ -71,7 +71,7 @@ class FunctionSource:
             unseen = {side for side in catalogues.keys() - entries if catalogues[side].hides(entry)}
             if "candidate" in unseen or (unseen and not plan.may_be_new):
                 job.end(Verdict.FAILED)
-            elif len({each.function.measured[:2] for each in entries.values()}) > 1:
+            elif len({each.function.measured(plan.benchmark) for each in entries.values()}) > 1:
                 reason = "has another unit than on the baseline. Rename it, or keep the unit."
                 job.state.failures.append(Failure(side="candidate", case=name, reason=reason))
                 job.end(Verdict.FAILED)

@@ -50,6 +50,8 @@ def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict
 def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
     pace, function.awaited = request["pace"], request["awaited"]
     number, samples, fresh = pace["number"], pace["samples"], pace["fresh"] and pace["warm_up"]
+    if request.get("allocations"):
+        return _count_allocations(function, pace["warm_up"], fresh)
     if pace["warm_up"]:
         until = perf_counter() + max(0, function.setting("warmup_time", 0))
         Meter(function).sample(1 if fresh else number)
@@ -75,6 +77,15 @@ def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[s
             for _ in range(request["samples_in_a_turn"]):
                 meter.sample(number)
     return meter.report()
+
+
+def _count_allocations(function: Function, warm_up: bool, fresh: bool) -> dict[str, Any]:
+    from .allocations import AllocationMeter
+
+    # Counted as well, since the interpreter allocates when it first traces a function.
+    if warm_up:
+        AllocationMeter(function).sample(1)
+    return AllocationMeter(function, fresh=fresh).sample(1).report()
 
 
 def _steady(function: Function, fresh: bool, beacon: str = "") -> Meter:
