@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Set
 
 from perfwatch.model.metric import Kind, Metric
 from perfwatch.model.result import Better, Threshold
@@ -128,3 +129,10 @@ def format_duration(seconds: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Iterable[str], most: int = 5) -> str:
+    """Such as `a, b and 3 more`. A set is sorted, so that the text is the same in every run."""
+    distinct = sorted(names) if isinstance(names, Set) else list(dict.fromkeys(names))
+    more = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -97,6 +97,9 @@ class Allowance:
         parts = [part for each, part in _parts(self.first).items() if each <= look]
         return self.alpha * parts[-1] if parts else NEVER
 
+    def after(self, looked_at: int, look: int, pairs: int) -> Levels:
+        return self.at(look) if look < MAX_PAIRS else self.at_end(looked_at, pairs)
+
     def at(self, look: int) -> Levels:
         mean = self.alpha * _FOR_MEANS / _MEAN_LOOKS
         return Levels(self.proven_at(look), Clearing.at(look), mean, steady=self.steady)

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
-from perfwatch.measure.selection import Hand, Selection, matches, may_match_under
-from perfwatch.measure.selection import selects as selects
+from perfwatch.measure.selection import Hand, Selection, matches, may_match_under, selects
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case
@@ -58,14 +57,15 @@ class Plan:
         threshold = threshold_for(metric, unit, *self.thresholds)
         return threshold.model_copy(update={"floor": self.floor_s}) if unit == "s" else threshold
 
-    def harness_threshold(self, metric: str, unit: str) -> Threshold:
-        """`time` and `memory` also stand for a harness's own words, such as ns/op and B/op."""
-        named = any(metric in dict(each.by_metric) for each in self.thresholds if each)
-        return self.threshold(metric if named else Unit(unit).metric, unit)
-
     def case(self, name: str, metric: Metric) -> Case:
         threshold = self.threshold(metric.name, metric.unit)
         return Case(name, metric.name, metric.unit, metric.better, metric.kind, threshold)
+
+    def harness_case(self, name: str, metric: Metric) -> Case:
+        """The thresholds `time` and `memory` also stand for a harness's ns/op, B/op and so on."""
+        named = any(metric.name in dict(each.by_metric) for each in self.thresholds if each)
+        threshold = self.threshold(metric.name if named else Unit(metric.unit).metric, metric.unit)
+        return replace(self.case(name, metric), threshold=threshold)
 
     def doubts(self, metric: Metric) -> list[str]:
         """Warnings for a number that the benchmark gives itself."""

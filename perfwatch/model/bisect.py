@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import computed_field
 
+from perfwatch.model.record import Record
 from perfwatch.model.result import (
     FORMAT_VERSION,
     BenchmarkResult,
     Change,
     ExitStatus,
-    Record,
     Result,
 )
 

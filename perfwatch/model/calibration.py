@@ -1,6 +1,7 @@
 """The result of a calibration. These records are its JSON file, field for field."""
 
-from perfwatch.model.result import FORMAT_VERSION, ExitStatus, Record, Result, Threshold
+from perfwatch.model.record import Record
+from perfwatch.model.result import FORMAT_VERSION, ExitStatus, Result, Threshold
 
 
 class Forecast(Record):

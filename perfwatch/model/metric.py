@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
-from perfwatch.model.result import Better
+from perfwatch.model.result import Better, CaseResult, Verdict
 
 
 class Kind(Enum):
@@ -29,6 +30,13 @@ class Metric:
     def key(self) -> tuple[str, str]:
         """What a threshold can know it by."""
         return self.name, self.unit
+
+    def without_values(
+        self, case: str, verdict: Verdict, mode: str = "", **details: Any
+    ) -> CaseResult:
+        """The result of a case that has no pairs. `details` are further fields of it."""
+        terms: dict[str, Any] = {"metric": self.name, "unit": self.unit, "better": self.better}
+        return CaseResult(name=case, mode=mode, verdict=verdict, **terms, **details)
 
 
 TIME = Metric("time", "s")

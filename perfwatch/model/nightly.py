@@ -3,7 +3,8 @@
 from typing import Literal
 
 from perfwatch.model.bisect import Bisection
-from perfwatch.model.result import Change, Record, Result, Verdict
+from perfwatch.model.record import Record
+from perfwatch.model.result import Change, Result, Verdict
 
 
 class NightComparison(Record):

@@ -9,7 +9,7 @@ from pydantic import Field, computed_field
 
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.explanation import Cause, Explanation, Hotspot
-from perfwatch.model.record import Record as Record
+from perfwatch.model.record import Record
 
 FORMAT_VERSION = 1
 # The `method` of a case that was cleared without timing, since it runs no changed code.

@@ -13,14 +13,8 @@ from perfwatch.config.schema import FailOn
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.gate.unpaired.cases import EXACT, UNTESTED
-from perfwatch.gate.unpaired.results import (
-    Judged,
-    Match,
-    failures_by_name,
-    judge_benchmark,
-    judge_seeded,
-    match_series,
-)
+from perfwatch.gate.unpaired.matches import Match, failures_by_name, match_series
+from perfwatch.gate.unpaired.results import Judged, judge_benchmark, judge_seeded
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.lapses import timeless
 from perfwatch.model.result import BenchmarkResult, Policy, Result, Side, Threshold, Verdict

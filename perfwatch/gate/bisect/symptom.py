@@ -6,6 +6,7 @@ from typing import Self
 
 from perfwatch.model.bisect import Comparison, Outcome
 from perfwatch.model.result import (
+    UNSETTLED,
     BenchmarkResult,
     Better,
     CaseResult,
@@ -14,8 +15,6 @@ from perfwatch.model.result import (
     FailureKind,
     Verdict,
 )
-
-_UNSETTLED = (Verdict.INCONCLUSIVE, Verdict.FLAKY)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Symptom:
             return "regressed"
         if change is None or not verdicts or Verdict.FAILED in verdicts:
             return "skipped"
-        return "unsettled" if verdicts.intersection(_UNSETTLED) else "not regressed"
+        return "unsettled" if verdicts.intersection(UNSETTLED) else "not regressed"
 
 
 def why_unmeasured(result: BenchmarkResult) -> str:

@@ -9,6 +9,7 @@ from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import Ledger
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import LOOKS, Allowance, Shares
+from perfwatch.model.metric import TIME
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Order, Subject
 from perfwatch.units import format_amount
@@ -176,8 +177,6 @@ class BenchmarkRun:
         for family in self._families.values():
             if any(track.job in jobs for track in family.tracks):
                 family.clear()
-                for track in family.tracks:
-                    track.excused = False
 
     def _finish(self) -> None:
         shares = self._shares
@@ -238,15 +237,7 @@ class BenchmarkRun:
 
 def _never_run(job: Ledger) -> CaseResult:
     """Stands for the cases that its first run would have named."""
-    return CaseResult(
-        name=job.name,
-        metric="time",
-        unit="s",
-        better="lower",
-        mode=job.state.mode,
-        verdict=Verdict.INCONCLUSIVE,
-        job=job.name,
-    )
+    return TIME.without_values(job.name, Verdict.INCONCLUSIVE, mode=job.state.mode, job=job.name)
 
 
 def _disagreement(track: Track) -> str:

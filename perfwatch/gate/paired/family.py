@@ -2,20 +2,17 @@
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from perfwatch.gate.paired import joined
+from perfwatch.gate.paired import joint_tests
 from perfwatch.gate.paired.case import (
     LOOKED_BETTER,
     LOOKED_WORSE,
-    RANK_METHOD,
-    SLOW_METHOD,
     Finding,
     judge_case,
-    judge_shift,
 )
-from perfwatch.gate.paired.evidence import mean_reference, mean_shift
+from perfwatch.gate.paired.joiner import Joiner
 from perfwatch.gate.paired.suspects import confirmed_suspects
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
@@ -26,18 +23,15 @@ from perfwatch.gate.schedule import (
     FEWEST_PAIRS_TO_DISAGREE,
     FEWEST_SLOW_PAIRS,
     LOOKS,
-    NEVER,
-    NO_CLEARING,
     SCREENING_PAIRS,
     STEADY_PAIRS,
     SUSPICIOUS,
     Allowance,
     Levels,
     Shares,
-    can_prove_exactly,
 )
 from perfwatch.model.result import Change, Verdict, worst
-from perfwatch.model.sampling import MAX_PAIRS, MEAN_METHOD, Kind, Subject
+from perfwatch.model.sampling import MAX_PAIRS, Kind, Subject
 
 JOINER_SUSPICIOUS = "the benchmark as a whole looked different"
 TOO_FEW_RUNS = "more runs were required"
@@ -59,10 +53,8 @@ class Family:
     def __init__(self, subject: Subject, kind: Kind) -> None:
         self._subject, self.kind = subject, kind
         self.tracks: list[Track] = []
-        # The last look that the joiner has paid for. It outlasts `clear`.
-        self._joined_at = 0
+        self._joiner = Joiner(kind)
         self._worst: list[Track] = []
-        self.clear()
 
     def adopt(self, tracks: list[Track]) -> None:
         self.tracks = tracks
@@ -76,9 +68,9 @@ class Family:
             track.fewest, track.screening = fewest, screening
 
     def clear(self) -> None:
-        self.joined: Finding | None = None
-        self.distributions_p: float | None = None
-        self.changed = False
+        self._joiner.clear()
+        for track in self.tracks:
+            track.excused = False
 
     @property
     def together(self) -> bool:
@@ -115,14 +107,14 @@ class Family:
         for track in self.tracks:
             if track.is_open and (looks is None or track.job in looks) and self._can_look(track):
                 look = MAX_PAIRS if looks is None else looks[track.job]
-                due[track] = _levels(allowance, track.looked_at, look, len(track.rows))
+                due[track] = allowance.after(track.looked_at, look, len(track.rows))
                 track.looked_at = look
         if not due:
             return
         findings = [judge_case(t.evidence, t.candidate_first, due[t]) for t in due]
         members = self._members()
-        self._join(members, shares)
-        held = self._compare_distributions(members, shares)
+        self._joiner.look(members, self._joiner_allowance(shares), together=self.together)
+        held = self._joiner.compare_counts(members, self._subject.epsilon, shares.shape)
         joined_members = set(members) if len(members) > 1 else set()
         for track, finding in zip(due, findings, strict=True):
             track.finding = finding
@@ -132,8 +124,7 @@ class Family:
             is_member = track in joined_members
             doubt = self._settle(track, finding, is_member, held=held and not last, last=last)
             track.record_look(None if last else doubt)
-        if len(self.tracks) == 1 and self.changed and self.tracks[0].verdict is Verdict.UNCHANGED:
-            self.tracks[0].verdict = Verdict.CHANGED
+        self._mark_lone_change()
 
     def finish(self, shares: Shares) -> None:
         """The tests that are run once: "probably worse", `changed` for timings, and `flaky`."""
@@ -146,13 +137,15 @@ class Family:
                 if track.is_open and track.finding:
                     track.finding = replace(track.finding, probably_worse=True)
         if self.kind is Kind.TIMING and self.verdict is Verdict.UNCHANGED:
-            self._test_shape(shares)
+            cleared = [track for track in self.tracks if track.verdict is Verdict.UNCHANGED]
+            self._joiner.compare_shapes(cleared, shares.shape)
+            self._mark_lone_change()
         unsettled = [
             track
             for track in self.tracks
             if track.is_open and len(track.rows) >= FEWEST_PAIRS_TO_DISAGREE
         ]
-        if unsettled and joined.self_agreement_pvalue(unsettled) < DISAGREES_WITH_ITSELF:
+        if unsettled and joint_tests.self_agreement_pvalue(unsettled) < DISAGREES_WITH_ITSELF:
             for track in unsettled:
                 track.verdict = Verdict.FLAKY
                 track.notes.append("its earlier and later pairs disagree")
@@ -164,36 +157,26 @@ class Family:
             for track in self.tracks
             if not (track.excused and track.outcome is Verdict.INCONCLUSIVE)
         ]
-        if self.joined_verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
-            verdicts.append(self.joined_verdict)
+        if self._joiner.verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
+            verdicts.append(self._joiner.verdict)
         verdict = worst(verdicts)
-        return Verdict.CHANGED if self.changed and verdict is Verdict.UNCHANGED else verdict
-
-    @property
-    def joined_verdict(self) -> Verdict | None:
-        return self.joined.verdict if self.joined else None
+        return Verdict.CHANGED if self._joiner.changed and verdict is Verdict.UNCHANGED else verdict
 
     @property
     def pvalue(self) -> float | None:
         """From the joiner that has the most to say about the verdict."""
         alone = self.tracks[0].finding if len(self.tracks) == 1 else None
-        finding = self.joined or alone
+        finding = self._joiner.finding or alone
         if finding is None or self.kind.is_constant:
             return None
         directed = finding.verdict in (Verdict.REGRESSED, Verdict.IMPROVED)
-        if directed or self.distributions_p is None:
+        if directed or self._joiner.distributions_p is None:
             return finding.pvalue
-        return self.distributions_p
+        return self._joiner.distributions_p
 
     @property
     def change(self) -> Change | None:
-        evidence = [track.evidence for track in self._members()]
-        if self.joined is None or not evidence:
-            return None
-        if self.kind is Kind.COUNT:
-            sources = [track.source for track in self._members()]
-            return mean_reference(evidence).summarise(mean_shift(evidence, sources))
-        return mean_reference(evidence).change(self.joined.estimate)
+        return self._joiner.change(self._members())
 
     def _can_look(self, track: Track) -> bool:
         if self.kind is Kind.COUNT:
@@ -211,52 +194,18 @@ class Family:
             and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)
         ]
 
-    def _join(self, members: Sequence[Track], shares: Shares) -> None:
-        # Later looks hold only the suspicious cases, so a settled joiner stays settled.
-        cleared = self.joined_verdict is Verdict.UNCHANGED
-        if len(members) < 2 or (self.joined_verdict and (self.together or not cleared)):
-            return
-        levels = self._joiner_levels(members, shares)
-        evidence = [track.evidence for track in members]
-        scale = mean_reference(evidence)
-        if self.kind is Kind.COUNT:
-            shift = mean_shift(evidence, [track.source for track in members])
-            clearing = levels.clearing.for_means()
-            finding = judge_shift(MEAN_METHOD, shift, scale, levels.proven, clearing)
-        else:
-            ranks, student = joined.JoinedRanks(members), joined.student_joiner(members)
-            clearing = levels.clearing if self.together else NO_CLEARING
-            finding = judge_shift(RANK_METHOD, ranks, scale, levels.proven, clearing, student)
-            too_few = levels.last and not can_prove_exactly(ranks.signs, levels.proven)
-            if too_few and not finding.verdict and ranks.estimate > scale.worse_by(1):
-                slow = judge_shift(SLOW_METHOD, student, scale, levels.proven, NO_CLEARING)
-                finding = slow if slow.verdict is Verdict.REGRESSED else finding
-        self.joined = finding
-
-    def _joiner_levels(self, members: Sequence[Track], shares: Shares) -> Levels:
-        """It may give a verdict each time that its slowest case has come to a new look."""
-        waiting = [track for track in members if track.is_open] or members
-        look = min(track.looked_at for track in waiting)
-        if look <= self._joined_at:
-            return Levels(NEVER, NO_CLEARING)
+    def _joiner_allowance(self, shares: Shares) -> Allowance:
         alpha = shares.family * (1 - _FOR_SUSPECTS if self.kind is Kind.TIMING else 1)
-        sources = len({track.source for track in self.tracks})
-        allowance = Allowance.of(alpha, self.first_look, sources)
-        before, self._joined_at = self._joined_at, look
-        return _levels(allowance, before, look, min(len(track.rows) for track in waiting))
+        return Allowance.of(alpha, self.first_look, len({track.source for track in self.tracks}))
 
-    def _compare_distributions(self, members: Sequence[Track], shares: Shares) -> bool:
-        """Whether the counts look different enough to restart, but not enough to say so."""
-        # Once some cases have stopped, the rest are a selection and no fair sample.
-        if self.kind is not Kind.COUNT or not members or not all(t.is_open for t in members):
-            return False
-        if not self.changed:
-            self.distributions_p = joined.distributions_pvalue(members, self._subject.epsilon)
-            self.changed = self.distributions_p <= shares.shape / (len(LOOKS) + 1)
-        return not self.changed and (self.distributions_p or 0) < SUSPICIOUS
+    def _mark_lone_change(self) -> None:
+        """Among several cases, the joiner cannot tell which has changed."""
+        lone = self.tracks[0]
+        if len(self.tracks) == 1 and self._joiner.changed and lone.verdict is Verdict.UNCHANGED:
+            lone.verdict = Verdict.CHANGED
 
     def _worst_timings(self) -> list[Track]:
-        if self.in_step or self.joined_verdict is not Verdict.REGRESSED:
+        if self.in_step or self._joiner.verdict is not Verdict.REGRESSED:
             return []
         estimates = {track: track.finding.estimate for track in self.tracks if track.finding}
         return heapq.nlargest(_MOST_TO_NAME, estimates, key=estimates.__getitem__)
@@ -268,7 +217,7 @@ class Family:
         if finding.verdict in (Verdict.REGRESSED, Verdict.FAILED):
             track.verdict = finding.verdict
             return None
-        if self.joined_verdict is Verdict.REGRESSED:
+        if self._joiner.verdict is Verdict.REGRESSED:
             near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
             if finding.doubt == LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
@@ -281,27 +230,24 @@ class Family:
             return None
         if self.together and is_member:
             return self._settle_together(track, finding, held)
-        if finding.doubt == LOOKED_BETTER and self.joined_verdict is Verdict.IMPROVED:
+        improved = self._joiner.verdict is Verdict.IMPROVED
+        if finding.doubt == LOOKED_BETTER and improved:
             track.excused = True
             return None
         if finding.doubt:
             return finding.doubt
-        suspicious = (self.joined or finding).pvalue < SUSPICIOUS
-        if held or (suspicious and not (last or finding.firmly_ruled_out or self._improved)):
+        suspicious = (self._joiner.finding or finding).pvalue < SUSPICIOUS
+        if held or (suspicious and not (last or finding.firmly_ruled_out or improved)):
             return JOINER_SUSPICIOUS
         track.verdict = finding.verdict
         return None
 
-    @property
-    def _improved(self) -> bool:
-        return self.joined_verdict is Verdict.IMPROVED
-
     def _settle_together(self, track: Track, finding: Finding, held: bool) -> str | None:
-        if self.joined_verdict is None:
+        if self._joiner.verdict is None:
             return NOT_CLEARED
         if finding.suspicious:
             return finding.doubt
-        if self._improved:
+        if self._joiner.verdict is Verdict.IMPROVED:
             track.excused = True
         elif held:
             return JOINER_SUSPICIOUS
@@ -310,17 +256,3 @@ class Family:
             if finding.verdict is None:
                 track.notes.append(_CLEARED_TOGETHER)
         return None
-
-    def _test_shape(self, shares: Shares) -> None:
-        tracks = [track for track in self.tracks if track.verdict is Verdict.UNCHANGED]
-        if sum(len(track.rows) for track in tracks) < FEWEST_MEAN_PAIRS:
-            return
-        pvalue = joined.shape_pvalue(tracks)
-        if pvalue is not None and pvalue <= shares.shape:
-            self.changed, self.distributions_p = True, pvalue
-            if len(self.tracks) == 1:
-                tracks[0].verdict = Verdict.CHANGED
-
-
-def _levels(allowance: Allowance, looked_at: int, look: int, pairs: int) -> Levels:
-    return allowance.at(look) if look < MAX_PAIRS else allowance.at_end(looked_at, pairs)

@@ -26,8 +26,7 @@ from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.site import Site
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, SideName
-
-_MOST_NAMED = 5
+from perfwatch.units import some_of
 
 
 @dataclass
@@ -91,15 +90,15 @@ class Dependencies:
         old, new = (self._installed[sites[side].root] for side in SIDES)
         missed = [each for each in change.differences if not self._was_measured(*each, sites)]
         if missed:
-            paths = _some(sorted({listing.path for listing, _ in missed}))
-            packages = _some(sorted({entry.package for _, entry in missed if entry.package}))
+            paths = some_of(sorted({listing.path for listing, _ in missed}))
+            packages = some_of(sorted({entry.package for _, entry in missed if entry.package}))
             yield Caveat(
                 CaveatKind.DEPENDENCIES_NOT_MEASURED,
                 f"The change to the dependencies in {paths}{packages and f' ({packages})'} was not "
                 f"measured, since the sides did not each get their own. {self._remedy()}",
             )
         if old.pythons and new.pythons and (moved := _moved(old.pythons[0], new.pythons[0])):
-            text = f"The sides ran with different packages: {_some(moved)}."
+            text = f"The sides ran with different packages: {some_of(moved)}."
             yield Caveat(CaveatKind.NOTE, text)
 
     def _remedy(self) -> str:
@@ -196,8 +195,3 @@ def _moved(old: Inventory, new: Inventory) -> list[str]:
         for name in sorted(before.keys() | after.keys())
         if before.get(name) != after.get(name)
     ]
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

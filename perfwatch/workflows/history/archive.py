@@ -12,7 +12,7 @@ from perfwatch.history import records
 from perfwatch.history.imports import read_import, without_known
 from perfwatch.history.overview import build_overview
 from perfwatch.history.store import Store
-from perfwatch.measure.plan import selects
+from perfwatch.measure.selection import selects
 from perfwatch.model.history import Overview
 from perfwatch.units import plural
 from perfwatch.workflows.shared.origin import commit_pages, origin_url

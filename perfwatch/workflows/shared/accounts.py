@@ -32,7 +32,10 @@ def removed_since(project: Project, commit: str, renamed: Collection[str | None]
     selection = Selection(project.options.only, project.options.exclude)
     if old is None:
         # The names can often be read from a config that is no longer valid.
-        removed = {name: [_removed(name)] for name in project.against(commit)[1]}
+        removed = {
+            name: [TIME.without_values(name, Verdict.REMOVED)]
+            for name in project.against(commit)[1]
+        }
     else:
         removed = {
             name: [
@@ -100,7 +103,7 @@ def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseR
     for metric in old.measured:
         for job, is_kept in _jobs(name, old, new, metric):
             if metric.name in lost or not is_kept:
-                yield _removed(job, metric)
+                yield metric.without_values(job, Verdict.REMOVED)
 
 
 def _jobs(
@@ -115,14 +118,3 @@ def _jobs(
         # A case lives on if the candidate only adds a parameter to it.
         is_kept = new and all(value in new.params.get(key, ()) for key, value in params.items())
         yield job_name(name, params), bool(is_kept)
-
-
-def _removed(name: str, metric: Metric = TIME) -> CaseResult:
-    return CaseResult(
-        name=name,
-        metric=metric.name,
-        unit=metric.unit,
-        better=metric.better,
-        mode="",
-        verdict=Verdict.REMOVED,
-    )

@@ -12,7 +12,7 @@ from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.metric import METRICS
-from perfwatch.units import format_duration, format_threshold
+from perfwatch.units import format_duration, format_threshold, some_of
 from perfwatch.workflows.shared.project import Project
 
 _MOST_NAMED = 10
@@ -131,8 +131,7 @@ def _loosened_thresholds(old: Config, new: Config, names: Sequence[str]) -> Iter
                 step = f"from {format_threshold(before)} to {format_threshold(after)}"
                 moved.setdefault(f"it {verb} the threshold {step}", {})[name] = None
     for what, affected in moved.items():
-        more = f" and {len(affected) - 3} more" if len(affected) > 3 else ""
-        yield f"{what} for {', '.join(list(affected)[:3])}{more}"
+        yield f"{what} for {some_of(affected, 3)}"
 
 
 def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> list[tuple[str, str]]:

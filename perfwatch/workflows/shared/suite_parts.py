@@ -19,6 +19,7 @@ from perfwatch.measure.sources.harness.filters import narrowed
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import BenchmarkResult, Result, Shard, SuitePart, Verdict, worst
 from perfwatch.model.series import Selector
+from perfwatch.units import some_of
 
 _RUN_AGAIN = "Run all the shards again, on machines that are set up alike."
 
@@ -131,14 +132,14 @@ def miscounts(shards: Sequence[Result]) -> Iterator[str]:
         elif held and not due:
             yield f"Every case of {name} is skipped. Install what they need, or choose others."
         elif missing := sorted(due - reported):
-            yield f"No shard has a result for {_some_of(missing)}. {_RUN_AGAIN}"
+            yield f"No shard has a result for {some_of(missing, 1)}. {_RUN_AGAIN}"
     copies = Counter(
         key
         for each in every
         for key in {(case.name, case.metric, case.unit) for case in each.cases if case.candidate}
     )
     if twice := sorted({key[0] for key, count in copies.items() if count > 1}):
-        yield f"More than one shard measured {_some_of(twice)}. {_RUN_AGAIN}"
+        yield f"More than one shard measured {some_of(twice, 1)}. {_RUN_AGAIN}"
 
 
 def _answered_for(benchmark: BenchmarkResult) -> Iterator[str]:
@@ -151,7 +152,3 @@ def _answered_for(benchmark: BenchmarkResult) -> Iterator[str]:
 
 def _digest(names: Iterable[str]) -> str:
     return hashlib.sha256(json.dumps(sorted(names)).encode()).hexdigest()[:16]
-
-
-def _some_of(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")

@@ -21,6 +21,7 @@ from perfwatch.measure.sources.compiled.harness import (
     printed,
     run_alone,
 )
+from perfwatch.model.metric import Metric
 from perfwatch.model.result import SideName
 
 # What reading the CPU clock adds to it for each pause, and the share that this may have.
@@ -29,7 +30,11 @@ _NO_RESULT = "ended without a result. Check that nothing in it, or in TestMain, 
 
 
 class GoHarness:
-    metrics: Mapping[str, str] = {"ns/op": "s", "B/op": "B", "allocs/op": "allocs"}
+    metrics: Sequence[Metric] = (
+        Metric("ns/op", "s"),
+        Metric("B/op", "B"),
+        Metric("allocs/op", "allocs"),
+    )
     size_noise = 0.25
 
     def __init__(self, plan: Plan, runner: Runner) -> None:

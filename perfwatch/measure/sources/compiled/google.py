@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 from typing import Any
@@ -21,6 +21,7 @@ from perfwatch.measure.sources.compiled.harness import (
     printed,
     run_alone,
 )
+from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import SideName
 from perfwatch.units import base_unit
 
@@ -28,7 +29,7 @@ _NO_RESULT = "wrote no result. Check that it passes its arguments to benchmark::
 
 
 class GoogleHarness:
-    metrics: Mapping[str, str] = {"time": "s"}
+    metrics: Sequence[Metric] = (TIME,)
     size_noise = 0.0
 
     def __init__(self, plan: Plan, runner: Runner) -> None:

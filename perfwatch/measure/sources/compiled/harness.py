@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Run, output_tail
 from perfwatch.measure.process.runner import Lane
+from perfwatch.model.metric import Metric
 from perfwatch.model.result import SideName
 
 
@@ -47,8 +48,8 @@ class Figures:
 
 
 class Harness(Protocol):
-    # The units by metric. The first is the time.
-    metrics: Mapping[str, str]
+    # The first is the time.
+    metrics: Sequence[Metric]
     # How far a garbage collector lets the sizes of like processes differ, as a fraction.
     size_noise: float
 

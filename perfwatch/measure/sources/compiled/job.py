@@ -10,8 +10,8 @@ from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sharing.records import Rung
 from perfwatch.measure.sources.compiled.harness import Figures, Harness, Program, failed
 from perfwatch.measure.sources.job import Job, Place, timing_terms
-from perfwatch.model.result import SKIPPED_METHOD, CaseResult, SideName, Verdict
-from perfwatch.model.sampling import Case, Draw, Kind, Pair, Reading
+from perfwatch.model.result import SKIPPED_METHOD, SideName, Verdict
+from perfwatch.model.sampling import Case, Draw, Pair, Reading
 
 # A short run finds the pace. A measured one lasts several turns on a shared core.
 _PACE_S, _RUN_S = 0.01, 0.08
@@ -56,17 +56,8 @@ class CompiledJob(Job):
     def end(self, verdict: Verdict, method: str | None = None) -> None:
         self.state.ended = verdict
         self.state.unpaired[:] = [
-            CaseResult(
-                name=self.name,
-                metric=metric,
-                unit=unit,
-                better="lower",
-                mode="",
-                verdict=verdict,
-                method=method,
-                notes=tuple(self.state.notes),
-            )
-            for metric, unit in self._harness.metrics.items()
+            metric.without_values(self.name, verdict, method=method, notes=tuple(self.state.notes))
+            for metric in self._harness.metrics
             if not self.state.cases
         ]
 
@@ -110,17 +101,7 @@ class CompiledJob(Job):
             verdict = Verdict.REMOVED if "baseline" in ran else Verdict.NEW
             self.end(verdict, None if ran else SKIPPED_METHOD)
             return
-        self.state.cases += [
-            Case(
-                self.name,
-                metric,
-                unit,
-                "lower",
-                Kind.TIMING,
-                self.plan.harness_threshold(metric, unit),
-            )
-            for metric, unit in self._harness.metrics.items()
-        ]
+        self.state.cases += [self.plan.harness_case(self.name, m) for m in self._harness.metrics]
         if self._needs_wall:
             self.terms = replace(self.terms, top=Rung.ALONE, reason=self._needs_wall)
 

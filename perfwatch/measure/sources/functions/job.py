@@ -16,7 +16,6 @@ from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.model.result import (
     SIDES,
     SKIPPED_METHOD,
-    CaseResult,
     Failure,
     SideName,
     Verdict,
@@ -120,17 +119,9 @@ class FunctionJob(Job):
     def end(self, verdict: Verdict) -> None:
         self.state.ended = verdict
         if not self.state.cases:
+            method, notes = SKIPPED_METHOD if self.skipped else None, tuple(self.state.notes)
             self.state.unpaired[:] = [
-                CaseResult(
-                    name=self.name,
-                    metric=metric.name,
-                    unit=metric.unit,
-                    better=metric.better,
-                    mode="",
-                    verdict=verdict,
-                    method=SKIPPED_METHOD if self.skipped else None,
-                    notes=tuple(self.state.notes),
-                )
+                metric.without_values(self.name, verdict, method=method, notes=notes)
                 for metric in self.metrics
             ]
 

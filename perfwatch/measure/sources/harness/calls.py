@@ -15,9 +15,9 @@ from perfwatch.model.result import SideName
 from perfwatch.model.series import NotANumber, Reading, Selector, Series
 from perfwatch.readers import read
 from perfwatch.readers.pooling import pool
+from perfwatch.units import some_of
 
 _OUTPUT = "{output}"
-_MOST_NAMED = 3
 
 # A case's name, metric and unit.
 Key = tuple[str, str, str]
@@ -134,9 +134,3 @@ class Harness:
         if not reading.series:
             return call.failing("ran no benchmark. Check the command's paths and filters.")
         return call
-
-
-def some_of(names: Collection[str]) -> str:
-    listed = sorted(names)
-    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
-    return ", ".join(listed[:_MOST_NAMED]) + more

@@ -5,13 +5,15 @@ from statistics import fmean, median
 
 from perfwatch.config.schema import MAX_CASES
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.sources.harness.calls import Call, Key, some_of
+from perfwatch.measure.sources.harness.calls import Call, Key
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.lapses import timeless
-from perfwatch.model.result import CaseResult, SideName, Threshold, Verdict
-from perfwatch.model.sampling import Case, JobState, Kind, Reading
+from perfwatch.model.metric import Kind, Metric
+from perfwatch.model.result import CaseResult, SideName, Verdict
+from perfwatch.model.sampling import Case, JobState, Reading
 from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Series
 from perfwatch.readers.building import Unit
+from perfwatch.units import some_of
 
 Calls = Mapping[SideName, Call]
 
@@ -52,7 +54,7 @@ class Catalogue:
             elif key in old and key in new:
                 if old[key].at_most:
                     self._warn(f"the baseline's {key[1]} for {key[0]} may be too high: {AT_MOST}")
-                self.cases[key] = self._case(key, series)
+                self.cases[key] = self._plan.harness_case(key[0], self._metric(series))
                 self._state.cases.append(self.cases[key])
                 self._lone.pop(key, None)
                 late.add(key[0])
@@ -97,17 +99,10 @@ class Catalogue:
                 self._warn(f"the harness gives {key[1]} no direction, so {outcome}. Set `better`")
         return judged
 
-    def _case(self, key: Key, series: Series) -> Case:
-        name, metric, unit = key
-        seeded = bool(series.progress) or metric == EVALUATIONS_TO_TARGET
+    def _metric(self, series: Series) -> Metric:
         better = series.better or self._plan.benchmark.better
-        kind = Kind.COUNT if seeded else Kind.TIMING
-        return Case(name, metric, unit, better, kind, self._threshold(metric, unit))
-
-    def _threshold(self, metric: str, unit: str) -> Threshold:
-        """`time` and `memory` also stand for a harness's own words, such as ns/op and B/op."""
-        named = any(metric in dict(each.by_metric) for each in self._plan.thresholds if each)
-        return self._plan.threshold(metric if named else Unit(unit).metric, unit)
+        kind = Kind.COUNT if _is_seeded(series) else Kind.TIMING
+        return Metric(series.metric, series.unit, better, kind)
 
     def _value(self, series: Series, side: SideName) -> float:
         """One value a call, since everything in it met the same state of the machine."""
@@ -118,8 +113,7 @@ class Catalogue:
             # Past the target a run stops at whatever value it happens to have.
             clip = min if series.better == "higher" else max
             values = tuple(clip(value, series.target) for value in values)
-        seeded = series.progress or series.metric == EVALUATIONS_TO_TARGET
-        return fmean(values) if seeded else median(values)
+        return fmean(values) if _is_seeded(series) else median(values)
 
     def _mean_with_misses(self, series: Series, side: SideName) -> float:
         penalty, values = self._plan.benchmark.penalty, series.run_values
@@ -140,17 +134,8 @@ class Catalogue:
         return result.model_copy(update={side: (median(series.run_values),)})
 
     def _unpaired(self, key: Key, series: Series, verdict: Verdict, note: str) -> CaseResult:
-        case = self._case(key, series)
-        return CaseResult(
-            name=case.name,
-            metric=case.metric,
-            unit=case.unit,
-            better=case.better,
-            mode=self._state.mode,
-            verdict=verdict,
-            job=self._job,
-            notes=(note,),
-        )
+        metric, mode = self._metric(series), self._state.mode
+        return metric.without_values(key[0], verdict, mode, job=self._job, notes=(note,))
 
     def _refuse_unlike(self, old: Set[Key], new: Set[Key]) -> None:
         olds, news, shared = ({key[0] for key in keys} for keys in (old, new, old & new))
@@ -180,3 +165,7 @@ class Catalogue:
     def _warn(self, warning: str) -> None:
         if warning not in self._state.warnings:
             self._state.warnings.append(warning)
+
+
+def _is_seeded(series: Series) -> bool:
+    return bool(series.progress) or series.metric == EVALUATIONS_TO_TARGET

@@ -6,12 +6,13 @@ from dataclasses import replace
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner, in_order
 from perfwatch.measure.sharing.records import ALTERNATE
-from perfwatch.measure.sources.harness.calls import Call, Harness, Key, some_of
+from perfwatch.measure.sources.harness.calls import Call, Harness, Key
 from perfwatch.measure.sources.harness.cases import Calls, Catalogue, Unusable
 from perfwatch.measure.sources.reliability import Attempt, Reliability, failed_sides
 from perfwatch.model.lapses import lapses
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair
+from perfwatch.units import some_of
 
 _NO_FILTER = "restarts ran the whole suite, since perfwatch cannot add a filter to this command"
 _FILTER_FAILED = "restarts ran the whole suite, since a call with the harness's filter failed"

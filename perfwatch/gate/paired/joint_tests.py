@@ -1,4 +1,4 @@
-"""The joiners: what a benchmark's cases of one metric say together."""
+"""The tests that join a benchmark's cases of one metric. They are pure."""
 
 from collections.abc import Sequence
 from statistics import fmean
