@@ -63,7 +63,7 @@ def scatters(shared: Sequence[Trial]) -> bool:
 
 def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
     time_s = max(_TINY_S, median(trial.baseline.time_s for trial in company))
-    half = threshold.amount / 2 / (1 if threshold.unit is None else time_s)
+    half = threshold.at(time_s) / 2 / (1 if threshold.unit is None else time_s)
     reason = "they wait longer or shorter when they have company"
     # Not the median: two runs of one side that want one lock wait in only half of the pairs.
     waits = sorted(map(_waited, company), reverse=True)
