@@ -32,7 +32,7 @@ HERE = Path(__file__).parent
 EXAMPLE = HERE.parent / "configs" / "service"
 SERVICES, CHANGES = ("flask", "node"), ("unchanged", "slower")
 # Of the CPU time that the handler sees, such that the latency grows by 10%.
-EXTRA = {"flask": 0.11, "node": 0.09}
+EXTRA = {"flask": 0.115, "node": 0.1}
 CLEARED_IN_S = 60
 SLOWED = """
 from time import thread_time

@@ -63,7 +63,8 @@ class Document:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         return (
             f"{self.source}, line {line}: not valid YAML ({problem}). Indent with spaces, and put "
-            "quotes round a value that holds ': ' or starts with a brace, '*', '%' or a quote."
+            "quotes round a value that holds ': ' or '?', or starts with a brace, '*', '%' or a "
+            "quote."
         )
 
     def _convert(self, node: yaml.Node, path: KeyPath) -> Tree:

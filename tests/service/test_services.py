@@ -187,7 +187,10 @@ def test_a_load_generator_is_timed_against_its_own_sides_server(service):
         "link.sendall(b'GET /a HTTP/1.0\\r\\n\\r\\n'); link.makefile().read()"
     )
     settings = {"command": [*PYTHON.split(), "-c", load, "{port}"], "metrics": None}
-    outcome = service.check({"/a": {}}, {"/a": {"sleeps": 0.2}}, threshold="80ms", **settings)
+    # This server takes one connection at a time, so the wait for `ready` must not keep its own.
+    old = {"protocol": "HTTP/1.1", "/a": {}, "/up": {}}
+    new = old | {"/a": {"sleeps": 0.2}}
+    outcome = service.check(old, new, ready="/up", threshold="80ms", timeout="20s", **settings)
     assert having("regressed", outcome) == {("api", "time")}
     assert having("unchanged", outcome) == {("api", "cpu")}
 
@@ -224,5 +227,5 @@ def test_the_recipe_for_wrk_reads_a_latency_and_fails_on_errors(repo):
     example(repo, "LIMIT 600", "LIMIT")
     outcome = repo.check("HEAD~1", "HEAD", "--config", "wrk.yml")
     sides = {each["side"] for each in outcome.result["benchmarks"][0]["failures"]}
-    assert (outcome.status, sides) == (2, {"candidate"})
+    assert (outcome.status, sides) == (2, {"candidate"}), outcome.stdout
     assert "requests failed: status" in outcome.stdout

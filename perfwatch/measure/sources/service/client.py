@@ -49,10 +49,29 @@ class Client:
         self._hang_up()
         self._keeps_stamps_on.close()
 
-    def connect(self, timeout_s: float) -> socket.socket:
-        is_reusable = self._http.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}
+    def ask(self, request: Request, timeout_s: float) -> Answer:
+        """Raises OSError, of which TimeoutError is one."""
+        deadline = time.monotonic() + timeout_s
+        try:
+            link = self._connection(timeout_s)
+            message = self._written(request)
+            link.settimeout(timeout_s)
+            sent_ns = time.time_ns()
+            link.sendall(message)
+            return self._read(link, sent_ns, deadline)
+        except h11.RemoteProtocolError as error:
+            cut_off = self._http.trailing_data[1]
+            raise OSError(
+                "it closed the connection" if cut_off else f"not HTTP: {error}"
+            ) from error
+        finally:
+            # At once, since a server may wait for that before it serves anyone else.
+            if self._socket and set(self._http.states.values()) != {h11.DONE}:
+                self._hang_up()
+
+    def _connection(self, timeout_s: float) -> socket.socket:
         # An idle connection can be read only if the server has closed it.
-        if self._socket and is_reusable and not select.select([self._socket], [], [], 0)[0]:
+        if self._socket and not select.select([self._socket], [], [], 0)[0]:
             self._http.start_next_cycle()
             return self._socket
         self._hang_up()
@@ -60,21 +79,6 @@ class Client:
         self._socket.settimeout(timeout_s)
         self._socket.connect((LOOPBACK, self._port))
         return self._socket
-
-    def ask(self, request: Request, timeout_s: float) -> Answer:
-        """Raises OSError, of which TimeoutError is one."""
-        deadline, link = time.monotonic() + timeout_s, self.connect(timeout_s)
-        message = self._written(request)
-        link.settimeout(timeout_s)
-        sent_ns = time.time_ns()
-        link.sendall(message)
-        try:
-            return self._read(link, sent_ns, deadline)
-        except h11.RemoteProtocolError as error:
-            cut_off = self._http.trailing_data[1]
-            raise OSError(
-                "it closed the connection" if cut_off else f"not HTTP: {error}"
-            ) from error
 
     def _written(self, request: Request) -> bytes:
         body = (request.json_body or request.body or "").encode()

@@ -122,7 +122,8 @@ class Server:
             return None
         if path is None:
             return None
-        probe = Request(path=path)
+        # A connection that stayed open could keep a load generator out.
+        probe = Request(path=path, headers={"Connection": "close"})
         try:
             status = self._client.ask(probe, self._timeout_s).status
         except OSError as error:
