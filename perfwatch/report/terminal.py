@@ -94,7 +94,7 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
 
 def why_sections(whys: Sequence[Why]) -> Iterator[RenderableType]:
     for why in whys:
-        yield from _headed(f"{_names(why)}: {why.sentence}", "")
+        yield from _headed(f"{_names(why)}: " * bool(why.names) + why.sentence, "")
         for excerpt in why.excerpts:
             diff = Text(lines(excerpt.diff))
             diff.highlight_regex(r"(?m)^\+.*", "green")

@@ -127,6 +127,7 @@ def build_view(result: Result) -> View:
     accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offending else []
     joined = [_joined_row(each) for each in result.benchmarks if wording.only_together(each)]
     rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
+    regressed = [row.name for row in rows if row.verdict is Verdict.REGRESSED]
     worst = worst_regression(result)
     return View(
         headline=headline(result),
@@ -178,7 +179,7 @@ def build_view(result: Result) -> View:
         retest=retest_command(result),
         methods=_remarks([(case_title(case), wording.describe_runs(case)) for _, case in entries]),
         growths=_growths(result),
-        whys=whys(inquiries(result), result.source_pages),
+        whys=whys(inquiries(result), result.source_pages, regressed),
         explain=explain_command(result),
         accept=how_to_accept(result),
     )

@@ -1,7 +1,7 @@
 """The lines that cause a regression and the functions that gained time, arranged for reading."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from textwrap import dedent
 from urllib.parse import quote
@@ -47,6 +47,7 @@ class Gain:
 class Why:
     """For the cases that have the same causes. The first of them was measured and profiled."""
 
+    # Empty if it is about all that regressed.
     names: tuple[str, ...]
     # How many further names were left out.
     more: int
@@ -110,13 +111,17 @@ def inquiries_of(benchmark: BenchmarkResult, commit: str | None) -> Iterator[Inq
         )
 
 
-def whys(found: Sequence[Inquiry], source_pages: str | None = None) -> tuple[Why, ...]:
+def whys(
+    found: Sequence[Inquiry], source_pages: str | None = None, regressed: Collection[str] = ()
+) -> tuple[Why, ...]:
+    """`regressed` are the titles of all the cases that did."""
     groups: dict[object, list[Inquiry]] = {}
     for each in found:
         lines = frozenset((cause.path, cause.start, cause.end) for cause in each.causes)
         key = lines or (each.explanation.outcome, each.loss, each.hotspots)
         groups.setdefault((each.commit, key), []).append(each)
-    return tuple(_why(group, source_pages) for group in groups.values())
+    only = set(regressed) if len(groups) == 1 else set()
+    return tuple(_why(group, source_pages, only) for group in groups.values())
 
 
 def describe_causes(inquiry: Inquiry) -> str:
@@ -132,12 +137,14 @@ def describe_causes(inquiry: Inquiry) -> str:
     return f"Undoing {what}{of} seems to take away {share} of the {loss}, but that is not proven."
 
 
-def _why(group: list[Inquiry], source_pages: str | None) -> Why:
+def _why(group: list[Inquiry], source_pages: str | None, self_evident: set[str]) -> Why:
     first = group[0]
     names = [*(each.title for each in group), *(n for e in group for n in e.explanation.also)]
-    names = list(dict.fromkeys(names))
+    names = [] if set(names) == self_evident else list(dict.fromkeys(names))
+    # The hunks that only have to be undone with the costly one come after it.
+    causes = sorted(first.causes, key=lambda cause: not _holds_a_hotspot(cause, first.hotspots))
     notes = list(dict.fromkeys(note for each in group for note in each.explanation.notes))
-    if unlisted := len(first.causes[_MOST_CAUSES:]):
+    if unlisted := len(causes[_MOST_CAUSES:]):
         notes.insert(0, f"The result file has {plural(unlisted, 'more change')}.")
 
     def place(path: str, start: int | None, end: int | None) -> Place:
@@ -151,7 +158,7 @@ def _why(group: list[Inquiry], source_pages: str | None) -> Why:
         sentence=describe_causes(first),
         excerpts=tuple(
             Excerpt(place(each.path, each.start, each.end), _short(each.diff) * (at < _MOST_DIFFS))
-            for at, each in enumerate(first.causes[:_MOST_CAUSES])
+            for at, each in enumerate(causes[:_MOST_CAUSES])
         ),
         gains=tuple(
             Gain(
@@ -164,6 +171,11 @@ def _why(group: list[Inquiry], source_pages: str | None) -> Why:
         ),
         notes=tuple(notes[:_MOST_NOTES]),
     )
+
+
+def _holds_a_hotspot(cause: Cause, hotspots: Sequence[Hotspot]) -> bool:
+    lines = range(cause.start or 0, (cause.end or 0) + 1)
+    return any(each.path == cause.path and each.line in lines for each in hotspots)
 
 
 def _url(pages: str | None, commit: str | None, path: str, lines: list[str]) -> str | None:

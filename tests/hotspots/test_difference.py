@@ -18,7 +18,8 @@ def folded(tmp_path):
 
 
 def gains(before, after, seconds, source=lambda side, frame: b""):
-    samples = {"baseline": before, "candidate": after}
+    sides = (each if isinstance(each, list) else [each] for each in (before, after))
+    samples = dict(zip(("baseline", "candidate"), sides, strict=True))
     found = difference.hotspots("c", samples, dict(zip(samples, seconds, strict=True)), source)
     return [(h.function, h.line, round(h.baseline, 6), round(h.candidate, 6)) for h in found]
 
@@ -66,16 +67,17 @@ def test_the_line_is_the_one_that_gained_though_all_have_moved(folded):
     assert found == [("f", 7, 0.7, 0.9)]
 
 
-def test_chance_seldom_names_an_innocent_function():
+@pytest.mark.parametrize(("clump", "least_found"), [(1, 195), (10, 20)])
+def test_chance_seldom_names_an_innocent_function(clump, least_found):
+    """On a busy machine, samples come in clumps."""
     draw, frames = random.Random(1).choices, [(Frame(str(n)),) for n in range(10)]
-    named = [
-        [each[0] for each in gains(before, after, (1, 1.1))]
-        for _ in range(200)
-        for before in [Samples(draw(frames, [1] * 10, k=1000))]
-        for after in [Samples(draw(frames, [2] + [1] * 9, k=1000))]
-    ]
-    assert sum(each[:1] == ["0"] for each in named) >= 195
-    assert sum(len(each) > 1 for each in named) <= 10
+
+    def batches(first):
+        return [Samples(draw(frames, [first] + [1] * 9, k=250 // clump) * clump) for _ in range(4)]
+
+    named = [{each[0] for each in gains(batches(1), batches(2), (1, 1.1))} for _ in range(200)]
+    assert sum("0" in each for each in named) >= least_found
+    assert sum(bool(each - {"0"}) for each in named) <= 10
 
 
 def test_a_line_counts_once_for_each_sample_that_has_it_on_the_stack(folded):

@@ -69,6 +69,15 @@ def test_cases_with_one_cause_are_explained_once():
     first = explained("a", explanation={"also": ("c", "d")})
     shared, other = build_view(result(first, explained("b"), explained("e", start=9))).whys
     assert (shared.names, shared.more, other.names) == (("a", "b", "c"), 1, ("e",))
+    assert build_view(result(explained("a"), explained("b"))).whys[0].names == ()
+    assert build_view(result(explained("a"), benchmark("b"))).whys[0].names == ("a",)
+
+
+def test_the_change_that_holds_the_hotspot_comes_first():
+    record = explained()
+    record = record.model_copy(update={"causes": explained(start=1, end=1).causes + record.causes})
+    places = [each.place.text for each in build_view(result(record)).whys[0].excerpts]
+    assert places == ["src/a.py:40-44", "src/a.py:1"]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from perfwatch.measure.profile.folded import Frame, Samples, gathered
+from perfwatch.measure.profile.folded import Batches, Frame, Samples, gathered, joined
 from perfwatch.model.explanation import Hotspot, Stack
 from perfwatch.model.result import SIDES, SideName
 
@@ -19,22 +19,21 @@ Seconds = Mapping[SideName, float]
 
 
 def hotspots(
-    case: str, samples: Sides, seconds: Seconds, source: Callable[[SideName, Frame], bytes]
+    case: str, batches: Batches, seconds: Seconds, source: Callable[[SideName, Frame], bytes]
 ) -> Iterator[Hotspot]:
     """The worst first. `source` gives the text of a frame's line."""
-    lines = {
-        side: gathered((stack[-1:], count) for stack, count in samples[side].items() if stack)
-        for side in SIDES
-    }
+    samples = {side: joined(batches[side]) for side in SIDES}
+    lines = {side: _innermost(samples[side]) for side in SIDES}
+    clumping = {side: _clumping(batches[side]) for side in SIDES}
     functions = {side: _without_lines(lines[side]) for side in SIDES}
     sample_s = {side: seconds[side] / samples[side].total() for side in SIDES}
     least_s = _LEAST_SHARE * (seconds["candidate"] - seconds["baseline"])
     found = []
-    for key in functions["candidate"]:
+    for key in filter(None, functions["candidate"]):
         before, after = (functions[side][key] * sample_s[side] for side in SIDES)
         # Each count is binomial. One more sample keeps a count of none or of all uncertain.
         variance = sum(
-            sample_s[side] ** 2 * (1 + count * (1 - count / samples[side].total()))
+            sample_s[side] ** 2 * clumping[side] * (1 + count * (1 - count / samples[side].total()))
             for side in SIDES
             for count in [functions[side][key]]
         )
@@ -51,12 +50,28 @@ def hotspots(
         )
 
 
+def _clumping(batches: Sequence[Samples]) -> float:
+    """How many samples are worth one that is independent, by how much the batches differ.
+
+    On a busy machine a process stands still while it is sampled again and again.
+    """
+    counts = [_without_lines(_innermost(each)) for each in batches]
+    whole, seen, by_chance = joined(counts), 0.0, 0.0
+    total = whole.total()
+    for batch, size in ((each, each.total()) for each in counts):
+        for key, count in whole.items():
+            share = count / total
+            seen += (batch[key] - size * share) ** 2
+            by_chance += size * share * (1 - share) * (1 - size / total)
+    return max(1, seen / by_chance) if by_chance else 1
+
+
 def _worst_line(
     function: Frame, lines: Sides, sample_s: Seconds, source: Callable[[SideName, Frame], bytes]
 ) -> int | None:
     """The candidate's line that gained most. Lines are matched by their text, since they move."""
     own = {
-        side: {frame: n for (frame,), n in lines[side].items() if frame[:2] == function[:2]}
+        side: {top[0]: n for top, n in lines[side].items() if top and top[0][:2] == function[:2]}
         for side in SIDES
     }
     before: dict[bytes, float] = defaultdict(float)
@@ -100,6 +115,10 @@ def stacks(samples: Sides, seconds: Seconds) -> Iterator[Stack]:
     for names, members in groupby(sorted(own, key=shown), shown):
         before, after = map(sum, zip(*map(own.__getitem__, members), strict=True))
         yield Stack(frames=names, baseline=float(f"{before:.4g}"), candidate=float(f"{after:.4g}"))
+
+
+def _innermost(samples: Samples) -> Samples:
+    return gathered((stack[-1:], count) for stack, count in samples.items())
 
 
 def _without_lines(samples: Samples) -> Samples:

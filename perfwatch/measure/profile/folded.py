@@ -11,6 +11,7 @@ from typing import NamedTuple
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
 from perfwatch.measure.process.site import Site, holds_tools
+from perfwatch.model.result import SideName
 
 MAX_PROFILE_BYTES = 50 * MEGABYTE
 _LINE = re.compile(r"(?:(.*)\s)?(\d{1,20})")
@@ -25,6 +26,8 @@ class Frame(NamedTuple):
 
 # How often each stack was seen. A stack starts with its outermost call.
 Samples = Counter[tuple[Frame, ...]]
+# For each side, the samples of each run of the profiler.
+Batches = dict[SideName, list[Samples]]
 
 
 def read_folded(path: Path, source: str) -> Samples:
@@ -70,3 +73,7 @@ def gathered(stacks: Iterable[tuple[tuple[Frame, ...], int]]) -> Samples:
     for stack, count in stacks:
         samples[stack] += count
     return samples
+
+
+def joined(batches: Iterable[Samples]) -> Samples:
+    return gathered(each for batch in batches for each in batch.items())

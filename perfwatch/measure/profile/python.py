@@ -12,7 +12,7 @@ from pathlib import Path
 from perfwatch.errors import MeasureError
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Lane, Runner, Task
-from perfwatch.measure.profile.folded import Frame, Samples, gathered, read_folded
+from perfwatch.measure.profile.folded import Batches, Frame, Samples, gathered, read_folded
 from perfwatch.measure.sources.functions.source import FunctionSource
 from perfwatch.measure.sources.functions.worker import profiling
 from perfwatch.measure.sources.pytest.source import PytestSource
@@ -27,7 +27,7 @@ _TIMED = (" _time ", " sample finish ")
 
 def sample_function(
     plan: Plan, runner: Runner, changed: Sequence[str], job: str, wanted_s: float
-) -> dict[SideName, Samples]:
+) -> Batches:
     """The calls of a suite's function or test that are timed: no import, setup or fixture."""
     folder = tempfile.mkdtemp(dir=runner.lane.folder)
     folders = {side: Path(f"{folder}{site.root}") for side, site in runner.sites.items()}
@@ -49,12 +49,10 @@ def sample_function(
     for failure in (each for state in source.jobs.values() for each in state.failures):
         raise MeasureError(f"On the {failure.side} it {failure.reason}")
     return {
-        side: gathered(
-            (own, count)
+        side: [
+            gathered((own, n) for stack, n in _recorded(log).items() if (own := _timed_part(stack)))
             for log in folders[side].glob("*.log")
-            for stack, count in _recorded(log).items()
-            if (own := _timed_part(stack))
-        )
+        ]
         for side in SIDES
     }
 
@@ -109,7 +107,9 @@ def _timed_part(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
     calls = f" {' '.join(_bare(stack[at]) for at in workers)} "
     if not any(each in calls for each in _TIMED):
         return ()
-    return _without_importlib(stack[workers[-1] + 1 :]) or _OUTSIDE
+    # Below `_time`, the worker's own functions read the clocks, which is not timed.
+    is_built_in = calls.endswith(" _time ")
+    return _without_importlib(stack[workers[-1] + 1 :]) or _OUTSIDE * is_built_in
 
 
 def _without_importlib(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:

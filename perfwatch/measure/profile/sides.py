@@ -15,7 +15,7 @@ from perfwatch.measure.own_code.imports import OwnImports
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Lane, Runner, Task
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.profile.folded import Samples, located, read_folded
+from perfwatch.measure.profile.folded import Batches, Samples, located, read_folded
 from perfwatch.measure.profile.python import sample_command, sample_function
 from perfwatch.model.result import SIDES, CaseResult, SideName
 
@@ -37,7 +37,7 @@ def sample_sides(
     case: CaseResult,
     scratch: Path,
     seconds: float,
-) -> dict[SideName, Samples]:
+) -> Batches:
     """Raises PerfwatchError if the profiler fails or the time runs out."""
     wanted_s, job = min(_WANTED_S, seconds / 6), case.job or case.name
     with _runner_for(seconds, sites, scratch) as runner:
@@ -48,7 +48,7 @@ def sample_sides(
             found = _in_turns(partial(sample_command, lane, plan.task(job)), wanted_s)
         else:
             found = sample_function(plan, runner, changed, job, wanted_s)
-    return {side: located(samples, sites[side]) for side, samples in found.items()}
+    return {side: [located(each, sites[side]) for each in found[side] if each] for side in SIDES}
 
 
 @contextmanager
@@ -72,15 +72,14 @@ def _runner_for(seconds: float, sites: Mapping[SideName, Site], scratch: Path) -
             raise MeasureError("Its part of the time ran out. Raise `explain`.") from error
 
 
-def _in_turns(
-    sample: Callable[[SideName, int], Samples], wanted_s: float
-) -> dict[SideName, Samples]:
+def _in_turns(sample: Callable[[SideName, int], Samples], wanted_s: float) -> Batches:
     """Both sides run with the same seeds, until the time is used or a round gives nothing."""
-    found, end = {side: Samples() for side in SIDES}, time.monotonic() + 2 * wanted_s
+    found: Batches = {side: [] for side in SIDES}
+    end = time.monotonic() + 2 * wanted_s
     for seed in count(1):
         for side in SIDES:
-            found[side] += sample(side, seed)
-        if time.monotonic() > end or not any(found.values()):
+            found[side].append(sample(side, seed))
+        if time.monotonic() > end or not any(each[-1] for each in found.values()):
             break
     return found
 

@@ -8,13 +8,14 @@ from pathlib import Path
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.profile import difference
-from perfwatch.measure.profile.folded import Frame
+from perfwatch.measure.profile.folded import Frame, joined
 from perfwatch.measure.profile.sides import can_profile, sample_sides
 from perfwatch.model.explanation import Hotspot, Stack
 from perfwatch.model.result import CaseResult, SideName
 from perfwatch.report.wording import typical
 
 _NEEDS_PROFILE = "To see which functions got slower, give the benchmark a `profile` command."
+_NONE_STANDS_OUT = "In the profile, no single function is clearly slower."
 _NO_SAMPLES = "There is no profile, since the profiler took no samples on one of the sides."
 
 
@@ -41,9 +42,10 @@ def find_hotspots(
     if not can_profile(plan):
         return Profiled(notes=(_NEEDS_PROFILE,))
     try:
-        samples = sample_sides(plan, sites, changed, case, scratch, seconds)
+        batches = sample_sides(plan, sites, changed, case, scratch, seconds)
     except Exception as error:  # The verdict is in, and no fault of a profiler may lose it.
         return Profiled(notes=(f"There is no profile. {error}",))
+    samples = {side: joined(each) for side, each in batches.items()}
     if not all(samples.values()):
         is_python = any(samples.values()) or plan.benchmark.profile or not plan.benchmark.command
         return Profiled(notes=(_NO_SAMPLES if is_python else _NEEDS_PROFILE,))
@@ -56,8 +58,10 @@ def find_hotspots(
         return file(side, frame.path).get(frame.line, b"").strip() if frame.path else b""
 
     times = _times(case)
+    hotspots = tuple(difference.hotspots(case.name, batches, times, source))
     return Profiled(
-        hotspots=tuple(difference.hotspots(case.name, samples, times, source)),
+        hotspots=hotspots,
+        notes=() if hotspots else (_NONE_STANDS_OUT,),
         stacks=tuple(difference.stacks(samples, times)),
         lines=difference.line_shares(samples["candidate"]),
     )

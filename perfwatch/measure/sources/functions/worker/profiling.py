@@ -24,17 +24,17 @@ PY_SPY = "PERFWATCH_PROFILE_PY_SPY"
 WANTED_S, LONGEST_S = "PERFWATCH_PROFILE_WANTED", "PERFWATCH_PROFILE_LONGEST"
 # With --idle a wait counts, as it does on perfwatch's clock.
 _RECORD = ("record", "--format=raw", "--full-filenames", "--idle", "--rate=500")
+_BATCHES = 4
 _PR_SET_PTRACER, _SIGINT = 0x59616D61, 2
 
 
 class Sampling:
     """Leaves NAME.folded, py-spy's complaints in NAME.log, and two durations in NAME.seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
         """Returns once py-spy is sampling, or has given up."""
         self._begun, self._owner = perf_counter(), os.getpid()
-        # A Python that this one starts is a wait in this profile, and needs none of its own.
-        self._name = f"{os.environ.pop(FOLDER)}/{self._owner}"
+        self._name = f"{folder}/{self._owner}-{len(os.listdir(folder))}"
         _let_children_read_memory()
         self._said, says = os.pipe()
         program = os.environ[PY_SPY]
@@ -59,19 +59,25 @@ class Sampling:
         while os.read(self._said, 4096):
             pass
         os.waitpid(self._spy, 0)
+        os.close(self._said)
         with open(f"{self._name}.seconds", "w") as file:
             file.write(f"{sampled_s} {perf_counter() - self._begun}")
 
 
 def profile_calls(meter: Meter, number: int, *, repeats: bool) -> dict[str, Any]:
-    sampling = Sampling()
-    wanted_s, end = float(os.environ[WANTED_S]), perf_counter() + float(os.environ[LONGEST_S])
-    try:
-        meter.sample(number)
-        while repeats and meter.wall_s < wanted_s and perf_counter() < end:
+    """In several batches, whose differences show how far the samples can be trusted."""
+    wanted_s, longest_s = (float(os.environ[name]) / _BATCHES for name in (WANTED_S, LONGEST_S))
+    for batch in range(1, _BATCHES + 1 if repeats else 2):
+        if meter.wall_s > batch * wanted_s:
+            continue
+        sampling = Sampling(os.environ[FOLDER])
+        try:
+            end = perf_counter() + longest_s
             meter.sample(number)
-    finally:
-        sampling.stop()
+            while repeats and meter.wall_s < batch * wanted_s and perf_counter() < end:
+                meter.sample(number)
+        finally:
+            sampling.stop()
     return meter.report()
 
 
@@ -91,8 +97,9 @@ def _profile_until_exit() -> None:
         __import__(__name__)
     except ImportError:
         sys.modules[__name__] = own
-    if FOLDER in os.environ:
-        atexit.register(Sampling().stop)
+    # A Python that this one starts is a wait in this profile, and needs none of its own.
+    if folder := os.environ.pop(FOLDER, None):
+        atexit.register(Sampling(folder).stop)
 
 
 if __name__ == "sitecustomize":
