@@ -1,23 +1,30 @@
 """Pairs of a command's run time and peak memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from perfwatch.measure.plan import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.process.runner import Lane, Runs
+from perfwatch.measure.process.usage import Usage
 from perfwatch.measure.sharing.records import Rung
 from perfwatch.measure.sources.instructions import InstructionJob
 from perfwatch.measure.sources.job import Job, Place, timing_terms
+from perfwatch.model.metric import INSTRUCTIONS, MEMORY, TIME
+from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Case, Draw, Pair, Reading
 from perfwatch.units import format_amount
 
 _NEAR_FLOOR = 1.1
+_VALUE_OF: dict[str, Callable[[Usage], float]] = {
+    TIME.name: lambda usage: usage.time_s,
+    MEMORY.name: lambda usage: usage.peak_memory,
+}
 
 
 def command_jobs(plan: Plan, lane: Lane) -> Iterator[Job]:
     for name in plan.tasks:
         cases = {case.metric: case for case in plan.cases(name)}
-        if counted := cases.pop("instructions", None):
+        if counted := cases.pop(INSTRUCTIONS.name, None):
             yield InstructionJob(plan, name + INSTRUCTIONS_JOB, counted, lane)
         if cases:
             yield TimedJob(plan, name, list(cases.values()), lane)
@@ -27,7 +34,7 @@ class TimedJob(Job):
     def __init__(self, plan: Plan, name: str, cases: list[Case], lane: Lane) -> None:
         terms = timing_terms(plan)
         # Held to one core, a program sizes its thread pools, and so its memory, differently.
-        if "time" not in plan.benchmark.metrics and plan.benchmark.mode == "auto":
+        if TIME.name not in plan.benchmark.metrics and plan.benchmark.mode == "auto":
             terms = replace(terms, top=Rung.ALONE)
         super().__init__(plan, name, cases, terms)
         self._lane = lane
@@ -39,13 +46,13 @@ class TimedJob(Job):
         return [Pair(draws[0], {case: self._reading(case, runs) for case in self.state.cases})]
 
     def _reading(self, case: Case, runs: Runs) -> Reading:
-        baseline, candidate = runs["baseline"].usage, runs["candidate"].usage
-        if case.metric == "time":
-            return Reading(baseline.time_s, candidate.time_s)
-        if baseline.peak_memory < _NEAR_FLOOR * (floor := self._lane.memory_floor):
+        baseline, candidate = (_VALUE_OF[case.metric](runs[side].usage) for side in SIDES)
+        if case.metric == MEMORY.name and baseline < _NEAR_FLOOR * (
+            floor := self._lane.memory_floor
+        ):
             warning = (
                 f"no process reads as smaller than {format_amount(floor, 'B')}, the size of the "
                 "one that starts it, so growth below that is not seen"
             )
             self.state.warnings += [] if warning in self.state.warnings else [warning]
-        return Reading(baseline.peak_memory, candidate.peak_memory)
+        return Reading(baseline, candidate)
