@@ -35,6 +35,11 @@ def test_the_last_of_the_budget_goes_to_the_case_that_looks_worst(layout):
     assert not outcome.errors
 
 
+def test_a_plain_slowdown_is_proven_before_the_last_cases_are_seen():
+    outcome = short_check(0, "own benchmarks", 240, 1.6, (4, 4))
+    assert any(each.verdict == "regressed" for each in outcome.benchmarks)
+
+
 @pytest.mark.parametrize("layout", ["own processes", "one import"])
 def test_pairs_that_went_to_a_suspect_in_vain_fail_nothing(layout):
     outcome = short_check(0, layout, 40, 4, (1, 1), spread=0.15)

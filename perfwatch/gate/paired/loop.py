@@ -67,17 +67,18 @@ def _share_out_alpha(runs: list[BenchmarkRun], policy: Policy) -> None:
 class _Claim(IntEnum):
     """Why a benchmark should go next, from the strongest reason to the weakest."""
 
-    UNSEEN = auto()
+    # If some cases are still unseen this late, the check cannot pass, but it can still be red.
     SUSPECT = auto()
+    UNSEEN = auto()
     UNJUDGED = auto()
     FAIR_TURN = auto()
 
 
 def _claim(run: BenchmarkRun, remaining: float, *, in_reserve: bool) -> tuple[_Claim, float]:
-    if run.needs(lambda job: job.screening, remaining):
-        return _Claim.UNSEEN, run.seconds
     if in_reserve and (suspicion := run.suspicion(remaining)):
         return _Claim.SUSPECT, -suspicion
+    if run.needs(lambda job: job.screening, remaining):
+        return _Claim.UNSEEN, run.seconds
     unjudged = run.needs(lambda job: job.fewest, remaining)
     return _Claim.UNJUDGED if unjudged else _Claim.FAIR_TURN, run.seconds
 
