@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from perfwatch.measure.own_code import opened_files
+from tests.support import functions
 from tests.support.repos import Repo
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -268,3 +269,26 @@ class TestReadingTheCheckout:
         outcome = self.check(repo, f"{once}; for s; do cat v; echo; done", "deterministic: true")
         assert_own_code(outcome)
         assert len(outcome.case["seeds"]) == 2
+
+    def suite(self, repo, first):
+        others = "".join(f"track_{number} = lambda: 1\n" for number in range(20))
+        suite = f"import os, lib\n{first}\n{others}"
+        return functions.check(repo, suite)
+
+    @pytest.mark.slow
+    def test_only_the_case_of_a_suite_that_reads_it_fails(self, repo):
+        outcome = self.suite(repo, f"track_reader = lambda: len(open('{repo.root}/lib.py').read())")
+        failed = [case["name"] for case in outcome.cases if case["verdict"] == "failed"]
+        assert failed == ["s/track_reader"]
+
+    @pytest.mark.slow
+    def test_one_stray_open_does_not_cost_an_import_for_each_case(self, repo, tmp_path):
+        first = (
+            f"with open('{tmp_path}/imports', 'a') as log: log.write('.')\n"
+            "def track_once():\n"
+            f"    if not os.path.exists('{tmp_path}/once'):\n"
+            f"        os.mkdir('{tmp_path}/once'), open('{repo.root}/lib.py')\n"
+            "    return 1"
+        )
+        assert self.suite(repo, first).status == 0
+        assert len((tmp_path / "imports").read_text()) < 30

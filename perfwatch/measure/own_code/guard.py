@@ -4,7 +4,7 @@ import filecmp
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -198,25 +198,38 @@ class _Guarded:
                     self._hidden[batch.job].weigh()
                 yield batch
             if suspects := opened_since():
-                for order in orders:
-                    yield from self._replay(order, suspects)
+                yield from self._find_reader(orders, suspects)
 
-    def _replay(self, order: Order, suspects: set[Path]) -> Iterator[Batch]:
-        """An editor may open a file at any time. The job is to blame if it does so again alone."""
-        state = self.jobs[order.job]
-        if state.ended or self._replays[order.job] >= _MOST_REPLAYS:
+    def _find_reader(self, orders: Sequence[Order], suspects: set[Path]) -> Iterator[Batch]:
+        """An editor may open a file at any time. A job is to blame if it does so again alone."""
+        due = [
+            order
+            for order in orders
+            if not self.jobs[order.job].ended and self._replays[order.job] < _MOST_REPLAYS
+        ]
+        self._replays.update(order.job for order in due)
+        # All in one go first, since alone each case of a suite pays for an import.
+        if len(due) > 1 and not (yield from self._replay(due, suspects)):
             return
-        self._replays[order.job] += 1
+        for order in due:
+            if leaked := (yield from self._replay([order], suspects)):
+                refuse(order.job, self.jobs[order.job], f"read {min(leaked)}, in your checkout.")
+
+    def _replay(
+        self, orders: Sequence[Order], suspects: set[Path]
+    ) -> Generator[Batch, None, set[Path]]:
+        """Returns the suspects that were opened again."""
         self._own_code.code_opened_in_checkout(self._plan)
-        again = [replace(order, draws=order.draws[:1])]
+        again = [replace(order, draws=order.draws[:1]) for order in orders]
         batches = list(self._source.take(again))
-        if not any(batch.pairs for batch in batches):
-            # The source may only have dropped its warm-up, without running anything.
-            batches += self._source.take(again)
-        if leaked := suspects & self._own_code.code_opened_in_checkout(self._plan):
-            refuse(order.job, state, f"read {min(leaked)}, in your checkout.")
+        # The source may only have dropped a job's warm-up, without running anything.
+        ran = {batch.job for batch in batches if batch.pairs}
+        if idle := [order for order in again if order.job not in ran]:
+            batches += self._source.take(idle)
+        leaked = suspects & self._own_code.code_opened_in_checkout(self._plan)
         # The seed was used before, so the values are no new evidence.
         yield from (replace(batch, pairs=()) for batch in batches)
+        return leaked
 
 
 def _same_content(one: Path, other: Path) -> bool:
