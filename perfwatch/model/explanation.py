@@ -40,7 +40,7 @@ class Hotspot(Record):
 
     case: str
     function: str
-    # None for a function outside the repository, or where the profiler does not say.
+    # None for a function outside the repository, whose name is like `deepcopy (lib/copy.py)`.
     path: str | None = None
     line: int | None = None
     baseline: float

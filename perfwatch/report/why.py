@@ -12,7 +12,7 @@ from perfwatch.model.result import BenchmarkResult, Result
 from perfwatch.report import wording
 from perfwatch.units import format_amount, plural
 
-_MOST_CAUSES, _MOST_DIFFS, _MOST_HOTSPOTS, _MOST_NAMES, _MOST_NOTES = 10, 3, 3, 3, 5
+_MOST_CAUSES, _MOST_DIFFS, _MOST_HOTSPOTS, _MOST_NOTES = 10, 3, 3, 5
 _MOST_LINES, _LONGEST_LINE = 12, 160
 _WITHOUT_CAUSES = {
     Outcome.SPREAD: "The {loss} is spread over the change: no few lines cause most of it.",
@@ -47,9 +47,8 @@ class Gain:
 class Why:
     """For the cases that have the same causes. The first of them was measured and profiled."""
 
-    # Empty if it is about all that regressed.
+    # The first one's, or none if it is about all that regressed.
     names: tuple[str, ...]
-    # How many further names were left out.
     more: int
     # It holds no text of the user's.
     sentence: str
@@ -152,23 +151,23 @@ def _why(group: list[Inquiry], source_pages: str | None, self_evident: set[str])
         text = ":".join(filter(None, (path, "-".join(lines))))
         return Place(text, _url(source_pages, first.commit, path, lines))
 
+    def gain(hotspot: Hotspot) -> Gain:
+        before = format_amount(hotspot.baseline, "s") if hotspot.baseline else "not seen"
+        times = before, format_amount(hotspot.candidate, "s")
+        if hotspot.path:
+            return Gain(hotspot.function, place(hotspot.path, hotspot.line, None), *times)
+        name = re.fullmatch(r"(.+?) \((.+)\)", hotspot.function[:_LONGEST_LINE])
+        return Gain(name[1] if name else hotspot.function, Place(name[2]) if name else None, *times)
+
     return Why(
-        names=tuple(names[:_MOST_NAMES]),
-        more=len(names[_MOST_NAMES:]),
+        names=tuple(names[:1]),
+        more=len(names[1:]),
         sentence=describe_causes(first),
         excerpts=tuple(
             Excerpt(place(each.path, each.start, each.end), _short(each.diff) * (at < _MOST_DIFFS))
             for at, each in enumerate(causes[:_MOST_CAUSES])
         ),
-        gains=tuple(
-            Gain(
-                each.function,
-                place(each.path, each.line, None) if each.path else None,
-                format_amount(each.baseline, "s"),
-                format_amount(each.candidate, "s"),
-            )
-            for each in first.hotspots[:_MOST_HOTSPOTS]
-        ),
+        gains=tuple(map(gain, first.hotspots[:_MOST_HOTSPOTS])),
         notes=tuple(notes[:_MOST_NOTES]),
     )
 

@@ -6,6 +6,7 @@ import re
 import cmarkgfm
 import pytest
 
+from perfwatch.model.explanation import Hotspot
 from perfwatch.model.result import BenchmarkResult, Change, Side
 from perfwatch.report.annotations import annotations
 from perfwatch.report.comment import render_within, size
@@ -68,9 +69,16 @@ def test_it_claims_no_more_than_was_found(record, said):
 def test_cases_with_one_cause_are_explained_once():
     first = explained("a", explanation={"also": ("c", "d")})
     shared, other = build_view(result(first, explained("b"), explained("e", start=9))).whys
-    assert (shared.names, shared.more, other.names) == (("a", "b", "c"), 1, ("e",))
+    assert (shared.names, shared.more, other.names) == (("a",), 3, ("e",))
     assert build_view(result(explained("a"), explained("b"))).whys[0].names == ()
     assert build_view(result(explained("a"), benchmark("b"))).whys[0].names == ("a",)
+
+
+def test_a_new_function_from_outside_the_repository_has_a_place_and_no_time_before():
+    outside = Hotspot(case="parse", function="deepcopy (lib/copy.py)", baseline=0, candidate=1)
+    record = explained().model_copy(update={"hotspots": (outside,)})
+    row = "| `deepcopy` | `lib/copy.py` | not seen | 1 s |"
+    assert row in render_markdown(result(record, **IN_CI))
 
 
 def test_the_change_that_holds_the_hotspot_comes_first():

@@ -26,7 +26,7 @@ _WANTED_S = 2.0
 def can_profile(plan: Plan) -> bool:
     benchmark = plan.benchmark
     # These commands run more than what is timed.
-    is_command = benchmark.command and benchmark.model_fields_set.isdisjoint({"format", "serve"})
+    is_command = benchmark.command and not (benchmark.format or benchmark.serve)
     return bool(benchmark.profile or benchmark.python or benchmark.pytest or is_command)
 
 

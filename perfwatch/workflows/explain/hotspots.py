@@ -15,7 +15,7 @@ from perfwatch.model.result import CaseResult, SideName
 from perfwatch.report.wording import typical
 
 _NEEDS_PROFILE = "To see which functions got slower, give the benchmark a `profile` command."
-_NONE_STANDS_OUT = "In the profile, no single function is clearly slower."
+_NONE_STANDS_OUT = "The profile could not single out a function that got slower."
 _NO_SAMPLES = "There is no profile, since the profiler took no samples on one of the sides."
 
 

@@ -169,7 +169,7 @@ def _definitions(project: Project) -> dict[str, str]:
 
 def _definition(benchmark: Benchmark) -> str:
     what = [benchmark.command, benchmark.python, benchmark.params, benchmark.env]
-    if "serve" in benchmark.model_fields_set or not (benchmark.command or benchmark.python):
+    if benchmark.serve or not (benchmark.command or benchmark.python):
         # Other kinds of suite name what they run in keys of their own.
         beside_the_point = {"threshold", "timeout", "profile"}
         what.append(benchmark.model_dump(exclude_unset=True, exclude=beside_the_point))
