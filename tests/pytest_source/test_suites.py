@@ -194,6 +194,15 @@ def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_pa
 
 
 @pytest.mark.slow
+def test_a_hook_that_clears_a_cache_runs_before_each_call(repo):
+    files = {
+        "tests/conftest.py": "import lib\ndef pytest_runtest_setup(): lib.cached = None",
+        "tests/test_a.py": "import lib\ndef test_a(): lib.cached = lib.cached or lib.work()",
+    }
+    assert verdicts(check(repo, files, floor="50us")) == {"test_a": "regressed"}
+
+
+@pytest.mark.slow
 def test_both_runs_of_a_pair_draw_the_same_random_numbers(repo, tmp_path):
     tests = f"""
         import random, lib

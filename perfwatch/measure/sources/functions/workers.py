@@ -37,8 +37,8 @@ class Errand:
     fresh: bool = False
     # One side ends before the other starts.
     apart: bool = False
-    # Errands that follow each other with the same one share a process, until one of them fails
-    # or its report says `ends_row`. Without one, an errand has its process to itself.
+    # Errands that follow each other with the same one share a process, until one of them fails,
+    # is skipped or has a report that says `ends_row`. Without one, it has a process to itself.
     row: str = ""
 
 
@@ -74,6 +74,10 @@ class _Generation:
     @property
     def _forks(self) -> bool:
         return all(worker.forks for worker in self.workers.values())
+
+
+def _ends_row(run: Run) -> bool:
+    return bool(run.problem or run.report.get("skipped") or run.report.get("ends_row"))
 
 
 class Workers:
@@ -127,7 +131,7 @@ class Workers:
                     self._await_import(generation, side, errand)
             workers = {side: generation.workers[side] for side in sides}
             runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
-        if any(run.problem or run.report.get("ends_row") for run in runs.values()):
+        if any(map(_ends_row, runs.values())):
             generation.row = ""
         return {
             side: replace(run, report={**(run.report or {}), "seed": generation.seed})

@@ -21,7 +21,7 @@ from perfwatch.model.sampling import Draw
 # A test that fails at random fails on the candidate alone in so many tries once in 4,000 at most.
 _TRIES = 6
 # A generation samples for about as long as pytest takes to start, shared out over its tests.
-_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.006
+_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.015
 _ONCE = "it was called once in each process, since it fails when it is repeated"
 _APART = "each run had no company, because a run failed otherwise"
 
@@ -113,8 +113,8 @@ class PytestJob(TimingJob):
         self._calibration, pace = calibration, choose_pace(calibration)
         threshold = self.plan.threshold("time", "s")
         call_s = min(run.usage.time_s for run in calibration)
-        # Noise falls with the root of the time taken, and the floor widens the threshold.
-        self.need = (threshold.amount / threshold.at(call_s)) ** 2
+        # The more that the floor widens its threshold, the more noise it can bear.
+        self.need = threshold.amount / threshold.at(call_s)
         # The system's turns and cores are handed out as a process starts.
         if pace.long_calls or any(run.usage.has_helpers for run in calibration):
             self.joins_row = False

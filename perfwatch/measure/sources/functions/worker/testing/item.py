@@ -66,14 +66,21 @@ class Test(Timed):
         finally:
             self._item.runtest = self._runtest  # type: ignore[method-assign]
 
+    def lending(self, work: Callable[[], None]) -> None:
+        """`lend` is called only within `work`."""
+        work()
+
     def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
         for _ in range(number):
             self.run(lambda body: time(body, 1))
 
     def run(self, around: Around = lambda body: body()) -> None:
         """Raises Skipped or Unusable unless the test passes."""
+        self._run_as(partial(self._call, around))
+
+    def _run_as(self, runtest: Callable[[], None]) -> None:
         item = self._item
-        item.runtest = partial(self._call, around)  # type: ignore[method-assign]
+        item.runtest = runtest  # type: ignore[method-assign]
         # With the parent as the next item, fixtures of a wider scope are kept.
         reports = runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
         for report in (*reports, *self._protocol.failures):

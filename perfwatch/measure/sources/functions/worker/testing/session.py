@@ -12,12 +12,13 @@ from collections import Counter
 import pytest
 
 from ..actions import Actions
-from ..function import Skipped, Unusable
+from ..function import Unusable
 from ..main import serve
 from ..meter import has_children
 from .fixture import BenchmarkFixture
 from .item import Protocol, Test, summary
 from .others import MARKERS
+from .plain import PlainTest, is_plain
 from .visit import RecordedVisit, Visit
 
 TYPE_CHECKING = False
@@ -135,11 +136,8 @@ class Session(Actions):
             return {"record": recorder.record()}
         recorder.next_case()
         self._visit = RecordedVisit(test, request, turns, recorder)
-        try:
-            with recorder.watching():
-                self._visit.report(self._start["seed"])
-        except Skipped:
-            return {"ends_row": recorder.reached}
+        with recorder.watching():
+            self._visit.report(self._start["seed"])
         return {"record": recorder.record(), "ends_row": recorder.reached}
 
     def _find(self, request: dict[str, Any]) -> Test:
@@ -151,7 +149,8 @@ class Session(Actions):
         if request["row"] and not self._in_row:
             self._in_row = True
             atexit.register(item.session._setupstate.teardown_exact, None)
-        return Test(item, self._protocol, in_row=self._in_row)
+        kind = PlainTest if self._in_row and is_plain(item, self._start["root"]) else Test
+        return kind(item, self._protocol, in_row=self._in_row)
 
     def _relative(self, path: os.PathLike[str]) -> str:
         return os.path.relpath(path, self._start["root"])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .item import Test
 
 # Calibration goes on for this long after a test's first call, its fixtures included.
-_CALIBRATION_S = 0.001
+_CALIBRATION_S = 0.002
 _ONE_CALL = {"renew_s": 0.0, "fresh": False, "warm_up": False}
 
 
@@ -53,11 +53,11 @@ class Visit:
 
     def _act(self) -> None:
         if self._request["action"] == "calibrate":
-            self._calibrate_body()
+            self._test.lending(self._calibrate_body)
         elif not self._request["whole"]:
             self._test.run()
         else:
-            self._found = measure(self._test, self._request, self._turns)
+            self._test.lending(self._measure_body)
         if not self._found.get("calls"):
             raise Unusable("did not get to what is timed. Make it do so in every run.")
 
@@ -74,6 +74,9 @@ class Visit:
             else:
                 target.call = target.checked_call
             self._found = measure(target, request, self._turns)
+
+    def _measure_body(self) -> None:
+        self._found = measure(self._test, self._request, self._turns)
 
     def _calibrate_body(self) -> None:
         """Only running a test shows whether it calls the fixture."""

@@ -1,0 +1,59 @@
+"""Repeating a test without pytest's hooks, which take far longer than most tests do."""
+
+from __future__ import annotations
+
+from functools import partial
+from inspect import getfile, isasyncgenfunction, iscoroutinefunction, unwrap
+
+import pytest
+
+from .item import Test
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_HOOKS = ("runtest_setup", "runtest_call", "runtest_teardown", "runtest_makereport", "pyfunc_call")
+# It makes the fixtures that stand for parameters and for `setup_method`.
+_PYTESTS_OWN = getfile(pytest.Function)
+
+
+class PlainTest(Test):
+    """All of its calls are made within one call by pytest."""
+
+    def lending(self, work: Callable[[], None]) -> None:
+        self._is_set_up = True
+        self._run_as(work)
+
+    def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
+        item, state = self._item, self._item.session._setupstate
+        for _ in range(number):
+            if not self._is_set_up:
+                state.teardown_exact(item.parent)  # type: ignore[arg-type]
+                item._initrequest()
+                state.setup(item)
+            self._is_set_up = False
+            given = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
+            time(partial(item.obj, **given), 1)
+
+
+def is_plain(item: pytest.Function, root: str) -> bool:
+    """A plugin's fixture may need that plugin's hooks, and the project's may clear a cache."""
+    if type(item) is not pytest.Function:
+        return False
+    if iscoroutinefunction(item.obj) or isasyncgenfunction(item.obj):
+        return False
+    hooks = (getattr(item.config.hook, f"pytest_{name}").get_hookimpls() for name in _HOOKS)
+    if any(_file(each.function).startswith(root) for hook in hooks for each in hook):
+        return False
+    files = (
+        _file(each.func)
+        for overriding in item._fixtureinfo.name2fixturedefs.values()
+        for each in overriding
+        if each.scope == "function"
+    )
+    return all(file.startswith(root) or file == _PYTESTS_OWN for file in files)
+
+
+def _file(function: Callable[..., object]) -> str:
+    return getattr(getattr(unwrap(function), "__code__", None), "co_filename", "")
