@@ -1,5 +1,7 @@
 """A time regresses only beyond both the threshold and the floor. What cases lose adds up."""
 
+from statistics import median
+
 import pytest
 
 from perfwatch.config.load import parse_config
@@ -49,6 +51,18 @@ def test_a_case_says_when_the_floor_let_it_pass():
         ("it looks slower, but by less than the floor of 50.0 µs",),
         (),
     )
+
+
+@pytest.mark.parametrize(("others", "stops"), [(200, True), (5, False)])
+def test_a_proven_regression_ends_the_work_on_many_cases_near_the_threshold(others, stops):
+    world = World(3)
+
+    def sampler(change):
+        return lambda draw: (1.0, change * world.random.lognormal(0, 0.1))
+
+    judged = world.judge([sampler(2), *[sampler(1.03)] * others])
+    assert (judged.verdict, judged.cases[0].verdict) == ("regressed", "regressed")
+    assert (median(len(case.baseline) for case in judged.cases[1:]) <= 24) == stops
 
 
 def floors(text):

@@ -39,7 +39,7 @@ NOT_CLEARED = "the benchmark as a whole was not cleared"
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
 # Of a family of timings' alpha. The rest is the joiner's.
 _FOR_SUSPECTS = 0.5
-# So that the report can name them, cases go on after the joiner's verdict if they are this close
+# So that the report can name them, cases go on after a red verdict if they are this close
 # to a proof of their own, or among this many worst.
 _NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
 _FEWEST_TO_LOOK = {
@@ -205,10 +205,16 @@ class Family:
             lone.verdict = Verdict.CHANGED
 
     def _worst_timings(self) -> list[Track]:
-        if self.in_step or self._joiner.verdict is not Verdict.REGRESSED:
+        """None until the verdict is red. A few cases are all settled, since all can be named."""
+        findings = {track: track.finding for track in self.tracks if track.finding}
+        verdicts = {each.verdict for each in findings.values() if len(findings) > _MOST_TO_NAME}
+        if (
+            self.in_step
+            or self.kind is Kind.EXACT
+            or Verdict.REGRESSED not in {self._joiner.verdict, *verdicts}
+        ):
             return []
-        estimates = {track: track.finding.estimate for track in self.tracks if track.finding}
-        return heapq.nlargest(_MOST_TO_NAME, estimates, key=estimates.__getitem__)
+        return heapq.nlargest(_MOST_TO_NAME, findings, key=lambda track: findings[track].estimate)
 
     def _settle(
         self, track: Track, finding: Finding, is_member: bool, *, held: bool, last: bool
@@ -217,7 +223,7 @@ class Family:
         if finding.verdict in (Verdict.REGRESSED, Verdict.FAILED):
             track.verdict = finding.verdict
             return None
-        if self._joiner.verdict is Verdict.REGRESSED:
+        if self._worst or self._joiner.verdict is Verdict.REGRESSED:
             near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
             if finding.doubt == LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt

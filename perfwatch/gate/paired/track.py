@@ -126,7 +126,7 @@ class Track:
         reason = self.state.mode_reason
         caveats = [f"the sides ran in turn because {reason}"] if reason else []
         if self.excused and self.verdict is None:
-            caveats.append("not settled on its own, since its benchmark was settled as a whole")
+            caveats.append("not settled on its own, since its benchmark already had a verdict")
         if self.verdict is Verdict.UNCHANGED and self._is_under_floor:
             floor = format_amount(self.case.threshold.floor, "s")
             caveats.append(f"it looks slower, but by less than the floor of {floor}")
