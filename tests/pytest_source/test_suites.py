@@ -154,7 +154,8 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
     }
     (failure,) = outcome.result["benchmarks"][0]["failures"]
     assert (outcome.status, failure["side"]) == (2, "candidate")
-    assert "failed with assert False" in failure["reason"]
+    assert "failed with AssertionError" in failure["reason"]
+    assert "assert OLD" in failure["output"]
     assert "are skipped were not compared: tests/test_a.py::test_expected_to_fail" in outcome.text
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import random
 import sys
@@ -26,6 +27,8 @@ _NOT_STARTED = (
 def main(folder: str) -> None:
     atexit.register(exit_at_once, 0)
     start = load(f"{folder}/start")
+    # Little of what imports make is garbage, and looking for it takes a tenth of the start.
+    gc.disable()
     # As `python -m pytest` would have it.
     sys.path.insert(0, start["folder"])
     sys.path.append(os.path.join(start["folder"], "src"))

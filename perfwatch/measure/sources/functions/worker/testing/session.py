@@ -82,6 +82,7 @@ class Session(Actions):
             self._recorder.next_case()
         # A collection would touch every object, and so make a fork copy all of its memory.
         gc.freeze()
+        gc.enable()
         self.served = True
         serve(self._folder, self.carry_out, fresh=self._start["fresh"])
         return True
