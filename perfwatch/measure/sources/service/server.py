@@ -37,6 +37,7 @@ class Server:
         self.address = {"port": str(port), "url": f"http://{LOOPBACK}:{port}"}
         self.fault: Run | None = None
         self.was_ready = False
+        self.start_cpu_s = 0.0
         self._port, self._timeout_s = port, task.timeout_s
         self._command = lane.command(self.addressed(task), side, [seed])
         self._launcher, self._client = lane.keeper(side), Client(port)
@@ -64,6 +65,7 @@ class Server:
         self.was_ready = not self.fault
         # Its other workers may still be starting.
         self.wait_until_idle(time.monotonic() - self._started)
+        self.start_cpu_s = self.tree.cpu_s()
 
     def wait_until_idle(self, patience_s: float) -> None:
         deadline = time.monotonic() + patience_s

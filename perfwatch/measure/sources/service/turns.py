@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,10 @@ class Stint(NamedTuple):
 _WARM_UP = Stint(0.025, fewest=3)
 _FOR_A_MEDIAN = Stint(0.08, fewest=8)
 _FOR_A_TAIL = Stint(0.4, fewest=60)
+# Servers that take more CPU time than this to start get longer stints, to be worth their start.
+_QUICK_START_S = 0.5
 _TAIL_PERCENT = 95
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.9
 
 
 class Figures(NamedTuple):
@@ -49,14 +52,19 @@ class _Work:
         self.sizes: list[int] = []
         self._threads, self._cpu_before_s = spent_by(server.tree.threads()), server.tree.cpu_s()
         self.cpu_s = 0.0
-        # The one that worked most. None if threads or children that began later did a part.
+        # For each request, the thread that answered it alone, or None.
+        self._answered_by: list[int | None] = []
+        # The usual one of those. None too if threads or children that began later did a part.
         self.main_thread: int | None = None
 
     def ask(self, request: Request) -> None:
         before = spent_by(self._threads)
         if answer := self._server.ask(request):
-            self.latencies.append(without_queueing(answer.seconds, spent_since(before).values()))
+            spent = spent_since(before)
+            self.latencies.append(without_queueing(answer.seconds, spent.values()))
             self.sizes.append(answer.size)
+            most_s = _NEARLY_ALL * sum(each.cpu_s for each in spent.values())
+            self._answered_by.append(next((t for t in spent if spent[t].cpu_s > most_s), None))
 
     def finish(self, patience_s: float) -> None:
         """Work that is put off until after the answer counts as CPU time of these requests."""
@@ -64,7 +72,7 @@ class _Work:
         self.cpu_s = self._server.tree.cpu_s() - self._cpu_before_s
         spent = spent_since(self._threads)
         if sum(each.cpu_s for each in spent.values()) > _NEARLY_ALL * self.cpu_s:
-            self.main_thread = max(spent, key=spent.__getitem__, default=None)
+            self.main_thread = mode(self._answered_by or [None])
 
     def figures(self, other: "_Work") -> Figures:
         by_metric = {
@@ -111,8 +119,7 @@ def paired_median(own: Sequence[float], other: Sequence[float]) -> float:
 def _on_one_core(main_threads: Sequence[int | None], coins: random.Random) -> Iterator[None]:
     """Cores differ in speed from moment to moment.
 
-    Only one thread a side is held, and only if it starts no others, which would inherit that.
-    So a request that works in parallel still does.
+    A thread is held only if it answers alone on both sides, so work that is parallel stays so.
     """
     core, free = coins.choice(usable_cores()), {}
     for thread in filter(None, main_threads if all(main_threads) else ()):
@@ -129,12 +136,14 @@ def _take_turns(
     servers: Servers, request: Request, stint: Stint, coins: random.Random
 ) -> dict[SideName, _Work]:
     works, started = {side: _Work(server) for side, server in servers.items()}, time.monotonic()
+    start_s = min(server.start_cpu_s for server in servers.values())
+    wanted_s = stint.seconds * max(1, start_s / _QUICK_START_S)
     for count in range(1, stint.most + 1):
         # A fixed order could fall into step with the scheduler's own rhythm.
         for side in coins.sample(list(works), len(works)):
             works[side].ask(request)
         spent_s = max(sum(work.latencies) for work in works.values())
-        is_enough = count >= stint.fewest and spent_s >= stint.seconds
+        is_enough = count >= stint.fewest and spent_s >= wanted_s
         if is_enough or any(server.fault for server in servers.values()):
             break
     patience_s = time.monotonic() - started
