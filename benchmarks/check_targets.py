@@ -19,7 +19,8 @@ from scratch import commit, repository
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from perfwatch import check
-from perfwatch.model.sampling import Draw, Kind
+from perfwatch.model.metric import Kind
+from perfwatch.model.sampling import Draw
 from tests.support.replay import World
 
 

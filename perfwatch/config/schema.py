@@ -3,17 +3,12 @@
 import itertools
 import math
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    PlainValidator,
     model_validator,
 )
 
@@ -21,6 +16,21 @@ from perfwatch.config.command import placeholders
 from perfwatch.config.requests import Request, Requests, UrlPath
 from perfwatch.config.section import Section
 from perfwatch.config.thresholds import Thresholds
+from perfwatch.config.values import (
+    Command,
+    Duration,
+    DurationOrFalse,
+    Environment,
+    FailingVerdicts,
+    Floor,
+    Format,
+    GoPackages,
+    OneOrMore,
+    Program,
+    PytestArguments,
+    ThresholdSetting,
+    TreePath,
+)
 from perfwatch.model.formats import FORMATS
 from perfwatch.model.metric import (
     ALLOCATIONS,
@@ -35,7 +45,7 @@ from perfwatch.model.metric import (
 )
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
-from perfwatch.units import base_unit, parse_duration, reported_metric
+from perfwatch.units import base_unit, reported_metric
 
 MAX_CASES = 10_000
 # What `metrics` may hold for each kind of benchmark.
@@ -73,122 +83,16 @@ ADDRESS_PLACEHOLDERS = frozenset({"port", "url"})
 _RUNS_FOR_A_TIME = re.compile(r"\bwrk2?\s|--duration|--run-time")
 
 
-def _command(setting: object) -> str | tuple[str, ...]:
-    if isinstance(setting, str) and setting.strip():
-        return setting
-    words = tuple(setting) if isinstance(setting, list | tuple) else ()
-    if words and all(isinstance(word, str) for word in words):
-        return words
-    raise ValueError("must be a command line or a list of arguments. Quote values with braces")
-
-
 def _text(command: str | tuple[str, ...]) -> str:
     return command if isinstance(command, str) else " ".join(command)
-
-
-def _inside_tree(path: str) -> str:
-    parts = PurePosixPath(path)
-    if parts.is_absolute() or not parts.parts or {"..", ".git"} & set(parts.parts):
-        raise ValueError(f"{path!r} must be a file or folder below the one where commands run")
-    return str(parts)
-
-
-def _floor(setting: object) -> float:
-    is_zero = re.fullmatch(r"0(\.0*)?\s*\w?s?", str(setting))
-    return 0.0 if is_zero else parse_duration(str(setting))
-
-
-def time_or_false(setting: object) -> float:
-    """0 for false."""
-    try:
-        return 0.0 if str(setting).strip().lower() == "false" else parse_duration(str(setting))
-    except ValueError as error:
-        raise ValueError(f"must be a time, like 2m, or false, not {str(setting)!r}") from error
-
-
-def _packages(setting: object) -> tuple[str, ...]:
-    try:
-        command = _command(setting)
-        patterns = tuple(shlex.split(command)) if isinstance(command, str) else command
-    except ValueError as error:
-        raise ValueError("must be one or more Go packages, such as ./...") from error
-    if patterns[0] in ("go", "test") or any(each.startswith("-") for each in patterns):
-        raise ValueError(
-            "takes only packages, such as ./... Choose benchmarks with --only, and give flags for "
-            "the build in `env`, such as GOFLAGS: -tags=bench"
-        )
-    return tuple(_inside_module(each.replace("{root}", ".")) for each in patterns)
-
-
-def _inside_module(pattern: str) -> str:
-    if pattern.startswith("/"):
-        raise ValueError(f"{pattern!r} would be the same for both sides. Use a path such as ./...")
-    return pattern
-
-
-def _pytest_arguments(setting: object) -> tuple[str, ...]:
-    try:
-        given = _command(setting)
-        words = tuple(shlex.split(given)) if isinstance(given, str) else given
-    except ValueError as error:
-        raise ValueError("must be pytest's arguments, such as tests, with closed quotes") from error
-    if re.fullmatch(r"pytest|py\.test|python[\d.]*", words[0]):
-        raise ValueError(f"takes only pytest's arguments, such as tests. Remove `{words[0]}`")
-    return words
-
-
-def _program(path: str) -> str:
-    if re.search(r"\s-", path):
-        raise ValueError("takes only the program's path. Choose benchmarks with --only")
-    return _inside_tree(path)
-
-
-def _format(name: str) -> str:
-    if name not in ("number", *FORMATS):
-        raise ValueError(f"{name!r} is not a format. Use number or one of: {', '.join(FORMATS)}")
-    return name
-
-
-def _variable_name(name: str) -> str:
-    if not name or "=" in name:
-        raise ValueError(f"{name!r} cannot name a variable. Write NAME: value")
-    return name
-
-
-def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
-    if len(set(items)) < len(items):
-        raise ValueError("a value appears twice. Remove one")
-    return items
-
-
-def _with_regressed(verdicts: tuple[str, ...]) -> tuple[str, ...]:
-    """A list that forgot it would switch the gate off."""
-    return tuple(dict.fromkeys(("regressed", *verdicts)))
-
-
-Item = TypeVar("Item")
-OneOrMore = Annotated[
-    tuple[Item, ...],
-    BeforeValidator(lambda setting: [setting] if isinstance(setting, str) else setting),
-    AfterValidator(_distinct),
-]
-Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
-Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
-Floor = Annotated[float, PlainValidator(_floor)]
-ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
-Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
-TreePath = Annotated[str, AfterValidator(_inside_tree)]
-FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
 
 
 class Benchmark(Section):
     command: Command = ()
     python: TreePath | None = None
-    pytest: Annotated[tuple[str, ...], PlainValidator(_pytest_arguments)] = ()
-    go: Annotated[tuple[str, ...], PlainValidator(_packages)] = ()
-    google_benchmark: Annotated[str, AfterValidator(_program)] | None = Field(
-        default=None, alias="google-benchmark"
-    )
+    pytest: PytestArguments = ()
+    go: GoPackages = ()
+    google_benchmark: Program | None = Field(default=None, alias="google-benchmark")
     serve: Command = ()
     ready: UrlPath | None = None
     requests: Requests = ()
@@ -196,7 +100,7 @@ class Benchmark(Section):
     params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = Field(default={})
     metrics: Annotated[OneOrMore[str], Field(min_length=1)] = ("time",)
     mode: Literal["auto", "shared-core", "alternate"] = "auto"
-    format: Annotated[str, AfterValidator(_format)] | None = None
+    format: Format | None = None
     target: float | None = None
     unit: str = ""
     better: Better = "lower"
@@ -362,7 +266,7 @@ class Config(Section):
     alpha: float = Field(default=0.01, gt=0, le=0.5)
     budget: Duration = 600.0
     timeout: Duration = 300.0
-    fail_on: Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)] = ("regressed",)
+    fail_on: FailingVerdicts = ("regressed",)
     build: Command | None = None
     build_timeout: Duration = 3600.0
     env: Environment = Field(default={})
@@ -371,7 +275,7 @@ class Config(Section):
     select: Literal["all", "changed"] = "all"
     dependencies: Literal["shared", "per-side"] = "shared"
     install: Command | None = None
-    explain: Annotated[float, PlainValidator(time_or_false)] = 0.0
+    explain: DurationOrFalse = 0.0
 
     @property
     def case_count(self) -> int:

@@ -11,6 +11,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.site import Site
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import BenchmarkResult, SideName, Verdict
+from perfwatch.units import is_timing
 
 _MOST_JOBS = 20
 _HINT = (
@@ -72,7 +73,7 @@ def _hint(
 def _took_longer(result: BenchmarkResult) -> bool:
     """Where only the cases together regressed, none has that verdict itself."""
     cases = [case for case in result.cases if case.verdict is Verdict.REGRESSED] or result.cases
-    timed = any(case.unit == "s" or case.unit.endswith("/s") for case in cases)
+    timed = any(is_timing(case.unit) for case in cases)
     return timed and result.verdict is Verdict.REGRESSED
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 
 from perfwatch.model.caveat import Caveat
 from perfwatch.model.metric import Kind as Kind
-from perfwatch.model.result import SAME_CODE_METHOD as SAME_CODE_METHOD
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
 MAX_PAIRS = 1100

@@ -44,10 +44,9 @@ class Series:
     # None where neither the file nor the unit tells.
     better: Better | None
     # The values of each process, or of each seeded run. None is empty.
+    # Timings whose processes the file does not mark are one run.
     runs: tuple[tuple[float, ...], ...]
     selector: Selector
-    # False where the file marks no processes. Its values are then kept as one run.
-    processes_known: bool = True
     # True where a run holds only the harness's own median, of `reported` samples if it says.
     summary_only: bool = False
     reported: int | None = None

@@ -109,12 +109,12 @@ def _add(found: Found, benchmark: str, row: _Row, description: _Description | No
             found.not_numbers.append(NotANumber(name, details["metric"], row.version))
         elif recorded := samples.get(index):
             rounds = _rounds(recorded, description)
-            found.add(name, unit, rounds or [recorded], processes_known=bool(rounds), **details)
+            found.add(name, unit, rounds or [recorded], **details)
         elif unit.base == "s":
             count = counts.get(index)
-            found.add_summary(name, unit, result, count, processes_known=False, **details)
+            found.add_summary(name, unit, result, count, **details)
         else:
-            found.add(name, unit, [[result]], processes_known=False, **details)
+            found.add(name, unit, [[result]], **details)
 
 
 def _unit(benchmark: str, description: _Description | None) -> Unit:

@@ -59,16 +59,17 @@ def read(document: Any, source: Source) -> Found:
             found.fail(name, "it has no statistics")
             continue
         values, launches = entry.Statistics.OriginalValues, _launches(entry.Measurements)
-        details: dict[str, Any] = {"selector": selector, "processes_known": False}
         if launches and sum(map(len, launches)) == (len(values) or entry.Statistics.N):
             found.add(name, NANOSECONDS, launches, selector=selector)
         elif values:
-            found.add(name, NANOSECONDS, [values], **details)
+            found.add(name, NANOSECONDS, [values], selector=selector)
         else:
             median, count = entry.Statistics.Median, entry.Statistics.N
-            found.add_summary(name, NANOSECONDS, median, count, **details)
+            found.add_summary(name, NANOSECONDS, median, count, selector=selector)
         if entry.Memory and (allocated := entry.Memory.BytesAllocatedPerOperation) is not None:
-            found.add(name, MEMORY, [[allocated]], metric="BytesAllocatedPerOperation", **details)
+            found.add(
+                name, MEMORY, [[allocated]], metric="BytesAllocatedPerOperation", selector=selector
+            )
     return found
 
 

@@ -39,5 +39,5 @@ def read(document: Any, source: Source) -> Found:
                 found.fail(name, f"its {metric} has no value")
             else:
                 unit = _BUILT_IN.get(metric.lower(), Unit(metric))
-                found.add(name, unit, [[measure.value]], metric=metric, processes_known=False)
+                found.add(name, unit, [[measure.value]], metric=metric)
     return found

@@ -41,6 +41,5 @@ def read(document: Any, source: Source) -> Found:
             # The unit is free text. Were it the metric, a new spelling would hide a change.
             metric=unit.metric if unit.base in ("s", "B") else "value",
             selector=Selector(entry.name),
-            processes_known=False,
         )
     return found

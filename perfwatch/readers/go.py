@@ -220,7 +220,6 @@ class _Log:
                 values.values(),
                 metric=metric,
                 selector=Selector(name, package, settings),
-                processes_known=0 not in values,
             )
 
 

@@ -128,7 +128,6 @@ def add_problem(
         Unit("objective", better=better),
         ([best] for best in problem.best),
         metric=BEST_VALUE,
-        processes_known=False,
         progress=runs,
         target=target,
     )

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import get_args
 
 from perfwatch.config.load import load_config
-from perfwatch.config.schema import FailOn
 from perfwatch.config.thresholds import Thresholds, threshold_for
+from perfwatch.config.values import FailOn
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.gate.unpaired.cases import EXACT, UNTESTED
 from perfwatch.gate.unpaired.matches import Match, failures_by_name, match_series

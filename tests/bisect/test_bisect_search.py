@@ -6,7 +6,7 @@ import pytest
 
 from perfwatch.gate.bisect.search import MOST_SKIPPED, find_blame
 from perfwatch.gate.bisect.symptom import Symptom
-from perfwatch.model.sampling import Kind
+from perfwatch.model.metric import Kind
 from tests.support.replay import World
 
 

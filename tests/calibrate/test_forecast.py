@@ -6,8 +6,8 @@ import pytest
 
 from perfwatch.gate.forecast.advice import forecast
 from perfwatch.gate.forecast.power import STATED_RATE, THRESHOLDS_CAUGHT
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Policy, Threshold, Verdict
-from perfwatch.model.sampling import Kind
 from perfwatch.workflows.calibrate import SAMPLE_PAIRS
 from tests.support.replay import FIVE_PERCENT, World
 

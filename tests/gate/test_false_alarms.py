@@ -10,8 +10,8 @@ import pytest
 
 from perfwatch.gate.paired.evidence import look_scores
 from perfwatch.gate.schedule import LOOKS, Allowance
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Kind
 from tests.support.replay import World, allowed
 from tests.support.short_budget import is_red
 

@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pytest
 
-from perfwatch.model.sampling import Kind
+from perfwatch.model.metric import Kind
 from tests.support.replay import World, allowed
 
 COUNTS = {"kind": Kind.COUNT}

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.model.result import CaseResult, Verdict
-from perfwatch.model.sampling import SAME_CODE_METHOD, JobState
+from perfwatch.model.result import SAME_CODE_METHOD, CaseResult, Verdict
+from perfwatch.model.sampling import JobState
 from tests.support.replay import World
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from perfwatch.gate.forecast.advice import forecast
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Policy
-from perfwatch.model.sampling import Kind
 from tests.support.replay import World, allowed
 
 STEADY = {"kind": Kind.STEADY, "cost": 1}

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from perfwatch.gate.paired.drift import suite_drift
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Batch, Kind
+from perfwatch.model.sampling import Batch
 from tests.support.replay import World
 
 COUNTS, EXACT = {"kind": Kind.COUNT}, {"kind": Kind.EXACT}

@@ -42,7 +42,7 @@ def observed(series):
     return {
         "higher_is_better": {"higher": True, "lower": False, None: None}[series.better],
         "n_values": 0 if series.summary_only else len(values),
-        "n_processes": len(series.runs) if series.processes_known else None,
+        "n_processes": len(series.runs),
         "n_reported": series.reported,
         "median": median(values) if median(values) < math.inf else None,
         "n_failed_runs": len(series.failed_runs),
@@ -54,6 +54,10 @@ def observed(series):
 
 
 def holds(series, check):
+    if check.get("n_processes", 0) is None:
+        # Values whose processes are unknown count as one run, unless each had its own seed.
+        seeded = series.progress or series.unit == "evaluations"
+        check = check | {"n_processes": len(series.values) if seeded else 1}
     return all(
         value
         == (pytest.approx(check[key], rel=1e-6, abs=0) if type(value) is float else check[key])

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import bdtrik
 
 from perfwatch.gate.paired.loop import run_loop
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Policy, Threshold
-from perfwatch.model.sampling import Batch, Case, JobState, Kind, Pair, Reading, Subject
+from perfwatch.model.sampling import Batch, Case, JobState, Pair, Reading, Subject
 
 NOISE = Path(__file__).parents[1] / "data" / "noise"
 FIVE_PERCENT = Threshold(amount=0.05)

@@ -11,8 +11,9 @@ from perfwatch.gate.paired.case import EXACT_METHOD
 from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.schedule import EXACT_PAIRS, LOOKS, Shares
 from perfwatch.model.calibration import Forecast
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import BenchmarkResult, CaseResult, Policy, Threshold
-from perfwatch.model.sampling import Case, Kind
+from perfwatch.model.sampling import Case
 
 FEWEST_PAIRS = 6
 # Pairs that a check of timings pays for and then drops.

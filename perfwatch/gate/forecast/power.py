@@ -16,7 +16,7 @@ from perfwatch.gate import schedule
 from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import Allowance, Levels, Shares, can_prove_exactly
-from perfwatch.model.sampling import Kind
+from perfwatch.model.metric import Kind
 from perfwatch.stats.shift import HodgesLehmann, Values
 from perfwatch.stats.signflip import signed_rank_tail
 

@@ -18,8 +18,9 @@ from perfwatch.gate.schedule import (
     Levels,
     can_prove_exactly,
 )
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Verdict
-from perfwatch.model.sampling import MEAN_METHOD, Kind
+from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.stats.shift import ShiftTest, StudentMean
 from perfwatch.stats.signflip import sign_flip_pvalue
 

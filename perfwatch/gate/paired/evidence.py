@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS
-from perfwatch.model.sampling import Case, Kind
+from perfwatch.model.metric import Kind
+from perfwatch.model.sampling import Case
 from perfwatch.stats.means import MeanShift
 from perfwatch.stats.shift import HodgesLehmann, Shift, StudentMean, Values, sorted_median
 from perfwatch.stats.signflip import sign_flip_pvalue, signed_ranks

@@ -30,8 +30,9 @@ from perfwatch.gate.schedule import (
     Levels,
     Shares,
 )
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Change, Verdict, worst
-from perfwatch.model.sampling import MAX_PAIRS, Kind, Subject
+from perfwatch.model.sampling import MAX_PAIRS, Subject
 
 JOINER_SUSPICIOUS = "the benchmark as a whole looked different"
 TOO_FEW_RUNS = "more runs were required"

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfwatch.gate.paired.evidence import joined_pvalue, look_scores
 from perfwatch.gate.paired.track import Track
-from perfwatch.model.sampling import Kind
+from perfwatch.model.metric import Kind
 from perfwatch.stats.joiner import rank_sum_join
 from perfwatch.stats.practical import merge_close
 from perfwatch.stats.shift import StudentMean, Values

@@ -4,16 +4,9 @@ import random
 
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, SCREENING_PAIRS, next_look
-from perfwatch.model.sampling import (
-    MAX_PAIRS,
-    SAME_CODE_METHOD,
-    Batch,
-    Case,
-    Draw,
-    JobState,
-    Kind,
-    Order,
-)
+from perfwatch.model.metric import Kind
+from perfwatch.model.result import SAME_CODE_METHOD
+from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order
 
 # Fits the signed 32-bit seed that most generators take.
 _MAX_SEED = 2**31 - 1

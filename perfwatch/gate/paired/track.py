@@ -7,8 +7,9 @@ import numpy as np
 
 from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, Finding
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import CaseResult, Change, Look, Verdict
-from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Kind, Reading
+from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Reading
 from perfwatch.units import format_amount, plural
 
 

@@ -16,7 +16,6 @@ _NPM_FLAGS = ("--include=dev", "--no-audit", "--no-fund")
 
 @dataclass(frozen=True)
 class Step:
-    installer: str
     argv: Sequence[str]
     # From the repository's root.
     folder: PurePosixPath
@@ -50,11 +49,11 @@ def python_steps(change: Change, home: PurePosixPath, shared: Inventory) -> list
     has_packages = any(each.entries and each.path in paths for each in at_home)
     if "uv.lock" in signs and has_packages:
         flags = [*(f"--extra={each}" for each in extras), *(f"--group={each}" for each in groups)]
-        return [Step("uv", ("uv", "sync", *flags), home, paths)]
+        return [Step(("uv", "sync", *flags), home, paths)]
     if "poetry.lock" in signs and has_packages:
         flags = [*(f"--extras={each}" for each in extras), *(f"--with={each}" for each in groups)]
         argv = ("poetry", "install", "--no-root", "--no-interaction", *flags)
-        return [Step("Poetry", argv, home, paths)]
+        return [Step(argv, home, paths)]
     return list(_pip_steps(chosen, home))
 
 
@@ -68,7 +67,7 @@ def _pip_steps(chosen: Iterable[Listing], home: PurePosixPath) -> Iterator[Step]
             folder = listing.file.parent
             words = sorted(each.text for each in listing.entries if each.requirement)
         if words:
-            yield Step("pip", (*_PIP, *words), folder, {listing.path})
+            yield Step((*_PIP, *words), folder, {listing.path})
 
 
 def _is_wanted(listing: Listing, change: Change, home: PurePosixPath, shared: Inventory) -> bool:
@@ -120,7 +119,7 @@ def node_steps(change: Change, homes: Iterable[PurePosixPath]) -> Iterator[Step]
                 if each.role is Role.MAIN or (each.role is Role.LOCK and each.file.parent == home)
             }
             verb = "ci" if Role.LOCK in roles else "install"
-            yield Step("npm", ("npm", verb, *_NPM_FLAGS), home, paths)
+            yield Step(("npm", verb, *_NPM_FLAGS), home, paths)
 
 
 def _in(folder: PurePosixPath, listings: Iterable[Listing]) -> list[Listing]:

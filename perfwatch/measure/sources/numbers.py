@@ -10,8 +10,9 @@ from perfwatch.measure.process.client import Run, output_tail, read_end
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import ALTERNATE, PARALLEL, Rung, Terms
 from perfwatch.measure.sources.job import Job, Place
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Failure, SideName, Verdict
-from perfwatch.model.sampling import Draw, Kind, Pair, Reading
+from perfwatch.model.sampling import Draw, Pair, Reading
 from perfwatch.units import base_unit, is_rate
 
 # Cubes of larger numbers overflow in the tests of a mean.

@@ -18,8 +18,9 @@ from perfwatch.config.load import (
     load_config,
     parse_config,
 )
-from perfwatch.config.schema import Config, time_or_false
+from perfwatch.config.schema import Config
 from perfwatch.config.thresholds import Thresholds
+from perfwatch.config.values import time_or_false
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks

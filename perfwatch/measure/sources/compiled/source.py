@@ -15,8 +15,8 @@ from perfwatch.measure.sources.compiled.harness import Harness, Listing, Program
 from perfwatch.measure.sources.compiled.job import CompiledJob
 from perfwatch.measure.sources.compiled.same_code import Sameness
 from perfwatch.measure.sources.driver import Driver
-from perfwatch.model.result import SIDES, Failure, SideName, Verdict
-from perfwatch.model.sampling import SAME_CODE_METHOD, Batch, JobState, Order
+from perfwatch.model.result import SAME_CODE_METHOD, SIDES, Failure, SideName, Verdict
+from perfwatch.model.sampling import Batch, JobState, Order
 
 
 class CompiledSource:

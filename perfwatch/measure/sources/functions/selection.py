@@ -9,8 +9,8 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.reach.difference import find_difference
 from perfwatch.measure.reach.survey import Recording, reasons_to_time, seen_to_be_reached
 from perfwatch.measure.reach.trees import differing_paths
-from perfwatch.model.result import SideName, Verdict
-from perfwatch.model.sampling import SAME_CODE_METHOD, JobState
+from perfwatch.model.result import SAME_CODE_METHOD, SideName, Verdict
+from perfwatch.model.sampling import JobState
 
 # With fewer cases, each has its first turn soon whatever the order.
 _FEWEST_TO_ORDER = 10

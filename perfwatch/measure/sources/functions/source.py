@@ -1,6 +1,6 @@
 """A suite of Python functions as a source of pairs. Each function and combination is a job."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from perfwatch.measure.plan import Plan
@@ -17,8 +17,7 @@ from perfwatch.measure.sources.functions.values import ValueJob
 from perfwatch.measure.sources.functions.workers import Workers
 from perfwatch.model.result import Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
-
-_MOST_NAMED = 5
+from perfwatch.units import some_of
 
 
 class FunctionSource:
@@ -80,7 +79,7 @@ class FunctionSource:
     def _review(self) -> None:
         skipped = [name for name, job in self._jobs.items() if job.skipped]
         self._plan.selection.excuse(skipped)
-        said = [f"skipped by the suite: {listed(skipped)}"] if skipped else []
+        said = [f"skipped by the suite: {some_of(skipped)}"] if skipped else []
         said += [
             f"{module or self._plan.benchmark.python} was imported anew for every run, which is "
             f"slow, because {reason}"
@@ -121,13 +120,7 @@ class FunctionSource:
 def _unsupported(catalogue: Catalogue) -> Iterator[str]:
     functions = [entry.function for entry in catalogue.entries.values()]
     for prefix in sorted({each.prefix for each in functions if not each.is_supported}):
-        names = listed(each.name for each in functions if each.prefix == prefix)
+        names = some_of(each.name for each in functions if each.prefix == prefix)
         yield f"asv's {prefix}_* benchmarks are not supported and were not measured: {names}"
     if ignored := sorted({name for each in functions for name in each.ignored}):
         yield f"these asv attributes are not supported and had no effect: {', '.join(ignored)}"
-
-
-def listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

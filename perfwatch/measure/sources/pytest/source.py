@@ -8,14 +8,13 @@ from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.functions.selection import select
-from perfwatch.measure.sources.functions.source import listed
 from perfwatch.measure.sources.pytest.job import PytestJob
 from perfwatch.measure.sources.pytest.recordings import Recordings
 from perfwatch.measure.sources.pytest.suite import Suite
 from perfwatch.measure.sources.pytest.workers import PytestWorkers
 from perfwatch.model.result import Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
-from perfwatch.units import plural
+from perfwatch.units import plural, some_of
 
 
 class PytestSource:
@@ -105,9 +104,9 @@ class PytestSource:
             if excuse := job.excuse or ("are skipped" if job.skipped else ""):
                 excused.setdefault(excuse, []).append(job.test.node)
         for excuse, names in excused.items():
-            yield f"tests that {excuse} were not compared: {listed(names)}"
+            yield f"tests that {excuse} were not compared: {some_of(names)}"
         if lent := self._suite.overlay.paths:
-            yield f"both sides ran the candidate's version of {listed(lent)}"
+            yield f"both sides ran the candidate's version of {some_of(lent)}"
         if others := self._suite.candidate.others:
             yield f"only test functions are timed, which leaves out {plural(others, 'item')}"
         for file, reason in self._workers.unforkable.items():

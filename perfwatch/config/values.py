@@ -1,0 +1,129 @@
+"""The kinds of value that the config's keys take, each with its check."""
+
+import re
+import shlex
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainValidator,
+)
+
+from perfwatch.config.thresholds import Thresholds
+from perfwatch.model.formats import FORMATS
+from perfwatch.units import parse_duration
+
+
+def _command(setting: object) -> str | tuple[str, ...]:
+    if isinstance(setting, str) and setting.strip():
+        return setting
+    words = tuple(setting) if isinstance(setting, list | tuple) else ()
+    if words and all(isinstance(word, str) for word in words):
+        return words
+    raise ValueError("must be a command line or a list of arguments. Quote values with braces")
+
+
+def _words(setting: object) -> tuple[str, ...]:
+    command = _command(setting)
+    return tuple(shlex.split(command)) if isinstance(command, str) else command
+
+
+def _inside_tree(path: str) -> str:
+    parts = PurePosixPath(path)
+    if parts.is_absolute() or not parts.parts or {"..", ".git"} & set(parts.parts):
+        raise ValueError(f"{path!r} must be a file or folder below the one where commands run")
+    return str(parts)
+
+
+def _floor(setting: object) -> float:
+    is_zero = re.fullmatch(r"0(\.0*)?\s*\w?s?", str(setting))
+    return 0.0 if is_zero else parse_duration(str(setting))
+
+
+def time_or_false(setting: object) -> float:
+    """0 for false."""
+    try:
+        return 0.0 if str(setting).strip().lower() == "false" else parse_duration(str(setting))
+    except ValueError as error:
+        raise ValueError(f"must be a time, like 2m, or false, not {str(setting)!r}") from error
+
+
+def _packages(setting: object) -> tuple[str, ...]:
+    try:
+        patterns = _words(setting)
+    except ValueError as error:
+        raise ValueError("must be one or more Go packages, such as ./...") from error
+    if patterns[0] in ("go", "test") or any(each.startswith("-") for each in patterns):
+        raise ValueError(
+            "takes only packages, such as ./... Choose benchmarks with --only, and give flags for "
+            "the build in `env`, such as GOFLAGS: -tags=bench"
+        )
+    return tuple(_inside_module(each.replace("{root}", ".")) for each in patterns)
+
+
+def _inside_module(pattern: str) -> str:
+    if pattern.startswith("/"):
+        raise ValueError(f"{pattern!r} would be the same for both sides. Use a path such as ./...")
+    return pattern
+
+
+def _pytest_arguments(setting: object) -> tuple[str, ...]:
+    try:
+        words = _words(setting)
+    except ValueError as error:
+        raise ValueError("must be pytest's arguments, such as tests, with closed quotes") from error
+    if re.fullmatch(r"pytest|py\.test|python[\d.]*", words[0]):
+        raise ValueError(f"takes only pytest's arguments, such as tests. Remove `{words[0]}`")
+    return words
+
+
+def _program(path: str) -> str:
+    if re.search(r"\s-", path):
+        raise ValueError("takes only the program's path. Choose benchmarks with --only")
+    return _inside_tree(path)
+
+
+def _format(name: str) -> str:
+    if name not in ("number", *FORMATS):
+        raise ValueError(f"{name!r} is not a format. Use number or one of: {', '.join(FORMATS)}")
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError(f"{name!r} cannot name a variable. Write NAME: value")
+    return name
+
+
+def _distinct(items: tuple[object, ...]) -> tuple[object, ...]:
+    if len(set(items)) < len(items):
+        raise ValueError("a value appears twice. Remove one")
+    return items
+
+
+def _with_regressed(verdicts: tuple[str, ...]) -> tuple[str, ...]:
+    """A list that forgot it would switch the gate off."""
+    return tuple(dict.fromkeys(("regressed", *verdicts)))
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[
+    tuple[Item, ...],
+    BeforeValidator(lambda setting: [setting] if isinstance(setting, str) else setting),
+    AfterValidator(_distinct),
+]
+Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
+Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
+Floor = Annotated[float, PlainValidator(_floor)]
+ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
+Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
+TreePath = Annotated[str, AfterValidator(_inside_tree)]
+FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
+PytestArguments = Annotated[tuple[str, ...], PlainValidator(_pytest_arguments)]
+GoPackages = Annotated[tuple[str, ...], PlainValidator(_packages)]
+Program = Annotated[str, AfterValidator(_program)]
+Format = Annotated[str, AfterValidator(_format)]
+FailingVerdicts = Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)]
+DurationOrFalse = Annotated[float, PlainValidator(time_or_false)]
