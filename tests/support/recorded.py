@@ -15,8 +15,9 @@ from perfwatch.measure.sources.functions.worker import recording
 
 _DRIVER = """
 import marshal, os, sys
-sys.path[0] = sys.argv[1]
-from recording import Recorder
+package = sys.modules["_perfwatch_worker"] = type(sys)("_perfwatch_worker")
+package.__path__ = [sys.argv[1]]
+from _perfwatch_worker.recording import Recorder
 sys.path[0] = os.getcwd()
 watch, names = marshal.load(sys.stdin.buffer)
 recorder = Recorder(watch)

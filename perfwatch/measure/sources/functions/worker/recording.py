@@ -13,19 +13,23 @@ import posix
 import resource
 import signal
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
-from time import perf_counter, process_time
+from time import process_time
+
+from .clock import perf_counter
+from .loaded import digest, file_of, is_standard, loaded_files
+from .timing import LONG_CALL_S
+from .watched import REPORT, Edited, Spy, by_identity, identity_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from collections.abc import Callable, Iterator, Mapping
     from types import CodeType
     from typing import Any
 
-    Identity = tuple[int, int]
+    from .watched import Identity
 
-_REPORT = "__perfwatch_reached__"
 _STARTS_A_PROCESS = "start another process"
 _UNSEEN = {
     **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", "os.posix_spawn"), _STARTS_A_PROCESS),
@@ -38,11 +42,7 @@ _PATIENCE = 10
 # Where a setup is slow, timing goes on for longer, and so gets to later calls.
 _SHARE_OF_SETUP, _LONGEST_S = 0.25, 0.5
 _SLOW_SETUP_S = 0.1
-# Timing makes a call this long only once in a process.
-_LONG_CALL_S = 1.0
 _NOTED_S = 0.1
-_STANDARD = (os.path.dirname(os.__file__), "<frozen")
-_stat = os.stat
 
 
 class Recorder:
@@ -54,12 +54,12 @@ class Recorder:
         self._root: str = watch["root"]
         self._repeat_s: float = watch["repeat_s"]
         self._modules: Mapping[str, str] = watch["modules"]
-        self._files, self._folders = _by_identity(watch["files"]), _by_identity(watch["folders"])
-        self._lone = _by_identity(watch["lone"])
+        self._files, self._folders = by_identity(watch["files"]), by_identity(watch["folders"])
+        self._lone = by_identity(watch["lone"])
         self._edited = {
-            identity: _Edited(path, watch["files"][path], functions)
+            identity: Edited(path, watch["files"][path], functions)
             for path, functions in watch["functions"].items()
-            if (identity := _identity(path))
+            if (identity := identity_of(path))
         }
         # Each completes "The cases ...". A dict, since the first is the one that is shown.
         self._hits: dict[str, None] = {}
@@ -128,7 +128,7 @@ class Recorder:
         warm_up_s: float = 0,
     ) -> None:
         """In the ways that timing may: on and on, and with `renew` before each call."""
-        if not self._repeat_s or self._call_s > _LONG_CALL_S + _NOTED_S:
+        if not self._repeat_s or self._call_s > LONG_CALL_S + _NOTED_S:
             return
         try:
             longer_s = min(_LONGEST_S, _SHARE_OF_SETUP * setup_s)
@@ -144,17 +144,17 @@ class Recorder:
 
     def record(self) -> dict[str, object]:
         for name, label in self._modules.items():
-            if not (_file_of(sys.modules.get(name)) or self._root).startswith(self._root):
+            if not (file_of(sys.modules.get(name)) or self._root).startswith(self._root):
                 self._hits.setdefault(f"import a copy of {label} from outside the tree")
         return {
             "hit": next(iter(self._hits), None),
-            "ran": [_digest([function]) for function in self._ran],
+            "ran": [digest([function]) for function in self._ran],
             "cut_short": self._cut_short,
             "outside": self._outside or self._loaded_from_outside(),
         }
 
     def _loaded_from_outside(self) -> int:
-        return _digest(path for path in _loaded_files() if not path.startswith(self._root))
+        return digest(path for path in loaded_files() if not path.startswith(self._root))
 
     def _repeat(self, call: Callable[[], object], fewest: int, seconds: float) -> None:
         enough, end = process_time() + seconds, perf_counter() + _PATIENCE * seconds
@@ -166,12 +166,12 @@ class Recorder:
             fewest, batch = fewest - batch, batch + 1
 
     def _install(self) -> None:
-        setattr(builtins, _REPORT, self._hits.setdefault)
+        setattr(builtins, REPORT, self._hits.setdefault)
         usual = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
             # Another kind of loader may rewrite the code; the whole file then counts as changed.
-            identity = _identity(loader.path) if type(loader) is SourceFileLoader else None
+            identity = identity_of(loader.path) if type(loader) is SourceFileLoader else None
             if identity not in self._edited:
                 return usual(loader, fullname)
             self._marked.append(self._edited[identity].marked(loader.path))
@@ -180,11 +180,11 @@ class Recorder:
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
         sys.addaudithook(self._audit)
         for name in ("stat", "lstat", "access") if self._lone else ():
-            spy = _Spy(getattr(os, name), self._looked_for)
+            spy = Spy(getattr(os, name), self._looked_for)
             setattr(os, name, spy)
             setattr(posix, name, spy)
         for module in list(sys.modules.values()):
-            self._notice("import", self._files, _file_of(module) or "")
+            self._notice("import", self._files, file_of(module) or "")
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
@@ -209,106 +209,21 @@ class Recorder:
     def _is_searching(self) -> bool:
         """Whether the nearest caller outside the standard library is the runner."""
         frame = sys._getframe() if self._runner else None
-        while frame and _is_standard(frame.f_code.co_filename):
+        while frame and is_standard(frame.f_code.co_filename):
             frame = frame.f_back
         return frame is not None and frame.f_code.co_filename.startswith(self._runner)
 
     def _notice(
         self, verb: str, labels: Mapping[Identity | None, str], path: Any, dir_fd: int | None = None
     ) -> None:
-        if label := labels and labels.get(_identity(path, dir_fd)):
+        if label := labels and labels.get(identity_of(path, dir_fd)):
             self._hits.setdefault(f"{verb} {label}")
-
-
-class _Edited:
-    """A file of which only some functions differ. They are given by the line of their `def`."""
-
-    def __init__(self, path: str, label: str, functions: Mapping[int, str]) -> None:
-        self._label, self._functions = label, functions
-        # Now, since later this would look like a case reading it.
-        with open(path, "rb") as file:
-            self._source = file.read()
-
-    def marked(self, filename: str) -> CodeType:
-        import ast
-
-        tree = ast.parse(self._source, filename)
-        kinds = (ast.FunctionDef, ast.AsyncFunctionDef)
-        for node in ast.walk(tree):
-            if isinstance(node, kinds) and node.lineno in self._functions:
-                hit = f"run {self._functions[node.lineno]}() in {self._label}"
-                report = ast.parse(f"{_REPORT}({hit!r})").body[0]
-                for part in ast.walk(report):
-                    ast.copy_location(part, node.body[0])
-                node.body.insert(ast.get_docstring(node) is not None, report)
-        return compile(tree, filename, "exec", dont_inherit=True)
-
-
-class _Spy:
-    """Stands in for a function such as `os.stat`, which raises no audit event."""
-
-    def __init__(self, function: Callable[..., Any], tell: Callable[[Any, Any], None]) -> None:
-        self._function, self._tell = function, tell
-
-    def __call__(self, path: Any, *more: Any, **named: Any) -> Any:
-        self._tell(path, named.get("dir_fd"))
-        return self._function(path, *more, **named)
-
-    # `shutil` looks for the function in sets such as `os.supports_follow_symlinks`.
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self._function
-
-    def __hash__(self) -> int:
-        return hash(self._function)
-
-
-def _identity(path: Any, dir_fd: int | None = None) -> Identity | None:
-    """The same by whichever name, link or descriptor a file is reached."""
-    try:
-        status = _stat(path, dir_fd=dir_fd)
-    except (OSError, TypeError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
-
-
-def _by_identity(labels: Mapping[str, str]) -> dict[Identity | None, str]:
-    return {identity: label for path, label in labels.items() if (identity := _identity(path))}
 
 
 def _is_importing() -> bool:
     """Whether the event that the calling hook was told of comes from the import system."""
     caller = sys._getframe(1).f_back
     return caller is not None and caller.f_code.co_filename.startswith("<frozen importlib")
-
-
-def _file_of(module: object) -> str | None:
-    """Without `getattr`, which would make a lazy module load."""
-    try:
-        file = object.__getattribute__(module, "__dict__").get("__file__")
-    except AttributeError:
-        return None
-    return os.path.abspath(file) if isinstance(file, str) else None
-
-
-def _is_standard(file: str) -> bool:
-    return file == __file__ or ("-packages" not in file and file.startswith(_STANDARD))
-
-
-def _loaded_files() -> Iterator[str]:
-    modules = [
-        each for name, each in list(sys.modules.items()) if not name.startswith("_perfwatch")
-    ]
-    for file in filter(None, map(_file_of, modules)):
-        if not _is_standard(file):
-            yield file
-    with suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
-        yield from (line[line.index("/") : -1] for line in maps if ".so" in line and "/" in line)
-
-
-def _digest(texts: Iterable[str]) -> int:
-    from zlib import crc32
-
-    return crc32(ascii(sorted(set(texts))).encode())
 
 
 def _ended_children() -> int:
