@@ -6,7 +6,7 @@ from dataclasses import replace
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import ALTERNATE, Rung
 from perfwatch.measure.sources.functions.catalogue import Entry, Function
 from perfwatch.measure.sources.functions.pace import RUN_S, Pace, choose_pace
 from perfwatch.measure.sources.functions.process import Request
@@ -42,8 +42,8 @@ class PytestJob(TimingJob):
         self.all_needs: Callable[[], float] = lambda: self.need
         # The part of a full run that it takes to settle this test. Calibration tells.
         self.need = 0.0
-        # Whether it can be run in one process with other tests.
-        self.joins_row = True
+        # Whether it can be run in one process with other tests, whose fixtures then stay up.
+        self.joins_row = plan.benchmark.mode != ALTERNATE
         # Why it was not compared, where that is the test's doing.
         self.excuse = ""
         self._whole: dict[SideName, bool] = {}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from time import perf_counter
 
+from .clock import perf_counter
 from .meter import Meter, queued_s
 
 TYPE_CHECKING = False

@@ -29,12 +29,13 @@ class PlainTest(Test):
         item, state = self._item, self._item.session._setupstate
         for _ in range(number):
             if not self._is_set_up:
-                state.teardown_exact(item.parent)  # type: ignore[arg-type]
                 item._initrequest()
                 state.setup(item)
             self._is_set_up = False
             given = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
             time(partial(item.obj, **given), 1)
+            # Now, since a fixture may hold a lock that the other side needs for its turn.
+            state.teardown_exact(item.parent)  # type: ignore[arg-type]
 
 
 def is_plain(item: pytest.Function, root: str) -> bool:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import random
 import sys
 from contextlib import suppress
-from time import perf_counter, process_time
+from time import process_time
 
+from ..clock import perf_counter
 from ..function import Skipped, Unusable
 from ..meter import Meter
 from ..timing import LONG_CALL_S, calibrate, measure
