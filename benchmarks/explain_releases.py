@@ -1,10 +1,10 @@
 """Published releases of small libraries, a benchmark for each, and places to plant a slowdown."""
 
-import json
 import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,11 +25,10 @@ def python(module: str, setup: str, call: str) -> str:
     return f"import {module}\n\n{setup}\n\n\ndef bench_it():\n    {call}\n"
 
 
-def go(package: str, call: str) -> str:
-    body = f"\tfor i := 0; i < b.N; i++ {{\n\t\t{call}\n\t}}"
-    return (
-        f'package {package}\n\nimport "testing"\n\nfunc BenchmarkIt(b *testing.B) {{\n{body}\n}}\n'
-    )
+def c(sources: str, setup: str, times: int, call: str) -> str:
+    """It includes the library's sources, so that one call of the compiler builds all."""
+    includes = "".join(f'#include "{each}"\n' for each in sources.split())
+    return f"{includes}int main(void) {{\n{setup}\nfor (int i = 0; i < {times}; i++) {{ {call} }}\n}}\n"
 
 
 def node(module: str, times: int, call: str) -> str:
@@ -69,25 +68,34 @@ LIBRARIES = (
         (("sqlparse/sql.py", "group_tokens", 2500), ("sqlparse/lexer.py", "is_keyword", 2000)),
     ),
     Library(
-        "go",
-        "github.com/google/uuid",
-        ("v1.2.0", "v1.3.0", "v1.3.1", "v1.4.0", "v1.5.0", "v1.6.0"),
-        go("uuid", '_ = MustParse("f47ac10b-58cc-0372-8567-0e02b2c3d479").String()'),
-        (("uuid.go", "Parse", 80), ("uuid.go", "encodeHex", 80)),
+        "c",
+        "hiredis",
+        ("2.0.0", "2.1.0", "2.1.1", "2.2.0", "2.2.2", "2.3.2", "3.0.0", "3.1.0"),
+        c(
+            "vendor/hiredis/alloc.c vendor/hiredis/sds.c vendor/hiredis/read.c",
+            "redisReader *r = redisReaderCreateWithFunctions(NULL); void *reply;",
+            200_000,
+            r'redisReaderFeed(r, "*2\r\n:12\r\n$2\r\nab\r\n", 17); redisReaderGetReply(r, &reply);',
+        ),
+        (
+            ("vendor/hiredis/read.c", "processBulkItem", 60),
+            ("vendor/hiredis/sds.c", "sdscatlen", 60),
+        ),
     ),
     Library(
-        "go",
-        "github.com/Masterminds/semver/v3",
-        ("v3.0.3", "v3.1.0", "v3.1.1", "v3.2.0", "v3.2.1", "v3.3.0"),
-        go("semver", 'c, _ := NewConstraint("^1.2"); c.Check(MustParse("1.4.2"))'),
-        (("constraints.go", "parseConstraint", 6000), ("version.go", "NewVersion", 3000)),
-    ),
-    Library(
-        "go",
-        "github.com/valyala/fastjson",
-        ("v1.4.5", "v1.5.0", "v1.5.4", "v1.6.0", "v1.6.4"),
-        go("fastjson", 'GetInt([]byte(`{"a": [1, 2, {"b": "c"}], "d": 42}`), "d")'),
-        (("parser.go", "parseArray", 200), ("parser.go", "parseRawNumber", 70)),
+        "c",
+        "mmh3",
+        ("4.0.0", "4.0.1", "4.1.0", "5.0.0", "5.0.1", "5.1.0"),
+        c(
+            "src/mmh3/murmurhash3.c",
+            "static char text[200], out[16];",
+            300_000,
+            "murmurhash3_x86_32(text, 200, i, out); murmurhash3_x64_128(out, 16, i, text);",
+        ),
+        (
+            ("src/mmh3/murmurhash3.c", "murmurhash3_x86_32", 50),
+            ("src/mmh3/murmurhash3.c", "murmurhash3_x64_128", 50),
+        ),
     ),
     Library(
         "javascript",
@@ -114,16 +122,22 @@ LIBRARIES = (
     ),
 )
 
-# The benchmark's file, and its entry in the config.
+# The benchmark's file, and the config from its entry on.
 SUITES = {
     "python": ("bench.py", "python: bench.py"),
-    "go": ("it_test.go", "go: ."),
+    "c": (
+        "bench.c",
+        f"command: ./bench\nalign: true\nbuild: cc -O1 -I{sysconfig.get_path('include')} -o bench bench.c",
+    ),
     "javascript": ("bench.js", "command: node bench.js"),
 }
 # A function's opening, whose first group is its indent, and the loop to put after it.
 _PLANTS = {
     "python": (r"^( *)def {}\([^)]*\)[^:]*:.*\n", "    sum(range({}))"),
-    "go": (r"^()func (?:\(.*?\) )?{}\(.*\{{\n", "\tfor spin := 0; spin < {}; spin++ {{}}"),
+    "c": (
+        r"^()(?:\w[\w *]*)?\b{} ?\([^);]*\)\s*\{{\n",
+        "    for (volatile int spin = 0; spin < {}; spin++);",
+    ),
     "javascript": (
         r"^( *)(?:const |.*function )?{}(?: ?\(.*\)| = .*=>) \{{\n",
         "  for (let spin = 0; spin < {}; spin++) Math.random();",
@@ -151,8 +165,8 @@ def download(language: str, name: str, release: str, cache: Path) -> Path:
     return folder
 
 
-def _run(folder: Path, *command: str) -> str:
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+def _run(folder: Path, *command: str) -> None:
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
 def _from_pypi(name: str, release: str, folder: Path) -> Path:
@@ -163,18 +177,22 @@ def _from_pypi(name: str, release: str, folder: Path) -> Path:
     return folder / "package"
 
 
-def _from_go(name: str, release: str, folder: Path) -> Path:
-    source = json.loads(_run(folder, "go", "mod", "download", "-json", f"{name}@{release}"))["Dir"]
-    _run(folder, "cp", "-R", source, "package")
-    _run(folder, "chmod", "-R", "u+w", "package")
-    return folder / "package"
+def _from_pypi_source(name: str, release: str, folder: Path) -> Path:
+    flags = ("--quiet", "--no-deps", "--no-build-isolation", "--no-binary", name)
+    _run(folder, sys.executable, "-m", "pip", "download", *flags, f"{name}=={release}")
+    return _unpacked(folder)
 
 
 def _from_npm(name: str, release: str, folder: Path) -> Path:
-    packed = _run(folder, "npm", "pack", "--silent", f"{name}@{release}").strip()
-    with tarfile.open(folder / packed) as archive:
+    _run(folder, "npm", "pack", "--silent", f"{name}@{release}")
+    return _unpacked(folder)
+
+
+def _unpacked(folder: Path) -> Path:
+    (packed,) = folder.iterdir()
+    with tarfile.open(packed) as archive:
         archive.extractall(folder, filter="data")
-    return folder / "package"
+    return next(filter(Path.is_dir, folder.iterdir()))
 
 
-_FETCHERS = {"python": _from_pypi, "go": _from_go, "javascript": _from_npm}
+_FETCHERS = {"python": _from_pypi, "c": _from_pypi_source, "javascript": _from_npm}

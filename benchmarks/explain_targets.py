@@ -7,6 +7,7 @@
 grows until the check sees a slowdown of 15% or more. PATTERN chooses trials by name, as in
 `python*`. Each ends with a row in FOLDER/rows.jsonl, and one that has a row there is not run again.
 `packaging` explains why Version("1.2.3") is slower in packaging 25.0 than in 26.0.
+The C libraries come as Python source packages, which pip reads only if setuptools is installed.
 """
 
 import fnmatch
@@ -32,7 +33,7 @@ from perfwatch.workflows.shared.project import Options, open_project
 
 LEAST_SLOWDOWN, MOST_NAMED = 0.15, 3
 EXPLAIN_S = 120
-CONFIG = "budget: 2m\nalign: {}\nbenchmarks:\n  it:\n    {}\n"
+CONFIG = "budget: 2m\nbenchmarks:\n  it:\n    {}\n"
 VERSION = python("packaging.version", "", "packaging.version.Version('1.2.3')")
 
 
@@ -42,7 +43,7 @@ def two_releases(library: Library, releases: tuple[str, str], folder: Path) -> I
     file, entry = SUITES[library.language]
     files = {
         file: library.benchmark,
-        "perfwatch.yml": CONFIG.format(library.language == "go", entry),
+        "perfwatch.yml": CONFIG.format(entry),
     }
     old, new = (download(library.language, library.name, each, folder) for each in releases)
     with repository() as root:
@@ -56,9 +57,8 @@ def two_releases(library: Library, releases: tuple[str, str], folder: Path) -> I
 
 def check_and_explain(root: Path) -> tuple[Result, dict]:
     """A smaller slowdown than the least is not explained."""
-    only = ["*BenchmarkIt"] if (root / "go.mod").exists() else []
     started = time.monotonic()
-    with open_lab(open_project(root, Options(only=[f"it/{each}" for each in only]))) as lab:
+    with open_lab(open_project(root, Options())) as lab:
         old, new = lab.workspace.commit("old"), lab.workspace.working_tree()
         result, checked = lab.compare(old, new), time.monotonic()
         case = next(each for each in result.each_case() if each.unit == "s")

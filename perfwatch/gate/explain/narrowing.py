@@ -7,9 +7,9 @@ cleared, which is more than is known of hunks whose undoing breaks the code.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 from perfwatch.gate.explain.slowdown import BrokenError, Undone
 from perfwatch.gate.explain.tries import ENOUGH
@@ -28,6 +28,8 @@ class Clue:
     weight: float = 1
     # Hunks with a tie in common may not work without each other.
     ties: frozenset[Hashable] = frozenset()
+    # The names in its lines, which the error of a broken try may ask for.
+    names: frozenset[str] = frozenset()
 
 
 class Narrowing:
@@ -40,7 +42,7 @@ class Narrowing:
         self.kept, self.share = hunks, 1.0
         self._cleared: set[int] = set()
         self._too_little: list[Undone] = []
-        self._broken: set[Undone] = set()
+        self._broken: dict[Undone, Collection[str]] = {}
         self._confirmed: Undone | None = None
 
     def step(self) -> bool:
@@ -50,14 +52,7 @@ class Narrowing:
             self._confirmed, self.share = self.kept, self._recovered_by(self.kept)
         if self.share < ENOUGH:
             return False
-        for hunks in self._tries():
-            if not hunks or hunks == self.kept or hunks in self._broken or self._is_short(hunks):
-                continue
-            try:
-                share = self._recovered_by(hunks)
-            except BrokenError:
-                self._broken.add(hunks)
-                continue
+        for hunks, share in filter(None, map(self._measure, self._tries())):
             if share >= ENOUGH:
                 self.kept, self.share = hunks, share
                 return True
@@ -67,11 +62,35 @@ class Narrowing:
                 return True
         return False
 
+    def _measure(self, hunks: Undone) -> tuple[Undone, float] | None:
+        """With the hunks that it takes to make the tree run. None if there is nothing to learn."""
+        while hunks and hunks != self.kept and not self._is_short(hunks):
+            if hunks not in self._broken:
+                try:
+                    return hunks, self._recovered_by(hunks)
+                except BrokenError as error:
+                    self._broken[hunks] = error.names
+            if not (mends := self._mends(hunks)):
+                break
+            hunks |= mends
+        return None
+
+    def _mends(self, hunks: Undone) -> Undone:
+        """For each name in the error, the first other hunk that has it, as definitions go first."""
+        clues, files = self._clues, {self._clues[each].file for each in hunks}
+        others = sorted(self.kept - hunks, key=lambda at: (clues[at].file not in files, at))
+        having = ((at for at in others if name in clues[at].names) for name in self._broken[hunks])
+        return frozenset(at for each in having for at in islice(each, 1))
+
     def _is_short(self, hunks: Undone) -> bool:
         return any(hunks <= each for each in self._too_little)
 
     def _weight(self, hunks: Iterable[int]) -> float:
         return sum(self._clues[each].weight for each in hunks if each not in self._cleared)
+
+    def _promise(self, unit: Undone) -> tuple[float, int]:
+        """Of equally likely units the largest go first, so that small ones can even the parts."""
+        return round(self._weight(unit) / len(unit), 6), len(unit)
 
     def _tries(self) -> Iterator[Undone]:
         """Ever smaller parts, alone and left out. Whole tangles and files break least often."""
@@ -80,7 +99,7 @@ class Narrowing:
         if self._weight([likeliest]) > self._weight(kept) / 2:
             yield frozenset([likeliest])
         groupings = [
-            sorted(_joined(kept, ties), key=lambda unit: -self._weight(unit) / len(unit))
+            sorted(_joined(kept, ties), key=self._promise, reverse=True)
             for ties in (lambda at: clues[at].ties, lambda at: [clues[at].file], lambda at: ())
         ]
         count = 2

@@ -1,7 +1,7 @@
 """A regression that is to be explained, and what pairs say about how much of it a tree has."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -24,6 +24,10 @@ _TINY = 1e-300
 
 class BrokenError(Exception):
     """A tree does not build or run, which says nothing about its speed."""
+
+    def __init__(self, names: Collection[str] = ()) -> None:
+        # Those that its error message complains of.
+        self.names = names
 
 
 class OutOfTimeError(Exception):

@@ -10,7 +10,12 @@ from perfwatch.gate.explain.narrowing import Clue
 from perfwatch.model.explanation import Hotspot
 from perfwatch.workflows.explain.hotspots import Profiled
 
-_NAME = re.compile(rb"[A-Za-z_]\w+")
+_NAME = re.compile(r"[A-Za-z_]\w+")
+# As Python, Node, Go, Rust and C compilers word them.
+_ERROR = re.compile(r"[Ee]rror|undefined|not used")
+_COMPLAINT = re.compile(
+    r"""['"`\u2018](\w+)['"`\u2019]|undefined: (\w+)|(\w+) is not (?:def|a f)"""
+)
 _COMMENT_OR_BLANK = re.compile(rb".\s*($|#\s|//|/\*|\*[\s/])")
 _SELDOM_RUN = re.compile(
     r"(^|/)(\.github|docs?|examples?|tests?)/|\.(md|rst|pyi|map|d\.ts)$|(^|/)test_|[._]test\.\w+$"
@@ -38,9 +43,15 @@ def gather_clues(
         pointed[at] += 1 / len(known)
     scale = _PROFILE_ODDS * sum(plain) / max(sum(pointed), 1)
     return [
-        Clue(hunk.file.path, weight + scale * extra, ties)
+        Clue(hunk.file.path, weight + scale * extra, ties, frozenset(_names(hunk.lines)))
         for hunk, weight, extra, ties in zip(hunks, plain, pointed, _ties(hunks), strict=True)
     ]
+
+
+def names_in_errors(output: str) -> set[str]:
+    """The last on each line, since `'Row' object has no attribute 'size'` is about `size`."""
+    found = (_COMPLAINT.findall(line) for line in output.splitlines() if _ERROR.search(line))
+    return {"".join(names[-1]) for names in found if names}
 
 
 def _is_inert(hunk: Hunk) -> bool:
@@ -70,8 +81,8 @@ def _ties(hunks: Sequence[Hunk]) -> Iterable[frozenset[Hashable]]:
 
     That holds within a file, for an import, and across files, for a name that none of them had.
     """
-    old: dict[File | None, set[bytes]] = defaultdict(set)
-    new: dict[File | None, set[bytes]] = defaultdict(set)
+    old: dict[File | None, set[str]] = defaultdict(set)
+    new: dict[File | None, set[str]] = defaultdict(set)
     for file in dict.fromkeys(hunk.file for hunk in hunks):
         for names, other in ((old, b"+"), (new, b"-")):
             names[file] = _names(line for line in file.lines if not line.startswith(other))
@@ -83,5 +94,6 @@ def _ties(hunks: Sequence[Hunk]) -> Iterable[frozenset[Hashable]]:
         yield frozenset((scope, name) for scope in scopes for name in names_here & one_sided[scope])
 
 
-def _names(lines: Iterable[bytes]) -> set[bytes]:
-    return set(_NAME.findall(b"".join(line for line in lines if not _COMMENT_OR_BLANK.match(line))))
+def _names(lines: Iterable[bytes]) -> set[str]:
+    code = b"".join(line for line in lines if not _COMMENT_OR_BLANK.match(line))
+    return set(_NAME.findall(code.decode(errors="replace")))

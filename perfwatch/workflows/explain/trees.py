@@ -18,6 +18,7 @@ from perfwatch.measure.plan import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.process.site import Site
 from perfwatch.model.result import BenchmarkResult, CaseResult, SideName
 from perfwatch.model.sampling import Draw, Order, PairSource, Reading
+from perfwatch.workflows.explain.clues import names_in_errors
 from perfwatch.workflows.shared.lab import Lab
 
 # A run that hangs is given twice its timeout on a shared core, and is then tried once more.
@@ -67,7 +68,9 @@ class Trees:
         try:
             return self._comparison(older, newer, plan).take(cases, count, self.deadline)
         except PerfwatchError as error:
-            raise (BrokenError if self.seconds_left > 0 else OutOfTimeError)(str(error)) from error
+            if self.seconds_left <= 0:
+                raise OutOfTimeError from error
+            raise BrokenError(names_in_errors(str(error))) from error
 
     def close(self) -> None:
         self._keep_only([])
@@ -148,7 +151,9 @@ class _Comparison:
                 older, newer = np.array([reading[:2] for _, reading in rows]).T
                 taken[key_of(case)] = [(older, newer)]
         if not taken:
-            raise BrokenError
+            failures = (each for state in self.source.jobs.values() for each in state.failures)
+            said = "\n".join(f"{each.reason}\n{each.output}" for each in failures)
+            raise BrokenError(names_in_errors(said))
         return taken
 
     def _orders(self, cases: Sequence[CaseResult], count: int, seconds: float) -> Iterator[Order]:
