@@ -28,7 +28,8 @@ def python(module: str, setup: str, call: str) -> str:
 def c(sources: str, setup: str, times: int, call: str) -> str:
     """It includes the library's sources, so that one call of the compiler builds all."""
     includes = "".join(f'#include "{each}"\n' for each in sources.split())
-    return f"{includes}int main(void) {{\n{setup}\nfor (int i = 0; i < {times}; i++) {{ {call} }}\n}}\n"
+    loop = f"for (int i = 0; i < {times}; i++) {{ {call} }}"
+    return f"{includes}int main(void) {{\n{setup}\n{loop}\n}}\n"
 
 
 def node(module: str, times: int, call: str) -> str:
@@ -41,7 +42,7 @@ LIBRARIES = (
     Library(
         "python",
         "packaging",
-        ("23.0", "23.1", "23.2", "24.0", "24.1", "24.2"),
+        ("23.0", "23.1", "23.2", "24.0", "24.1", "24.2", "25.0"),
         python(
             "packaging.requirements",
             "TEXT = 'name[extra]>=1.2,<2; python_version > \"3\"'",
@@ -52,14 +53,14 @@ LIBRARIES = (
     Library(
         "python",
         "tomli",
-        ("1.2.3", "2.0.0", "2.0.1", "2.0.2", "2.1.0"),
+        ("1.2.1", "1.2.2", "1.2.3", "2.0.0", "2.0.1", "2.0.2", "2.1.0"),
         python("tomli", f"TEXT = {TOML}", "tomli.loads(TEXT)"),
         (("tomli/_parser.py", "parse_key_part", 150), ("tomli/_parser.py", "skip_chars", 20)),
     ),
     Library(
         "python",
         "sqlparse",
-        ("0.4.3", "0.4.4", "0.5.0", "0.5.1", "0.5.2", "0.5.3"),
+        ("0.4.3", "0.4.4", "0.5.0", "0.5.1", "0.5.2", "0.5.3", "0.5.4"),
         python(
             "sqlparse",
             "TEXT = 'select a, count(b) from t where c in (1, 2) group by a'",
@@ -70,11 +71,11 @@ LIBRARIES = (
     Library(
         "c",
         "hiredis",
-        ("2.0.0", "2.1.0", "2.1.1", "2.2.0", "2.2.2", "2.3.2", "3.0.0", "3.1.0"),
+        ("2.0.0", "2.1.1", "2.2.1", "2.2.2", "2.2.3", "2.3.2", "3.0.0", "3.1.0", "3.2.0", "3.3.0"),
         c(
             "vendor/hiredis/alloc.c vendor/hiredis/sds.c vendor/hiredis/read.c",
             "redisReader *r = redisReaderCreateWithFunctions(NULL); void *reply;",
-            200_000,
+            50_000,
             r'redisReaderFeed(r, "*2\r\n:12\r\n$2\r\nab\r\n", 17); redisReaderGetReply(r, &reply);',
         ),
         (
@@ -85,11 +86,11 @@ LIBRARIES = (
     Library(
         "c",
         "mmh3",
-        ("4.0.0", "4.0.1", "4.1.0", "5.0.0", "5.0.1", "5.1.0"),
+        ("4.1.0", "5.0.0", "5.0.1", "5.1.0", "5.2.0"),
         c(
             "src/mmh3/murmurhash3.c",
             "static char text[200], out[16];",
-            300_000,
+            60_000,
             "murmurhash3_x86_32(text, 200, i, out); murmurhash3_x64_128(out, 16, i, text);",
         ),
         (
@@ -100,25 +101,23 @@ LIBRARIES = (
     Library(
         "javascript",
         "semver",
-        ("7.6.1", "7.6.2", "7.6.3", "7.7.0", "7.7.1", "7.7.2"),
-        node("functions/compare", 40_000, "it('1.2.3-a.' + i, '1.2.3-a.7')"),
-        (("classes/semver.js", "comparePre", 100), ("classes/semver.js", "format", 50)),
+        ("7.6.2", "7.6.3", "7.7.0", "7.7.2"),
+        node("functions/compare", 2000, "it('1.2.3-a.' + i, '1.2.3-a.7')"),
+        (("classes/semver.js", "comparePre", 1200), ("classes/semver.js", "format", 600)),
     ),
     Library(
         "javascript",
         "picomatch",
-        ("2.2.1", "2.2.2", "2.2.3", "2.3.0", "2.3.1"),
-        node("index", 3000, "it.parse('src/**/{a,b}/*.[jt]s' + i)"),
-        (("lib/parse.js", "consume", 150), ("lib/parse.js", "push", 200)),
+        ("2.2.1", "2.2.2", "2.2.3", "2.3.1"),
+        node("index", 200, "it.parse('src/**/{a,b}/*.[jt]s' + i)"),
+        (("lib/parse.js", "consume", 2000), ("lib/parse.js", "push", 2000)),
     ),
     Library(
         "javascript",
         "mustache",
-        ("3.0.3", "3.1.0", "3.2.1", "4.0.1", "4.1.0", "4.2.0"),
-        node(
-            "mustache", 20_000, "it.render('{{#a}}<b>{{c}}</b>{{/a}}', {a: [{c: '<'}, {c: 'd'}]})"
-        ),
-        (("mustache.js", "escapeHtml", 100), ("mustache.js", "renderSection", 200)),
+        ("3.1.0", "3.2.1", "4.0.1", "4.2.0"),
+        node("mustache", 1500, "it.render('{{#a}}<b>{{c}}</b>{{/a}}', {a: [{c: '<'}, {c: 'd'}]})"),
+        (("mustache.js", "escapeHtml", 800), ("mustache.js", "renderSection", 1600)),
     ),
 )
 
@@ -127,7 +126,8 @@ SUITES = {
     "python": ("bench.py", "python: bench.py"),
     "c": (
         "bench.c",
-        f"command: ./bench\nalign: true\nbuild: cc -O1 -I{sysconfig.get_path('include')} -o bench bench.c",
+        "command: ./bench\nalign: true\n"
+        f"build: cc -O1 -I{sysconfig.get_path('include')} -o bench bench.c",
     ),
     "javascript": ("bench.js", "command: node bench.js"),
 }

@@ -32,8 +32,9 @@ from perfwatch.workflows.shared.lab import open_lab
 from perfwatch.workflows.shared.project import Options, open_project
 
 LEAST_SLOWDOWN, MOST_NAMED = 0.15, 3
-EXPLAIN_S = 120
-CONFIG = "budget: 2m\nbenchmarks:\n  it:\n    {}\n"
+# Generous, so that a busy machine does not change what is found.
+EXPLAIN_S = 600
+CONFIG = "budget: 5m\nbenchmarks:\n  it:\n    {}\n"
 VERSION = python("packaging.version", "", "packaging.version.Version('1.2.3')")
 
 

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from perfwatch.checkout.git import Git
+from perfwatch.model.caveat import CaveatKind
 from perfwatch.model.result import Result
 from perfwatch.workflows.check import run_check
 from perfwatch.workflows.shared.lab import Progress
@@ -14,8 +15,8 @@ from perfwatch.workflows.shared.project import Options, open_project
 _PYTHON = json.dumps(sys.executable)
 _FILES = {
     "perfwatch.yml": f"""\
-budget: 20s
-explain: 40s
+budget: 3m
+explain: 2m
 benchmarks:
   count-words:
     command: [{_PYTHON}, words.py]
@@ -82,8 +83,10 @@ def run_demo(options: Options, progress: Progress | None = None) -> Result:
         root = Path(folder)
         _create(root)
         result = run_check(open_project(root, options), None, None, progress)
-    update = {"reproduce": "perfwatch demo", "notices": (_NOTICE, *result.notices)}
-    return result.model_copy(update=update)
+    # Its programs are their own benchmarks, so a remark on edited benchmarks would mislead.
+    caveats = [each for each in result.caveats if each.kind is not CaveatKind.BENCHMARK_EDITED]
+    update = {"reproduce": "perfwatch demo", "notices": (_NOTICE,), "caveats": ()}
+    return result.model_copy(update=update).with_caveats(caveats)
 
 
 def _create(root: Path) -> None:
