@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,14 +47,14 @@ LIBRARIES = (
             "TEXT = 'name[extra]>=1.2,<2; python_version > \"3\"'",
             "packaging.requirements.Requirement(TEXT).specifier.contains('1.5')",
         ),
-        (("packaging/_tokenizer.py", "read", 100), ("packaging/version.py", "_cmpkey", 400)),
+        (("packaging/_tokenizer.py", "read", 200), ("packaging/version.py", "_cmpkey", 400)),
     ),
     Library(
         "python",
         "tomli",
         ("1.2.1", "1.2.2", "1.2.3", "2.0.0", "2.0.1", "2.0.2", "2.1.0"),
         python("tomli", f"TEXT = {TOML}", "tomli.loads(TEXT)"),
-        (("tomli/_parser.py", "parse_key_part", 150), ("tomli/_parser.py", "skip_chars", 20)),
+        (("tomli/_parser.py", "parse_key_part", 150), ("tomli/_parser.py", "skip_chars", 8)),
     ),
     Library(
         "python",
@@ -66,36 +65,24 @@ LIBRARIES = (
             "TEXT = 'select a, count(b) from t where c in (1, 2) group by a'",
             "sqlparse.parse(TEXT)",
         ),
-        (("sqlparse/sql.py", "group_tokens", 2500), ("sqlparse/lexer.py", "is_keyword", 2000)),
+        (("sqlparse/sql.py", "group_tokens", 5000), ("sqlparse/lexer.py", "is_keyword", 5000)),
     ),
     Library(
         "c",
         "hiredis",
-        ("2.0.0", "2.1.1", "2.2.1", "2.2.2", "2.2.3", "2.3.2", "3.0.0", "3.1.0", "3.2.0", "3.3.0"),
+        (
+            *("2.0.0", "2.1.1", "2.2.1", "2.2.2", "2.2.3", "2.3.2", "2.4.0"),
+            *("3.0.0", "3.1.0", "3.1.1", "3.2.0", "3.3.0", "3.3.1", "3.4.0"),
+        ),
         c(
             "vendor/hiredis/alloc.c vendor/hiredis/sds.c vendor/hiredis/read.c",
             "redisReader *r = redisReaderCreateWithFunctions(NULL); void *reply;",
-            50_000,
+            80_000,
             r'redisReaderFeed(r, "*2\r\n:12\r\n$2\r\nab\r\n", 17); redisReaderGetReply(r, &reply);',
         ),
         (
-            ("vendor/hiredis/read.c", "processBulkItem", 60),
-            ("vendor/hiredis/sds.c", "sdscatlen", 60),
-        ),
-    ),
-    Library(
-        "c",
-        "mmh3",
-        ("4.1.0", "5.0.0", "5.0.1", "5.1.0", "5.2.0"),
-        c(
-            "src/mmh3/murmurhash3.c",
-            "static char text[200], out[16];",
-            60_000,
-            "murmurhash3_x86_32(text, 200, i, out); murmurhash3_x64_128(out, 16, i, text);",
-        ),
-        (
-            ("src/mmh3/murmurhash3.c", "murmurhash3_x86_32", 50),
-            ("src/mmh3/murmurhash3.c", "murmurhash3_x64_128", 50),
+            ("vendor/hiredis/read.c", "processBulkItem", 100),
+            ("vendor/hiredis/sds.c", "sdscatlen", 100),
         ),
     ),
     Library(
@@ -103,32 +90,28 @@ LIBRARIES = (
         "semver",
         ("7.6.2", "7.6.3", "7.7.0", "7.7.2"),
         node("functions/compare", 2000, "it('1.2.3-a.' + i, '1.2.3-a.7')"),
-        (("classes/semver.js", "comparePre", 1200), ("classes/semver.js", "format", 600)),
+        (("classes/semver.js", "comparePre", 3000), ("classes/semver.js", "format", 1500)),
     ),
     Library(
         "javascript",
         "picomatch",
         ("2.2.1", "2.2.2", "2.2.3", "2.3.1"),
         node("index", 200, "it.parse('src/**/{a,b}/*.[jt]s' + i)"),
-        (("lib/parse.js", "consume", 2000), ("lib/parse.js", "push", 2000)),
+        (("lib/parse.js", "consume", 1200), ("lib/parse.js", "push", 1500)),
     ),
     Library(
         "javascript",
         "mustache",
         ("3.1.0", "3.2.1", "4.0.1", "4.2.0"),
         node("mustache", 1500, "it.render('{{#a}}<b>{{c}}</b>{{/a}}', {a: [{c: '<'}, {c: 'd'}]})"),
-        (("mustache.js", "escapeHtml", 800), ("mustache.js", "renderSection", 1600)),
+        (("mustache.js", "escapeHtml", 2000), ("mustache.js", "renderSection", 4000)),
     ),
 )
 
 # The benchmark's file, and the config from its entry on.
 SUITES = {
     "python": ("bench.py", "python: bench.py"),
-    "c": (
-        "bench.c",
-        "command: ./bench\nalign: true\n"
-        f"build: cc -O1 -I{sysconfig.get_path('include')} -o bench bench.c",
-    ),
+    "c": ("bench.c", "command: ./bench\nalign: true\nbuild: cc -o bench bench.c"),
     "javascript": ("bench.js", "command: node bench.js"),
 }
 # A function's opening, whose first group is its indent, and the loop to put after it.
