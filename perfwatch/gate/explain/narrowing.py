@@ -15,6 +15,8 @@ from perfwatch.gate.explain.slowdown import BrokenError, Undone
 from perfwatch.gate.explain.tries import ENOUGH
 
 _CLEARED = 0.25
+# A hunk with this share of all the weight is worth a try of its own.
+_TRIED_ALONE = 0.25
 # A slowdown that needs each of this many parts of the hunks has no cause worth naming.
 _SPREAD_OVER = 8
 
@@ -95,9 +97,9 @@ class Narrowing:
     def _tries(self) -> Iterator[Undone]:
         """Ever smaller parts, alone and left out. Whole tangles and files break least often."""
         kept, clues = self.kept, self._clues
-        likeliest = max(sorted(kept), key=lambda each: self._weight([each]))
-        if self._weight([likeliest]) > self._weight(kept) / 2:
-            yield frozenset([likeliest])
+        likely = self._weight(kept) * _TRIED_ALONE
+        alone = [frozenset([at]) for at in sorted(kept) if self._weight([at]) > likely]
+        yield from sorted(alone, key=self._weight, reverse=True)
         groupings = [
             sorted(_joined(kept, ties), key=self._promise, reverse=True)
             for ties in (lambda at: clues[at].ties, lambda at: [clues[at].file], lambda at: ())

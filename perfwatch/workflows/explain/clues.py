@@ -1,6 +1,5 @@
 """Guesses at which hunks are the cause and which need each other. A wrong one only costs tries."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -63,7 +62,7 @@ def _fit(hunk: Hunk, profiled: Profiled, slow_share: float) -> float:
     """1 if its lines take as long as the slowdown. Those that take longer may only call it."""
     lines = range(hunk.start or 1, (hunk.end or len(hunk.lines)) + 1)
     share = min(1, sum(profiled.lines.get((hunk.file.path, line), 0) for line in lines))
-    return min(share / slow_share, math.sqrt(slow_share / share)) if share else 0
+    return min(share / slow_share, slow_share / share) if share else 0
 
 
 def _nearness(hunk: Hunk, hotspots: Sequence[Hotspot]) -> float:
