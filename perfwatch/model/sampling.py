@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from perfwatch.model.caveat import Caveat
-from perfwatch.model.metric import Kind as Kind
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
 MAX_PAIRS = 1100

@@ -188,3 +188,11 @@ def test_a_list_that_no_benchmark_can_use_is_not_installed(repo):
 def test_another_installers_file_is_named(repo):
     outcome = move_pin(repo, config("python run.py"), "Pipfile.lock", "dep {}")
     assert "Pipfile.lock" in unmeasured(outcome)
+
+
+@slow
+def test_a_moved_pin_is_named_as_the_cause(repo):
+    settings = config("python run.py", "dependencies: per-side\nexplain: 10m")
+    outcome = move_pin(repo, settings, text="# Since {0}\ntool==1.0\ndep=={0}\n")
+    (cause,) = outcome.result["benchmarks"][0]["causes"]
+    assert (cause["path"], cause["start"], cause["proven"]) == ("requirements.txt", 3, True)

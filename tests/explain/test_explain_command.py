@@ -146,7 +146,9 @@ def test_a_try_that_hangs_does_not_outlast_the_time(repo):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError("No space left on device")])
+@pytest.mark.parametrize(
+    "fault", [KeyboardInterrupt, OSError("No space left on device"), ValueError]
+)
 def test_a_search_that_breaks_off_leaves_the_exit_status(slower, monkeypatch, fault):
     def fail(*_):
         raise fault

@@ -39,8 +39,9 @@ class World:
         return 1 + sum(cost for hunk, cost in self.costs.items() if hunk not in undone)
 
     def values(self, undone, count):
-        if any(one in undone and other not in undone for one, other in self.needs):
-            raise BrokenError
+        for one, other in self.needs:
+            if one in undone and other not in undone:
+                raise BrokenError([f"n{other}"])
         if self.kind == "count":
             # Skewed, as the evaluations of a search are, with a mean of 1.
             return self.cost(undone) * self.random.gamma(self.noise**-2, self.noise**2, count)
@@ -151,6 +152,21 @@ def test_when_the_time_is_up_it_says_how_far_it_got():
     assert (found.outcome, found.causes) == (Outcome.OUT_OF_TIME, frozenset())
     assert 600 in found.lies_in
     assert len(found.lies_in) <= 500
+
+
+def test_a_short_search_keeps_time_to_prove_what_it_has():
+    chain = [(at, (at + 1) % 10) for at in range(10)]
+    world = World(40, {5: 0.5}, needs=chain, most_pairs=60)
+    found = world.search()
+    assert (found.outcome, found.proven) == (Outcome.OUT_OF_TIME, True)
+    assert found.causes == set(range(10))
+
+
+def test_a_broken_try_is_mended_with_the_hunk_that_its_error_names():
+    world = World(200, {77: 0.5}, needs=[(77, 150), (150, 3)])
+    clues = [Clue(weight=2000 if at == 77 else 1, names=frozenset([f"n{at}"])) for at in range(200)]
+    assert world.search(clues).causes == {3, 77, 150}
+    assert max(map(len, world.trees - {world.everything})) == 3
 
 
 def is_ever_proven(world, slowdown):

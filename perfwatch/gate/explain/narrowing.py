@@ -66,22 +66,25 @@ class Narrowing:
 
     def _measure(self, hunks: Undone) -> tuple[Undone, float] | None:
         """With the hunks that it takes to make the tree run. None if there is nothing to learn."""
+        asked: set[str] = set()
         while hunks and hunks != self.kept and not self._is_short(hunks):
             if hunks not in self._broken:
                 try:
                     return hunks, self._recovered_by(hunks)
                 except BrokenError as error:
                     self._broken[hunks] = error.names
-            if not (mends := self._mends(hunks)):
+            # A name that comes again was misread, as a keyword in a syntax error is.
+            names = set(self._broken[hunks]) - asked
+            if not (mends := self._mends(hunks, names)):
                 break
-            hunks |= mends
+            hunks, asked = hunks | mends, asked | names
         return None
 
-    def _mends(self, hunks: Undone) -> Undone:
+    def _mends(self, hunks: Undone, names: Iterable[str]) -> Undone:
         """For each name in the error, the first other hunk that has it, as definitions go first."""
         clues, files = self._clues, {self._clues[each].file for each in hunks}
         others = sorted(self.kept - hunks, key=lambda at: (clues[at].file not in files, at))
-        having = ((at for at in others if name in clues[at].names) for name in self._broken[hunks])
+        having = ((at for at in others if name in clues[at].names) for name in names)
         return frozenset(at for each in having for at in islice(each, 1))
 
     def _is_short(self, hunks: Undone) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 
 from perfwatch.gate.explain.slowdown import Probe, Slowdown, Undone
 from perfwatch.gate.schedule import EXACT_PAIRS, FEWEST_MEAN_PAIRS_TO_PROVE
-from perfwatch.model.sampling import Kind
+from perfwatch.model.metric import Kind
+from perfwatch.model.sampling import MAX_PAIRS
 
 # The most that "proven" is wrong for one case, over all its proofs and all their looks.
 LEVEL = 0.01
@@ -52,11 +53,7 @@ def prove(
         gain, rest = slowdown.test(gains), slowdown.test(rests)
         beyond_half = slowdown.test(slowdown.beyond_half(gains, rests))
         recovered = slowdown.share(gain.estimate, gain.estimate + rest.estimate)
-        remains = (
-            1 - recovered > _WORTH_A_SEARCH
-            and rest.estimate > slowdown.threshold
-            and rest.p_above(slowdown.threshold / 2) <= _CLEAR
-        )
+        remains = 1 - recovered > _WORTH_A_SEARCH and rest.p_above(slowdown.threshold) <= _CLEAR
         proof = Proof(
             recovered,
             proven=beyond_half.p_above(0) <= level * part,
@@ -73,4 +70,5 @@ def _first_look(slowdown: Slowdown, level: float) -> int:
         return EXACT_PAIRS
     # With n pairs, no exact p-value is under 2 ** -n.
     fewest = FEWEST_MEAN_PAIRS_TO_PROVE if slowdown.kind is Kind.COUNT else -math.log2(level)
-    return max(math.ceil(fewest), slowdown.pairs // 2)
+    # What took the check many pairs takes a proof many too.
+    return max(math.ceil(fewest), min(slowdown.pairs // 2, MAX_PAIRS // 2 ** (len(_FOR_LOOKS) - 1)))

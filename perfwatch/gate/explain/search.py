@@ -28,11 +28,15 @@ class Finding:
     lies_in: Undone = frozenset()
 
 
+class _TimeToProveError(Exception):
+    pass
+
+
 def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> Finding:
     """Hunks are positions in `clues`."""
     search = _Search(probe, slowdown, clues)
     try:
-        outcome = search.run()
+        outcome = search.run() if clues else Outcome.NOT_FOUND
     except OutOfTimeError:
         outcome = Outcome.OUT_OF_TIME
     except BrokenError:
@@ -40,13 +44,10 @@ def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> Find
         outcome = Outcome.NOT_FOUND
     best = search.best
     if best.recovered > 0.5:
-        return best if best.proven or outcome is not Outcome.OUT_OF_TIME else _cut_short(best)
+        is_cut_short = outcome is Outcome.OUT_OF_TIME and not best.proven
+        return replace(best, outcome=outcome) if is_cut_short else best
     fewer = outcome is not Outcome.NOT_FOUND and not best.causes and search.kept < search.everything
     return Finding(outcome, lies_in=search.kept if fewer else frozenset())
-
-
-def _cut_short(finding: Finding) -> Finding:
-    return replace(finding, outcome=Outcome.OUT_OF_TIME)
 
 
 class _Search:
@@ -60,42 +61,48 @@ class _Search:
         left, care = self._whole, 1
         for proofs in range(_MOST_ROUNDS):
             known = self.best
-            share, is_fewest = self._narrow(known.causes, left, care)
-            hunks = known.causes | self.kept
-            if share >= ENOUGH and len(hunks) > MOST_NAMED:
-                return Outcome.SPREAD
-            rest = self._prove(hunks, is_fewest, proofs) if share >= ENOUGH else None
-            if self.best is not known and rest is None:
-                break
+            outcome = self._narrow(known.causes, left, care)
+            if outcome is Outcome.SPREAD:
+                return outcome
+            rest = None if outcome is Outcome.NOT_FOUND else self._prove(outcome, proofs)
             if self.best is not known and rest:
                 left = replace(self._whole, size=rest)
-            elif care > 1:
-                break
-            else:
+            elif care == 1 and not self.best.causes:
+                # Noise may have misled a try.
                 care = 2
+            else:
+                break
         return Outcome.SPREAD if self.best.causes else Outcome.NOT_FOUND
 
-    def _narrow(self, held: Undone, left: Slowdown, care: int) -> tuple[float, bool]:
+    def _narrow(self, held: Undone, left: Slowdown, care: int) -> Outcome:
         """Sets `kept`. The causes that are `held` stay undone on both sides of each try."""
         recovered_by = partial(self._recovered_by, held, left, care)
         narrowing = Narrowing(self._clues, self.everything - held, recovered_by)
         self.kept = narrowing.kept
-        while narrowing.step():
-            self.kept = narrowing.kept
-            if 1 < len(self.kept) <= MOST_NAMED and self._probe.time_left < _FOR_THE_PROOF:
-                return narrowing.share, False
-        return narrowing.share, True
+        try:
+            while narrowing.step():
+                self.kept = narrowing.kept
+        except _TimeToProveError:
+            return Outcome.OUT_OF_TIME
+        if narrowing.share < ENOUGH:
+            return Outcome.NOT_FOUND
+        return Outcome.FOUND if len(held | self.kept) <= MOST_NAMED else Outcome.SPREAD
 
     def _recovered_by(self, held: Undone, left: Slowdown, care: int, hunks: Undone) -> float:
+        found = held | self.kept
+        is_answer = len(found) <= MOST_NAMED and found < self.everything
+        if is_answer and self._probe.time_left < _FOR_THE_PROOF:
+            raise _TimeToProveError
         take = partial(self._probe.take, held | hunks, held)
         return shares_recovered({0: left}, lambda _, count: {0: take(count)}, care)[0]
 
-    def _prove(self, hunks: Undone, is_fewest: bool, proofs: int) -> float | None:
-        """Sets `best`, if the hunks add to it. Returns the loss that another cause accounts for."""
+    def _prove(self, outcome: Outcome, proofs: int) -> float | None:
+        """Sets `best`, if `kept` adds to it. Returns the loss that another cause accounts for."""
         known, rest = self.best, None
-        outcome = Outcome.FOUND if is_fewest else Outcome.OUT_OF_TIME
+        hunks = known.causes | self.kept
         for proof in prove(self._probe, self._whole, hunks, self.everything, proofs):
             adds = proof.helps and proof.recovered > known.recovered + _LEAST_GAIN
+            is_better = adds if proof.proven == known.proven else proof.proven
             found = Finding(outcome, hunks, proof.recovered, proof.proven)
-            self.best, rest = found if adds or proof.proven > known.proven else known, proof.rest
+            self.best, rest = found if is_better else known, proof.rest
         return rest

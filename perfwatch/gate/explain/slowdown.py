@@ -8,8 +8,9 @@ from typing import Protocol, Self
 import numpy as np
 
 from perfwatch.gate.scale import Scale
+from perfwatch.model.metric import Kind
 from perfwatch.model.result import Better, CaseResult, Threshold
-from perfwatch.model.sampling import MEAN_METHOD, Kind
+from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.stats.means import MeanShift
 from perfwatch.stats.shift import HodgesLehmann, ShiftTest, Values
 

@@ -18,7 +18,7 @@ def causes_of(finding: Finding, hunks: Sequence[Hunk], case: CaseResult) -> list
         Cause(
             case=case.name,
             metric=case.metric,
-            path=_text(hunk.file.path.encode(errors="surrogateescape")),
+            path=printable(hunk.file.path),
             start=hunk.start,
             end=hunk.end,
             recovered=min(finding.recovered, 1),
@@ -51,6 +51,11 @@ def notes_on(finding: Finding, hunks: Sequence[Hunk]) -> Iterator[str]:
             yield f"{file.new.path} was renamed from {file.old.path}."
         elif file.new and file.new.is_submodule:
             yield f"{file.path} is a submodule, whose own changes were not searched."
+
+
+def printable(text: str) -> str:
+    """A path may hold bytes that are no UTF-8, and that a result file cannot."""
+    return _text(text.encode(errors="surrogateescape"))
 
 
 def _text(content: bytes) -> str:

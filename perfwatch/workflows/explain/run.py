@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 
 from perfwatch.checkout.hunks import Hunk
 from perfwatch.checkout.workspace import Revision
-from perfwatch.errors import PerfwatchError
 from perfwatch.gate.explain.search import Finding, find_causes
 from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Pairs, Slowdown, Undone
 from perfwatch.gate.explain.tries import ENOUGH, shares_recovered
@@ -18,8 +17,9 @@ from perfwatch.measure.plan import Plan
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.explanation import Explanation
 from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
+from perfwatch.report.wording import case_title
 from perfwatch.units import plural
-from perfwatch.workflows.explain.answers import causes_of, notes_on
+from perfwatch.workflows.explain.answers import causes_of, notes_on, printable
 from perfwatch.workflows.explain.clues import gather_clues
 from perfwatch.workflows.explain.hotspots import find_hotspots
 from perfwatch.workflows.explain.trees import Change, Trees, key_of, narrowed
@@ -64,13 +64,9 @@ def explain(
 
     Raises Interrupted after Ctrl-C.
     """
-    since = time.monotonic()
-    waiting = list(_regressions(result, lab.project.plans)) if seconds > 0 else []
-    if not waiting or result.interrupted:
+    if seconds <= 0 or result.interrupted or Verdict.REGRESSED not in result.verdicts():
         return result
-    # The clearest needs the fewest pairs, and only a time has a profile.
-    waiting.sort(key=lambda each: (each.cases[0].unit != "s", -each.slowdown.clarity))
-    inquiry, notices = _Inquiry(lab, result, waiting), list[str]()
+    since, inquiry, notices = time.monotonic(), _Inquiry(lab, result), list[str]()
     try:
         hunks = list(filter(inquiry.can_matter, lab.workspace.hunks(baseline, candidate)))
         change = Change(baseline, candidate, benchmarks_from or candidate, hunks)
@@ -78,8 +74,8 @@ def explain(
             inquiry.run(trees, hunks)
     except KeyboardInterrupt:
         notices.append(_INTERRUPTED)
-    except (PerfwatchError, OSError) as error:
-        notices.append(f"The search for causes failed: {error}")
+    except Exception as error:  # The verdict is in, and no fault here may lose it.
+        notices.append(printable(f"The search for causes failed: {error}"))
     if inquiry.waiting:
         notices.append(
             f"No cause was sought for {plural(len(inquiry.waiting), 'regression')}, such as "
@@ -136,8 +132,9 @@ class _Probe:
 
 
 class _Inquiry:
-    def __init__(self, lab: Lab, result: Result, waiting: list[_Regression]) -> None:
-        self._lab, self.waiting = lab, waiting
+    def __init__(self, lab: Lab, result: Result) -> None:
+        self._lab, self._result = lab, result
+        self.waiting: list[_Regression] = []
         self.benchmarks = {each.name: each for each in result.benchmarks}
         self._known: set[int] = set()
 
@@ -148,6 +145,11 @@ class _Inquiry:
         return hunk.file.path != project.config_path and not any(map(path.is_relative_to, shared))
 
     def run(self, trees: Trees, hunks: Sequence[Hunk]) -> None:
+        # The clearest needs the fewest pairs, and only a time has a profile.
+        self.waiting = sorted(
+            _regressions(self._result, self._lab.project.plans),
+            key=lambda each: (each.cases[0].unit != "s", -each.slowdown.clarity),
+        )
         deadline = trees.deadline
         for _ in range(_MOST_SEARCHES):
             if not self.waiting:
@@ -160,9 +162,9 @@ class _Inquiry:
             try:
                 sharing = list(self._sharing(trees, finding.causes)) if finding.causes else []
                 self.waiting[:] = [each for each in self.waiting if each not in sharing]
-                names = (case.name for each in sharing for case in each.cases)
-                also = dict.fromkeys(name for name in names if name != explanation.case)
-                explanation = explanation.model_copy(update={"also": tuple(also)})
+                cases = [case for each in (regression, *sharing) for case in each.cases]
+                also = tuple(map(case_title, cases[1:] if finding.causes else ()))
+                explanation = explanation.model_copy(update={"also": also})
             finally:
                 self._add(regression, "explanations", [explanation])
             if trees.seconds_left <= 0:
@@ -188,7 +190,7 @@ class _Inquiry:
             case=lead.name,
             metric=lead.metric,
             outcome=finding.outcome,
-            notes=(*notes_on(finding, hunks), *profiled.notes),
+            notes=(*map(printable, notes_on(finding, hunks)), *profiled.notes),
             stacks=profiled.stacks,
         )
 
