@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -15,7 +16,16 @@ kept = []
 def note(entry):
     if "JOURNAL" in os.environ:
         with open(os.environ["JOURNAL"], "a") as journal:
-            print(json.dumps({"pid": os.getpid(), **entry}), file=journal)
+            print(
+                json.dumps({"pid": os.getpid(), "cores": len(os.sched_getaffinity(0)), **entry}),
+                file=journal,
+            )
+
+
+def work():
+    while time.thread_time() < 0.003:
+        pass
+    note({"line": "thread"})
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -33,6 +43,10 @@ class Handler(BaseHTTPRequestHandler):
             os._exit(3)
         if Handler.answered % route.get("every", 1) == 0:
             time.sleep(route.get("sleeps", 0))
+        if "threads" in route:
+            threads = [threading.Thread(target=work) for _ in range(route["threads"])]
+            for step in (threading.Thread.start, threading.Thread.join):
+                list(map(step, threads))
         if "child" in route:
             subprocess.run([sys.executable, "-S", "-c", route["child"]], check=True)
         kept[:] = kept or ([b"x" * route["keeps"]] if "keeps" in route else [])

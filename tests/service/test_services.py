@@ -1,6 +1,7 @@
 """What is measured of a service, and the commands that measure it."""
 
 import json
+import os
 import shutil
 import socket
 import threading
@@ -12,7 +13,7 @@ import pytest
 from perfwatch.config.requests import Request
 from perfwatch.measure.process.tree import Spent
 from perfwatch.measure.sources.service.client import Client
-from perfwatch.measure.sources.service.turns import without_queueing
+from perfwatch.measure.sources.service.turns import paired_median, without_queueing
 from tests.support.repos import PYTHON, perfwatch
 
 EXAMPLE = Path(__file__).parents[2] / "configs" / "service"
@@ -39,6 +40,13 @@ def having(verdict, outcome):
 )
 def test_the_queue_for_a_core_is_no_part_of_a_latency(threads, latency):
     assert without_queueing(10, (Spent(*each) for each in threads)) == latency
+
+
+def test_a_jump_in_the_machines_speed_does_not_part_the_medians():
+    # It halves its speed in the middle of the third turn. Plain medians would be 10 and 22.
+    old, new = [10, 10, 10, 20, 20], [11, 11, 22, 22, 22]
+    assert paired_median(new, old) / paired_median(old, new) == pytest.approx(1.1)
+    assert (paired_median([3], [5]), paired_median([5], [3])) == pytest.approx((3, 5))
 
 
 def test_a_client_that_is_slow_to_read_adds_nothing(monkeypatch):
@@ -124,6 +132,26 @@ def test_cpu_counts_children_that_have_ended(service):
     outcome = service.check({"/a": {}}, {"/a": {"child": child}}, metrics="cpu", threshold="10ms")
     assert outcome.case["verdict"] == "regressed"
     assert min(outcome.case["candidate"]) > 0.025
+
+
+@pytest.mark.slow
+def test_only_a_thread_that_answers_alone_is_held_to_one_core(service):
+    routes = {"/alone": {}, "/parallel": {"threads": 2}}
+    assert service.check(routes, routes, threshold="1h").status == 0
+    cores = {line: set() for line in ("GET /alone", "GET /parallel", "thread")}
+    for each in service.journal:
+        cores[each["line"]].add(each["cores"])
+    every = len(os.sched_getaffinity(0))
+    assert cores == {"GET /alone": {1, every}, "GET /parallel": {every}, "thread": {every}}
+
+
+@pytest.mark.slow
+def test_explain_names_the_file_that_slowed_a_request(service):
+    service.commit({"/a": {}}, {"other.py": "a = 1"}, threshold="5ms")
+    service.commit({"/a": SLOW}, {"other.py": "a = 2"}, threshold="5ms")
+    outcome = service.repo.run("explain", "HEAD~1", "HEAD")
+    (cause,) = outcome.result["benchmarks"][0]["causes"]
+    assert (outcome.status, cause["case"], cause["path"]) == (1, "api/a", "routes.json")
 
 
 @pytest.mark.slow
@@ -223,7 +251,7 @@ def test_the_example_fails_on_latency_and_on_the_query_count(repo):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
-def test_the_recipe_for_wrk_reads_a_latency_and_fails_on_errors(repo):
+def test_the_recipe_for_wrk_fails_the_side_that_answers_errors(repo):
     example(repo, "LIMIT 600", "LIMIT")
     outcome = repo.check("HEAD~1", "HEAD", "--config", "wrk.yml")
     sides = {each["side"] for each in outcome.result["benchmarks"][0]["failures"]}

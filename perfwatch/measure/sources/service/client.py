@@ -91,7 +91,7 @@ class Client:
         head = h11.Request(
             method=request.method,
             target=quote(request.path, safe=string.punctuation),
-            headers=[(name.title(), value.encode()) for name, value in headers.items()],
+            headers=[(name.title().encode(), value.encode()) for name, value in headers.items()],
         )
         events = (head, h11.Data(body), h11.EndOfMessage())
         return b"".join(self._http.send(event) or b"" for event in events)
