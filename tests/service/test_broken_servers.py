@@ -71,6 +71,7 @@ def test_a_server_that_does_not_start_fails_every_request(service, settings, rea
     outcome = service.check({"/a": {}, "/b": {}}, {"/a": {}, "/b": {}}, **settings)
     assert [reason in each["reason"] for each in failures(outcome).values()] == [True, True]
     assert [case["verdict"] for case in outcome.cases] == ["failed", "failed"]
+    assert outcome.stdout.count(reason) <= 2
 
 
 def test_neither_a_redirect_nor_a_proxy_is_followed(service, monkeypatch):

@@ -111,6 +111,7 @@ class ServiceSource:
                 # A retry that broke off before this job says nothing in its favour.
                 runs = again.get(job, runs)
                 job.reliability.retried(draw.seed, first[job], runs, crowded=False)
+                _drop_repeats(job, failed[: failed.index(job)])
             is_whole = not job.state.ended and all(run.report for run in runs.values())
             pairs = [job.pair(draw, runs)] if is_whole else []
             yield Batch(job.name, pairs, seconds=seconds[job] + shared_s)
@@ -145,6 +146,14 @@ class ServiceSource:
             side: server.outcome(turns.Figures({MEMORY.name: server.tree.peak_memory()}, size=0))
             for side, server in servers.items()
         }
+
+
+def _drop_repeats(job: _Job, earlier: Sequence[_Job]) -> None:
+    """A server that did not start fails every job, but its log is shown once."""
+    told = {(each.side, each.reason) for other in earlier for each in other.state.failures}
+    job.state.failures[:] = [
+        each for each in job.state.failures if (each.side, each.reason) not in told
+    ]
 
 
 def _wants_tail(order: Order, state: JobState) -> bool:
