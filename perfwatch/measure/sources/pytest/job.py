@@ -37,7 +37,7 @@ class PytestJob(TimingJob):
     ) -> None:
         self._tests, self.test = tests, tests.get("candidate") or tests["baseline"]
         super().__init__(plan, name, dict.fromkeys(tests, _entry(name)), workers)
-        self._is_edited, self.state.group = is_edited, plan.name
+        self._is_edited = is_edited
         # The sum of `need` over the jobs whose pairs are being taken together.
         self.all_needs: Callable[[], float] = lambda: self.need
         # The part of a full run that it takes to settle this test. Calibration tells.
@@ -52,11 +52,10 @@ class PytestJob(TimingJob):
 
     def errand(self, place: Place, draw: Draw) -> Errand:
         """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
-        group = self.state.group
-        is_slow_to_start = group in self._workers.unforkable and not self.joins_row
+        is_slow_to_start = self.plan.name in self._workers.unforkable and not self.joins_row
         # The sides make different numbers of calls in calibration, so timing starts a new row.
         row = "" if not self.joins_row else "time" if self._pace else "calibrate"
-        module = self.test.file if is_slow_to_start else group
+        module = self.test.file if is_slow_to_start else self.plan.name
         return replace(super().errand(place, draw), module=module, fresh=False, row=row)
 
     def locate(self, side: SideName) -> Request:

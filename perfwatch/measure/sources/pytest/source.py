@@ -16,6 +16,10 @@ from perfwatch.model.result import Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import plural, some_of
 
+# Tests that get their pairs together, so that a short budget can turn to those that look worst
+# before it has been through all. One start of pytest serves all groups that are ordered at once.
+_GROUP = 400
+
 
 class PytestSource:
     def __init__(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> None:
@@ -28,6 +32,9 @@ class PytestSource:
         recordings = Recordings(plan, runner, self._jobs)
         with self._suite.overlay.applied():
             self._why_timed = select(plan, runner.sites, changed, self._jobs, recordings)
+        timed = [job for job in self._jobs.values() if not job.state.ended]
+        for at, job in enumerate(timed):
+            job.state.group = f"{plan.name}/#{at // _GROUP}"
         self._places = {name: at for at, name in enumerate(self._jobs)}
         self._driver = Driver(runner, self._jobs.values())
         self.jobs = {plan.name: self._state, **self._driver.jobs}
