@@ -204,6 +204,27 @@ def test_a_hook_that_clears_a_cache_runs_before_each_call(repo):
 
 
 @pytest.mark.slow
+def test_a_fixture_may_freeze_time_or_hold_a_lock(repo, tmp_path):
+    tests = f"""
+        import fcntl, sys, time, pytest, lib
+        @pytest.fixture
+        def frozen(monkeypatch):
+            real = time.perf_counter
+            for module in list(sys.modules.values()):
+                if vars(module).get("perf_counter") is real:
+                    monkeypatch.setattr(module, "perf_counter", lambda: 0.0)
+        @pytest.fixture
+        def locked():
+            with open("{tmp_path}/lock", "w") as file:
+                yield fcntl.flock(file, fcntl.LOCK_EX)
+        def test_frozen(frozen): lib.work()
+        def test_locked(locked): lib.work()
+        """
+    outcome = check(repo, tests, timeout="30s")
+    assert verdicts(outcome) == {"test_frozen": "regressed", "test_locked": "regressed"}
+
+
+@pytest.mark.slow
 def test_both_runs_of_a_pair_draw_the_same_random_numbers(repo, tmp_path):
     tests = f"""
         import random, lib

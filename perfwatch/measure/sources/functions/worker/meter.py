@@ -7,7 +7,9 @@ import os
 import resource
 import sys
 from itertools import repeat
-from time import clock_gettime, perf_counter, process_time, thread_time
+from time import clock_gettime, process_time, thread_time
+
+from .clock import perf_counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
