@@ -24,17 +24,14 @@ from itertools import cycle, pairwise
 from pathlib import Path
 
 from explain_releases import LIBRARIES, SUITES, Library, download, plant, python
-from scratch import commit, environment, repository
+from scratch import THIS_PERFWATCH, commit, environment, repository
 
-from perfwatch.model.result import Result
-from perfwatch.workflows.explain.run import explain
-from perfwatch.workflows.shared.lab import open_lab
-from perfwatch.workflows.shared.project import Options, open_project
+from perfwatch.checkout.repository import Repository
+from perfwatch.checkout.workspace import open_workspace
 
 LEAST_SLOWDOWN, MOST_NAMED = 0.15, 3
 # Generous, so that a busy machine does not change what is found.
-EXPLAIN_S = 600
-CONFIG = "budget: 5m\nbenchmarks:\n  it:\n    {}\n"
+CONFIG = "budget: 5m\nexplain: 10m\nbenchmarks:\n  it:\n    {}\n"
 VERSION = python("packaging.version", "", "packaging.version.Version('1.2.3')")
 
 
@@ -56,29 +53,35 @@ def two_releases(library: Library, releases: tuple[str, str], folder: Path) -> I
         yield root
 
 
-def check_and_explain(root: Path) -> tuple[Result, dict]:
-    """A smaller slowdown than the least is not explained."""
-    started = time.monotonic()
-    with open_lab(open_project(root, Options())) as lab:
-        old, new = lab.workspace.commit("old"), lab.workspace.working_tree()
-        result, checked = lab.compare(old, new), time.monotonic()
-        case = next(each for each in result.each_case() if each.unit == "s")
-        slowdown = case.change.estimate if case.verdict == "regressed" else 0
-        if slowdown >= LEAST_SLOWDOWN:
-            result = explain(lab, result, old, new, EXPLAIN_S)
-        explained, hunks = time.monotonic(), len(lab.workspace.hunks(old, new))
-    (benchmark,) = result.benchmarks
-    causes = [each for each in benchmark.causes if each.metric == case.metric]
-    return result, {
-        "hunks": hunks,
-        "slowdown": round(slowdown, 3),
-        "check_s": round(checked - started, 1),
-        "explain_s": round(explained - checked, 1),
+def count_hunks(root: Path) -> int:
+    with open_workspace(Repository(root)) as workspace:
+        return len(workspace.hunks(workspace.commit("old"), workspace.working_tree()))
+
+
+def check_and_explain(root: Path) -> dict:
+    """The check lasts until the progress log says that the search has begun."""
+    path, started, checked = root.parent / "result.json", time.monotonic(), 0.0
+    command = [*THIS_PERFWATCH, "explain", "old", "--json", str(path)]
+    with subprocess.Popen(
+        command, cwd=root, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as process:
+        for line in process.stderr:
+            checked = checked or line.startswith(b"Finding out why") * time.monotonic()
+    ended = time.monotonic()
+    if process.returncode > 1:
+        sys.exit(f"The check failed: {line}")
+    (benchmark,) = json.loads(path.read_text())["benchmarks"]
+    (case,), causes = benchmark["cases"], benchmark["causes"]
+    return {
+        "hunks": count_hunks(root),
+        "slowdown": round(case["change"]["estimate"], 3) if checked else 0,
+        "check_s": round((checked or ended) - started, 1),
+        "explain_s": round(ended - (checked or ended), 1),
         "load": round(os.getloadavg()[0], 1),
-        "outcome": benchmark.explanations[0].outcome if benchmark.explanations else None,
-        "causes": [(each.path, each.start, each.end) for each in causes],
-        "recovered": round(causes[0].recovered, 2) if causes else None,
-        "proven": bool(causes) and causes[0].proven,
+        "outcome": checked and benchmark["explanations"][0]["outcome"],
+        "causes": [(each["path"], each["start"], each["end"]) for each in causes],
+        "recovered": round(causes[0]["recovered"], 2) if causes else None,
+        "proven": bool(causes) and causes[0]["proven"],
     }
 
 
@@ -89,11 +92,11 @@ def trial(library: Library, releases: tuple[str, str], place: tuple, folder: Pat
         for factor in (1, 2, 4, 8, 16):
             planted, line = plant(library.language, text, function, size * factor)
             (root / path).write_text(planted)
-            result, row = check_and_explain(root)
+            row = check_and_explain(root)
             if row["slowdown"] >= LEAST_SLOWDOWN:
                 break
         else:
-            sys.exit(f"No slowdown came of the loop.\n{result.benchmarks[0].failures}")
+            sys.exit("No slowdown came of the loop.")
     spans = [(start or 0, end or line) for file, start, end in row["causes"] if file == path]
     return row | {"factor": factor, "named": any(start <= line <= end for start, end in spans)}
 
@@ -126,14 +129,13 @@ def summarise(rows: list[dict]) -> bool:
 def packaging(folder: Path) -> bool:
     library = Library("python", "packaging", ("26.0", "25.0"), VERSION, ())
     with two_releases(library, ("26.0", "25.0"), folder) as root:
-        _, row = check_and_explain(root)
+        row = check_and_explain(root)
     print(json.dumps(row))
     print(f"Explained in {row['explain_s']} s (target 30)")
     return row["proven"] and row["explain_s"] <= 30
 
 
 if __name__ == "__main__":
-    os.environ.update(environment())
     (place := Path(sys.argv[2]).resolve()).mkdir(parents=True, exist_ok=True)
     met = {"planted": planted, "packaging": packaging}[sys.argv[1]](place, *sys.argv[3:])
     sys.exit(0 if met else 1)

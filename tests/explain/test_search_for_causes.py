@@ -102,6 +102,14 @@ def test_two_independent_causes_are_both_named(second):
     assert sum(each.causes == {5, 31} and each.proven for each in found) >= 27
 
 
+def test_three_small_causes_that_a_profile_points_at_take_few_tries():
+    costs = {20: 0.15, 60: 0.15, 90: 0.15}
+    clues = [Clue(weight=300 if at in costs else 1) for at in range(100)]
+    worlds = [World(100, costs, noise=0.02, seed=seed) for seed in range(10)]
+    assert sum(world.search(clues).causes == costs.keys() for world in worlds) >= 9
+    assert np.median([len(world.trees) for world in worlds]) <= 6
+
+
 def test_the_share_recovered_is_of_the_time_and_not_of_its_logarithm():
     (found,) = findings(1, 4, {1: 8.5, 2: 1.5}, noise=0.001)
     assert (found.causes, found.recovered) == ({1}, pytest.approx(0.85, abs=0.01))

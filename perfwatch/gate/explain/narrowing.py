@@ -42,7 +42,10 @@ class Narrowing:
     ) -> None:
         self._clues, self._recovered_by = clues, recovered_by
         self.kept, self.share = hunks, 1.0
+        # No longer suspects: their undoing gains little, or they are among those that help.
         self._cleared: set[int] = set()
+        # Causes that are too small alone, and their share. They join each further try.
+        self._helping, self._helped = frozenset[int](), 0.0
         self._too_little: list[Undone] = []
         self._broken: dict[Undone, Collection[str]] = {}
         self._confirmed: Undone | None = None
@@ -59,9 +62,14 @@ class Narrowing:
                 self.kept, self.share = hunks, share
                 return True
             self._too_little.append(hunks)
-            if share < _CLEARED and not hunks <= self._cleared:
-                self._cleared |= hunks
-                return True
+            suspects = hunks - self._cleared
+            gain = share - (self._helped if self._helping <= hunks else 0)
+            if gain >= _CLEARED and len(suspects) == 1 and self._helping <= hunks:
+                self._helping, self._helped = hunks, share
+            elif gain >= _CLEARED or not suspects:
+                continue
+            self._cleared |= suspects
+            return True
         return False
 
     def _measure(self, hunks: Undone) -> tuple[Undone, float] | None:
@@ -102,7 +110,8 @@ class Narrowing:
         kept, clues = self.kept, self._clues
         likely = self._weight(kept) * _TRIED_ALONE
         alone = [frozenset([at]) for at in sorted(kept) if self._weight([at]) > likely]
-        yield from sorted(alone, key=self._weight, reverse=True)
+        helping = self._helping & kept
+        yield from (each | helping for each in sorted(alone, key=self._weight, reverse=True))
         groupings = [
             sorted(_joined(kept, ties), key=self._promise, reverse=True)
             for ties in (lambda at: clues[at].ties, lambda at: [clues[at].file], lambda at: ())
@@ -111,7 +120,8 @@ class Narrowing:
         while count < 2 * len(kept):
             for units in groupings:
                 suspects = [unit for unit in units if self._weight(unit)]
-                yield from _parts(suspects, list(map(self._weight, suspects)), count)
+                parts = _parts(suspects, list(map(self._weight, suspects)), count)
+                yield from (part | helping for part in parts)
                 others = [kept - part for part in _parts(units, [1] * len(units), count)]
                 yield from reversed(others)
                 if len(others) >= _SPREAD_OVER and all(map(self._is_short, others)):

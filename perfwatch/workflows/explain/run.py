@@ -30,7 +30,6 @@ _MOST_SEARCHES = 5
 _MOST_TOGETHER = 8
 # Of the time that is left: for one search while other cases wait, and for its profile.
 _FOR_A_SEARCH, _FOR_A_PROFILE = 0.75, 1 / 3
-_LONGEST_PROFILE_S = 20
 _INTERRUPTED = "The search for causes was interrupted."
 
 
@@ -175,7 +174,7 @@ class _Inquiry:
     ) -> tuple[Finding, Explanation]:
         lab, lead = self._lab, regression.cases[0]
         lab.progress.stage(f"Finding out why {lead.name} regressed")
-        seconds = min(_LONGEST_PROFILE_S, _FOR_A_PROFILE * trees.seconds_left)
+        seconds = _FOR_A_PROFILE * trees.seconds_left
         plan = replace(regression.plan, hand=None)
         profiled = find_hotspots(
             plan, trees.ends, trees.changed, lead, lab.workspace.folder, seconds
