@@ -1,5 +1,6 @@
 """How both sides time a function, from what calibration found on each. No I/O."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,13 +25,13 @@ class Pace:
     slow_setup: bool
 
 
-def choose_pace(runs: Sequence[Run], run_s: float | None = None) -> Pace:
+def choose_pace(runs: Sequence[Run], most_s: float = math.inf) -> Pace:
     """The slower side sets the count, so that a huge regression is not also a huge wait."""
     fresh = any(run.report["fresh"] for run in runs)
     warm_up = all(run.report["warm_up"] for run in runs)
     call_s = max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
     # Calls that each follow a setup vary more, and the setups take most of the time.
-    run_s = run_s or RUN_S * (1 + 2 * fresh)
+    run_s = min(most_s, RUN_S * (1 + 2 * fresh))
     number = max(1, round(min(_SAMPLE_S, run_s / _FEWEST_SAMPLES) / call_s))
     samples = max(1, round(run_s / (number * call_s))) if warm_up else 1
     slow_setup = max(run.report["renew_s"] for run in runs) > RUN_S

@@ -8,7 +8,7 @@ from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import ALTERNATE, Rung
 from perfwatch.measure.sources.functions.catalogue import Entry, Function
-from perfwatch.measure.sources.functions.pace import RUN_S, Pace, choose_pace
+from perfwatch.measure.sources.functions.pace import Pace, choose_pace
 from perfwatch.measure.sources.functions.process import Request
 from perfwatch.measure.sources.functions.timings import TimingJob
 from perfwatch.measure.sources.functions.workers import Errand, Workers
@@ -68,7 +68,7 @@ class PytestJob(TimingJob):
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         if self._pace and self._pace.warm_up:
             run_s = self.need * max(_SHORTEST_RUN_S, _GENERATION_S / self.all_needs())
-            self._pace = choose_pace(self._calibration, min(RUN_S, run_s))
+            self._pace = choose_pace(self._calibration, run_s)
         runs, pace = self._run_in_row_or_not(place, draws), self._pace
         if not failed_sides(runs) or self._once or place.is_retry or _stopped(runs):
             return runs
