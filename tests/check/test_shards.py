@@ -83,21 +83,22 @@ GO = """
 
 
 @pytest.mark.parametrize(
-    ("entry", "third"),
+    ("entry", "compared"),
     [
-        pytest.param("{python: suite.py}", 0, marks=pytest.mark.slow),
-        ("{command: ./go test -bench ., format: go}", 1),
+        pytest.param("{python: suite.py}", 2, marks=pytest.mark.slow),
+        ("{command: ./go test -bench ., format: go}", 3),
     ],
 )
-def test_the_cases_of_one_suite_go_to_different_shards(repo, entry, third):
+def test_the_cases_of_one_suite_go_to_different_shards(repo, entry, compared):
     files = {"suite.py": FUNCTIONS, "go": GO, "size": "100"}
     repo.commit(files | {"perfwatch.yml": f"benchmarks: {{s: {entry}}}"})
     repo.commit({"size": "200"})
     shards = [repo.check("HEAD~1", "--shard", f"{index}/4") for index in range(1, 5)]
     assert [each.status for each in shards] == [1, 0, 0, 0]
-    assert [len(each.cases) for each in shards] == [1, 1, third, 0]
+    assert [len(each.cases) for each in shards] == [1, 1, 1, 0]
     assert "passed" not in shards[-1].stdout
     for index, each in enumerate(shards):
         repo.write({f"../{index}": json.dumps(each.result)})
     merged = repo.run("report", *"0123", cwd="..")
-    assert (merged.status, merged.verdicts, len(merged.cases)) == (1, {"s": "regressed"}, 2 + third)
+    assert (merged.status, merged.verdicts, len(merged.cases)) == (1, {"s": "regressed"}, 3)
+    assert merged.result["tally"]["settled"] == compared
