@@ -124,7 +124,8 @@ def format_threshold(threshold: Threshold) -> str:
 
 def format_duration(seconds: float) -> str:
     """Rounded up, in a form that `parse_duration` reads."""
-    return f"{math.ceil(seconds)}s" if seconds < 120 else f"{math.ceil(seconds / 60)}m"
+    unit = "s" if seconds < 120 else "m" if seconds < 5 * SECONDS["h"] else "h"
+    return f"{math.ceil(seconds / SECONDS[unit])}{unit}"
 
 
 def plural(count: int, noun: str) -> str:

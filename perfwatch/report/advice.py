@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from perfwatch.model.metric import TAIL
 from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.units import format_threshold
@@ -50,6 +51,8 @@ def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
     for verdict, meaning in _MEANINGS.items():
         if verdict in verdicts:
             yield meaning + f" {_MORE_TIME}" * (verdict is Verdict.INCONCLUSIVE and wants_time)
+    if any(case.metric == TAIL.name for case in shown):
+        yield "Tail is the time that 95% of requests stay under."
     if _regressed_together(result):
         yield _ONLY_TOGETHER
     elif Verdict.INCONCLUSIVE in {case.verdict for case in shown} - verdicts:

@@ -11,7 +11,6 @@ from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.profile import sides
 from perfwatch.workflows.explain.hotspots import find_hotspots
 from tests.support.forge_results import benchmark
 from tests.support.repos import Repo
@@ -35,9 +34,7 @@ def needs(program):
 
 
 @pytest.fixture
-def profile(tmp_path, monkeypatch):
-    monkeypatch.setattr(sides, "_WANTED_S", 0.5)
-
+def profile(tmp_path):
     def run(entry, files, name="s", seconds=200, **fields):
         sites = {}
         for side, size in (("baseline", "1"), ("candidate", "1000000")):

@@ -12,6 +12,7 @@ from perfwatch.report.retest import retest_command
 from perfwatch.report.terminal import show_result
 from perfwatch.report.view import build_view
 from perfwatch.report.wording import describe_elapsed
+from perfwatch.units import format_duration
 from tests.support.forge_results import BASE, MERGE, benchmark, result
 from tests.support.repos import perfwatch
 
@@ -79,6 +80,16 @@ def test_a_change_that_disagrees_with_its_columns_is_explained(estimate, explain
 @pytest.mark.parametrize(("seconds", "said"), [(128, "2m 8s"), (0.2, "1s"), (119.7, "2m")])
 def test_the_time_taken_is_not_rounded_to_minutes(seconds, said):
     assert describe_elapsed(seconds) == said
+
+
+@pytest.mark.parametrize(("seconds", "said"), [(119, "119s"), (128, "3m"), (1304 * 60, "22h")])
+def test_a_budget_is_advised_in_a_unit_that_suits_it(seconds, said):
+    assert format_duration(seconds) == said
+
+
+def test_the_metrics_of_a_service_are_explained():
+    (said,) = build_view(result(benchmark("api/orders", metric="tail"))).advice
+    assert "95% of requests" in said
 
 
 def test_a_command_in_a_sentence_stays_in_one_piece():

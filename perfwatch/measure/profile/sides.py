@@ -1,5 +1,6 @@
 """Profiling one case on both sides, with the profiler that fits it, within a time limit."""
 
+import math
 import tempfile
 import threading
 import time
@@ -9,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 from perfwatch.errors import MeasureError
 from perfwatch.measure.own_code.imports import OwnImports
@@ -19,8 +21,8 @@ from perfwatch.measure.profile.folded import Batches, Samples, located, read_fol
 from perfwatch.measure.profile.python import sample_command, sample_function
 from perfwatch.model.result import SIDES, CaseResult, SideName
 
-# For each side. That is a thousand samples, which show a gain of a tenth of the time.
-_WANTED_S = 2.0
+# For each side. The longer gives a thousand samples, which show a gain of a tenth of the time.
+_SHORTEST_S, _LONGEST_S, _SMALLEST_GAIN = 0.5, 2.0, 0.1
 
 
 def can_profile(plan: Plan) -> bool:
@@ -39,7 +41,7 @@ def sample_sides(
     seconds: float,
 ) -> Batches:
     """Raises PerfwatchError if the profiler fails or the time runs out."""
-    wanted_s, job = min(_WANTED_S, seconds / 6), case.job or case.name
+    wanted_s, job = min(_seconds_to_show(case), seconds / 6), case.job or case.name
     with _runner_for(seconds, sites, scratch) as runner:
         plan, lane = OwnImports(runner, changed).protect(plan), runner.lane
         if plan.benchmark.profile:
@@ -49,6 +51,12 @@ def sample_sides(
         else:
             found = sample_function(plan, runner, changed, job, wanted_s)
     return {side: [located(each, sites[side]) for each in found[side] if each] for side in SIDES}
+
+
+def _seconds_to_show(case: CaseResult) -> float:
+    """A larger gain needs fewer samples."""
+    gain = 1 - median(case.baseline) / (median(case.candidate) or math.inf)
+    return max(_SHORTEST_S, _LONGEST_S * _SMALLEST_GAIN / max(gain, _SMALLEST_GAIN))
 
 
 @contextmanager
