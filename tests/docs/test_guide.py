@@ -117,9 +117,9 @@ def test_an_existing_suite(repo):
 def test_plain_tests(repo):
     tests = {"tests/test_parse.py": "import library\n\ndef test_parse(): library.parse()"}
     release(repo, tests | library(0.001), library(0.005))
-    outcomes = run(DOCS / "tests.md", repo)
+    outcomes = run_unexplained(DOCS / "tests.md", repo)
     assert statuses(outcomes) == [0, 1], [each.text for each in outcomes]
-    assert "library.py:4" in outcomes[-1].stdout
+    assert "tests/tests/test_parse.py::test_parse got" in outcomes[-1].stdout
 
 
 def test_finding_the_cause(counted):
