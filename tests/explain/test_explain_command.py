@@ -134,9 +134,9 @@ def test_a_try_that_does_not_build_or_run_is_no_evidence(repo):
 
 @pytest.mark.slow
 def test_a_try_that_hangs_does_not_outlast_the_time(repo):
-    command = f"cmp -s one two || sleep 600; {SUM} one"
-    repo.commit(config(command) | {"one": table(20), "two": table(20)})
-    repo.write(dict.fromkeys(("one", "two"), table(20, "new", at1=90)))
+    command = f"grep -q row one && grep -q new one && sleep 600; {SUM} one"
+    repo.commit(config(command) | {"one": table(200)})
+    repo.write({"one": table(200, "new", at1=900)})
     started = time.monotonic()
     outcome = repo.run("explain", "--explain", "2s")
     assert (outcome.status, explanation(outcome)["outcome"]) == (1, "out-of-time")

@@ -24,7 +24,7 @@ from perfwatch.workflows.shared.lab import Lab
 # A run that hangs is given twice its timeout on a shared core, and is then tried once more.
 _TIMEOUTS_IN_A_HANG = 3
 # Beyond what the check spent on the whole benchmark, for a run that is only slow to start.
-_GRACE_S = 2
+_GRACE_S = 5
 
 Key = tuple[str, str]
 
