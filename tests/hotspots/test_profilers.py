@@ -90,7 +90,7 @@ def test_only_the_timed_calls_of_a_suite_are_profiled(profile, entry, name, code
 def test_a_commands_imports_and_waits_are_profiled_and_its_own_hook_still_runs(profile):
     files = {
         "site/sitecustomize.py": "import builtins\nbuiltins.hooked = True",
-        "lib.py": "import time\ntime.sleep(0.05 + SIZE / 1e6)",
+        "lib.py": "import time\ntime.sleep(0.05 + SIZE / 2e5)",
         "b.py": "import threading\n"
         "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
         "import lib\nassert hooked",

@@ -1,7 +1,7 @@
 """Having py-spy sample this process.
 
-A copy of this file is the `sitecustomize` of a Python command, so it imports none of its
-neighbours, and little else: what it loads, the command need not load.
+A copy of this file is the `sitecustomize` of a Python command, where it has no neighbours.
+It imports little, since what it loads would be missing from the command's profile.
 """
 
 from __future__ import annotations
@@ -9,7 +9,11 @@ from __future__ import annotations
 import atexit
 import os
 import sys
-from time import perf_counter
+
+if __package__:
+    from .clock import perf_counter
+else:
+    from time import perf_counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
