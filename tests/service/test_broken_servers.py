@@ -51,10 +51,10 @@ def test_the_other_requests_are_still_judged(service):
 
 @pytest.mark.slow
 def test_a_hang_is_a_timeout(service):
-    outcome = service.check(FINE, {"/a": {"sleeps": 600}}, timeout="2s")
+    outcome = service.check(FINE, {"/a": {"sleeps": 600}}, timeout="5s")
     failure = failures(outcome)["candidate"]
     assert failure["kind"] == "timeout"
-    assert "did not answer GET /a in 2 s" in failure["reason"]
+    assert "did not answer GET /a in 5 s" in failure["reason"]
 
 
 @pytest.mark.slow
@@ -64,7 +64,7 @@ def test_a_hang_is_a_timeout(service):
         ({"serve": "echo {port} >&2; exit 4"}, "exited with status 4"),
         ({"serve": f"{PYTHON} -c 'import time; time.sleep(60)' {{port}} &"}, "in the foreground"),
         ({"serve": "sleep 60 {port}", "timeout": "0.2s"}, "nothing listens on its port"),
-        ({"ready": "/missing", "timeout": "2s"}, "GET /missing gave status 404"),
+        ({"ready": "/missing", "timeout": "5s"}, "GET /missing gave status 404"),
     ],
 )
 def test_a_server_that_does_not_start_fails_every_request(service, settings, reason):

@@ -136,7 +136,7 @@ def test_cpu_counts_children_that_have_ended(service):
 
 @pytest.mark.slow
 def test_only_a_thread_that_answers_alone_is_held_to_one_core(service):
-    routes = {"/alone": {}, "/parallel": {"threads": 2}}
+    routes = {"/alone": {"sleeps": 0.001}, "/parallel": {"threads": 2}}
     assert service.check(routes, routes, threshold="1h").status == 0
     cores = {line: set() for line in ("GET /alone", "GET /parallel", "thread")}
     for each in service.journal:

@@ -23,7 +23,7 @@ from perfwatch.model.sampling import Draw
 _POLL_S = 0.01
 _QUICK_POLL_S = 0.001
 # A dying server drops its connections a moment before the launcher can tell how it ended.
-_DYING_S = 0.25
+_DYING_S = 2.0
 _NOT_OURS = (
     "has its port held by a process that `serve` did not start, so no request was sent. Start the "
     "server itself, not a container or a system service."
