@@ -1,12 +1,8 @@
 """Published releases of small libraries, a benchmark for each, and places to plant a slowdown."""
 
 import re
-import shutil
-import subprocess
 import sys
-import tarfile
 from dataclasses import dataclass
-from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -114,6 +110,7 @@ SUITES = {
     "c": ("bench.c", "command: ./bench\nalign: true\nbuild: cc -o bench bench.c"),
     "javascript": ("bench.js", "command: node bench.js"),
 }
+FORMS = {"python": "wheel", "c": "source", "javascript": "npm"}
 # A function's opening, whose first group is its indent, and the loop to put after it.
 _PLANTS = {
     "python": (r"^( *)def {}\([^)]*\)[^:]*:.*\n", "    sum(range({}))"),
@@ -136,46 +133,3 @@ def plant(language: str, text: str, function: str, size: int) -> tuple[str, int]
         sys.exit(f"There is no function {function}.")
     before, after = text[: found.end()], text[found.end() :]
     return f"{before}{found[1]}{loop.format(size)}\n{after}", before.count("\n") + 1
-
-
-def download(language: str, name: str, release: str, cache: Path) -> Path:
-    folder = cache / language / f"{name.replace('/', '_')}-{release}"
-    if not folder.exists():
-        shutil.rmtree(partial := cache / "partial", ignore_errors=True)
-        partial.mkdir(parents=True)
-        folder.parent.mkdir(exist_ok=True)
-        _FETCHERS[language](name, release, partial).rename(folder)
-    return folder
-
-
-def _run(folder: Path, *command: str) -> None:
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-
-def _from_pypi(name: str, release: str, folder: Path) -> Path:
-    flags = ("--quiet", "--no-compile", "--no-deps", "--target", "package")
-    _run(folder, sys.executable, "-m", "pip", "install", *flags, f"{name}=={release}")
-    for extra in (*folder.glob("package/*.dist-info"), *folder.glob("package/bin")):
-        shutil.rmtree(extra)
-    return folder / "package"
-
-
-def _from_pypi_source(name: str, release: str, folder: Path) -> Path:
-    flags = ("--quiet", "--no-deps", "--no-build-isolation", "--no-binary", name)
-    _run(folder, sys.executable, "-m", "pip", "download", *flags, f"{name}=={release}")
-    return _unpacked(folder)
-
-
-def _from_npm(name: str, release: str, folder: Path) -> Path:
-    _run(folder, "npm", "pack", "--silent", f"{name}@{release}")
-    return _unpacked(folder)
-
-
-def _unpacked(folder: Path) -> Path:
-    (packed,) = folder.iterdir()
-    with tarfile.open(packed) as archive:
-        archive.extractall(folder, filter="data")
-    return next(filter(Path.is_dir, folder.iterdir()))
-
-
-_FETCHERS = {"python": _from_pypi, "c": _from_pypi_source, "javascript": _from_npm}

@@ -7,7 +7,7 @@
 grows until the check sees a slowdown of 15% or more. PATTERN chooses trials by name, as in
 `python*`. Each ends with a row in FOLDER/rows.jsonl, and one that has a row there is not run again.
 `packaging` explains why Version("1.2.3") is slower in packaging 25.0 than in 26.0.
-The C libraries come as Python source packages, which pip reads only if setuptools is installed.
+The C libraries come inside Python source packages.
 """
 
 import fnmatch
@@ -23,7 +23,8 @@ from contextlib import contextmanager
 from itertools import cycle, pairwise
 from pathlib import Path
 
-from explain_releases import LIBRARIES, SUITES, Library, download, plant, python
+from explain_releases import FORMS, LIBRARIES, SUITES, Library, plant, python
+from published import download
 from scratch import THIS_PERFWATCH, commit, environment, repository
 
 from perfwatch.checkout.repository import Repository
@@ -43,7 +44,7 @@ def two_releases(library: Library, releases: tuple[str, str], folder: Path) -> I
         file: library.benchmark,
         "perfwatch.yml": CONFIG.format(entry),
     }
-    old, new = (download(library.language, library.name, each, folder) for each in releases)
+    old, new = (download(FORMS[library.language], library.name, each, folder) for each in releases)
     with repository() as root:
         shutil.copytree(old, root, dirs_exist_ok=True)
         commit(root, "old", files)

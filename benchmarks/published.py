@@ -1,0 +1,51 @@
+"""Releases from PyPI and npm, unpacked into a cache."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+
+def download(form: str, name: str, release: str, cache: Path) -> Path:
+    """`form` is "wheel" or "source" for PyPI, or "npm". Returns the unpacked folder."""
+    folder = cache / form / f"{name.replace('/', '_')}-{release}"
+    if not folder.exists():
+        shutil.rmtree(partial := cache / "partial", ignore_errors=True)
+        partial.mkdir(parents=True)
+        folder.parent.mkdir(exist_ok=True)
+        _FETCHERS[form](name, release, partial).rename(folder)
+    return folder
+
+
+def _run(folder: Path, *command: str) -> None:
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def _from_pypi(name: str, release: str, folder: Path) -> Path:
+    flags = ("--quiet", "--no-compile", "--no-deps", "--target", "package")
+    _run(folder, sys.executable, "-m", "pip", "install", *flags, f"{name}=={release}")
+    for extra in (*folder.glob("package/*.dist-info"), *folder.glob("package/bin")):
+        shutil.rmtree(extra)
+    return folder / "package"
+
+
+def _from_pypi_source(name: str, release: str, folder: Path) -> Path:
+    flags = ("--quiet", "--no-deps", "--no-binary", name)
+    _run(folder, sys.executable, "-m", "pip", "download", *flags, f"{name}=={release}")
+    return _unpacked(folder)
+
+
+def _from_npm(name: str, release: str, folder: Path) -> Path:
+    _run(folder, "npm", "pack", "--silent", f"{name}@{release}")
+    return _unpacked(folder)
+
+
+def _unpacked(folder: Path) -> Path:
+    (packed,) = folder.iterdir()
+    with tarfile.open(packed) as archive:
+        archive.extractall(folder, filter="data")
+    return next(filter(Path.is_dir, folder.iterdir()))
+
+
+_FETCHERS = {"wheel": _from_pypi, "source": _from_pypi_source, "npm": _from_npm}
