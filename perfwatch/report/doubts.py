@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Better, CaseResult, Result, Verdict
-from perfwatch.report.wording import case_title, describe_estimate, listed, typical, worst_bound
+from perfwatch.report.wording import case_title, describe_estimate, typical, worst_bound
+from perfwatch.units import some_of
 
 _TOO_GOOD = 10
 
@@ -68,7 +69,7 @@ def caveats_of(result: Result) -> tuple[Caveat, ...]:
     if not gains:
         return result.caveats
     text = (
-        f"At least {_TOO_GOOD} times better: {listed(gains)}. Check that the work is still done, "
+        f"At least {_TOO_GOOD} times better: {some_of(gains)}. Check that the work is still done, "
         "since a crash, a skipped step or a cached result would look the same."
     )
     return (*result.caveats, Caveat(CaveatKind.LARGE_SPEED_UP, text))

@@ -8,7 +8,6 @@ from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.units import format_amount, format_percent, format_threshold, plural
 
 _CLEAR = 0.01
-_MOST_NAMED = 5
 _MODES = {
     "shared-core": "with both sides sharing one core",
     "alternate": "one after the other",
@@ -18,11 +17,6 @@ _MODES = {
 }
 _WORSE_BY_UNIT = {"s": "slower", "B": "larger"}
 _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def case_title(case: CaseResult) -> str:

@@ -6,8 +6,7 @@ from perfwatch.checkout.hunks import Hunk
 from perfwatch.gate.explain.search import Finding
 from perfwatch.model.explanation import Cause
 from perfwatch.model.result import CaseResult
-from perfwatch.report.wording import listed
-from perfwatch.units import plural
+from perfwatch.units import plural, some_of
 
 _MOST_LINES, _MOST_BYTES_A_LINE = 200, 500
 _FAR_BEYOND_THE_BASELINE = 1.5
@@ -39,7 +38,7 @@ def notes_on(finding: Finding, hunks: Sequence[Hunk]) -> Iterator[str]:
         paths = list(dict.fromkeys(hunks[at].file.path for at in sorted(finding.lies_in)))
         yield (
             f"Most of the slowdown seems to lie in {len(finding.lies_in):,} of the change's "
-            f"{plural(len(hunks), 'edit')}, in {listed(paths)}."
+            f"{plural(len(hunks), 'edit')}, in {some_of(paths)}."
         )
     if finding.recovered > _FAR_BEYOND_THE_BASELINE:
         yield (

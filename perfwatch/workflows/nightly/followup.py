@@ -15,7 +15,7 @@ from perfwatch.model.result import BenchmarkResult, Verdict
 from perfwatch.report.bisect import account_for
 from perfwatch.report.headline import headline
 from perfwatch.report.nightly import render_night_within
-from perfwatch.report.wording import listed
+from perfwatch.units import some_of
 from perfwatch.workflows.bisect.run import run_bisect
 from perfwatch.workflows.history.place import Place
 from perfwatch.workflows.nightly.rounds import Summary
@@ -36,7 +36,7 @@ def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summa
             deep_merge_base(trusted, good, head)
             bisection = run_bisect(lab, good, head, names)
         except PerfwatchError as error:
-            notices.append(f"The commit that made {listed(names)} worse was not found. {error}")
+            notices.append(f"The commit that made {some_of(names)} worse was not found. {error}")
             continue
         notices += _findings(bisection, names)
         bisections += [bisection] if bisection.blames else []
@@ -107,4 +107,6 @@ def _findings(bisection: Bisection, names: list[str]) -> Iterator[str]:
         yield f"{account.name}: {account.headline}."
     followed = {blame.benchmark for blame in bisection.blames}
     if (lost := [name for name in names if name not in followed]) and not bisection.interrupted:
-        yield f"No commit was searched for {listed(lost)}: a second measurement did not confirm it."
+        yield (
+            f"No commit was searched for {some_of(lost)}: a second measurement did not confirm it."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from perfwatch.checkout.workspace import Revision
 from perfwatch.history.standing import Standings
 from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.report.wording import listed
+from perfwatch.units import some_of
 from perfwatch.workflows.nightly.rounds import Round
 from perfwatch.workflows.shared.config_changes import edited_code, gate_changes
 from perfwatch.workflows.shared.lab import Lab
@@ -15,14 +15,14 @@ def circumstances(
     lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]
 ) -> Iterator[str]:
     if new := [name for name, each in standings.benchmarks.items() if each.is_new]:
-        yield f"This is the first night of {listed(new)}, with {head.content[:10]} as the anchor."
+        yield f"This is the first night of {some_of(new)}, with {head.content[:10]} as the anchor."
     elif all(each.repeated for each in standings.benchmarks.values()):
         yield "There is no new commit since the last night, so the same one was measured again."
     for name, standing in standings.benchmarks.items():
         if standing.renamed_from:
             yield f"{name} runs what {standing.renamed_from} ran, and keeps its anchor."
     if kept := [name for name, each in standings.benchmarks.items() if each.kept_back]:
-        yield f"{listed(kept)} failed an earlier night, and is held to the commit before that one."
+        yield f"{some_of(kept)} failed an earlier night, and is held to the commit before that one."
     for each in rounds:
         if each.result and not each.is_with_itself:
             yield from _rewritten(lab, head, each)

@@ -10,8 +10,8 @@ from perfwatch.errors import BuildError, CheckoutError
 from perfwatch.history.standing import Standing
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
-from perfwatch.report.wording import describe_side, listed
-from perfwatch.units import plural
+from perfwatch.report.wording import describe_side
+from perfwatch.units import plural, some_of
 from perfwatch.workflows.shared.lab import Lab
 
 # Against the anchor, and against the last recorded commit.
@@ -108,13 +108,13 @@ def summarise(
                 only = [] if len(names) == len(standings) else names
                 words = [*accept, *(word for name in only for word in ("--only", name))]
                 errors.append(
-                    f"{listed(names)} could not be measured at {each.title}, so slow creep is "
+                    f"{some_of(names)} could not be measured at {each.title}, so slow creep is "
                     f"not being watched. Repair that, or move the anchor: {shlex.join(words)}"
                     f"\n{why}"
                 )
             else:
                 notices.append(
-                    f"{listed(names)} could not be measured at {each.title}, so only the anchor "
+                    f"{some_of(names)} could not be measured at {each.title}, so only the anchor "
                     f"counts tonight. {why.splitlines()[0]}"
                 )
         if each.result is None:
@@ -206,7 +206,7 @@ def _unanchored_cases(each: Round, benchmarks: Sequence[BenchmarkResult]) -> lis
     if not (new and each.is_anchor) or each.is_with_itself:
         return []
     return [
-        f"The anchor lacks {plural(len(new), 'case')} ({listed(new)}), in which slow creep goes "
+        f"The anchor lacks {plural(len(new), 'case')} ({some_of(new)}), in which slow creep goes "
         "unseen until --accept moves it."
     ]
 
@@ -216,6 +216,6 @@ def _gains(each: Round, benchmarks: Sequence[BenchmarkResult]) -> list[str]:
     if not (better and each.is_anchor):
         return []
     return [
-        f"Better than the anchor: {listed(better)}. Slow creep can use that gain up unseen, "
+        f"Better than the anchor: {some_of(better)}. Slow creep can use that gain up unseen, "
         "unless --accept makes it the new level."
     ]

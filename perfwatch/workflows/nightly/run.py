@@ -17,7 +17,7 @@ from perfwatch.history.store import Store
 from perfwatch.measure.process.machine import describe_machine
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import Verdict
-from perfwatch.report.wording import listed
+from perfwatch.units import some_of
 from perfwatch.workflows.history.place import Place
 from perfwatch.workflows.nightly.cases import reinterpret
 from perfwatch.workflows.nightly.followup import keep_causes, with_blame
@@ -90,7 +90,7 @@ def accept_level(project: Project, place: Place, reason: str) -> str:
     _own_standings(project, store, head)
     store.append(_anchor(head, names, reason.strip()))
     place.publish(store)
-    done = f"{head[:10]} is now the anchor of {listed(names)}. Recorded in {store.place}."
+    done = f"{head[:10]} is now the anchor of {some_of(names)}. Recorded in {store.place}."
     return "\n".join([*store.notices, done])
 
 
@@ -114,7 +114,7 @@ def _refuse_lost_anchor(standings: Standings, store: Store, accept: Sequence[str
         only = [] if len(new) == len(standings.benchmarks) else new
         words = [*accept, *(word for name in only for word in ("--only", name))]
         problem = (
-            f"The anchor of {listed(new)} may be in a damaged record, and a new one would forgive "
+            f"The anchor of {some_of(new)} may be in a damaged record, and a new one would forgive "
             f"any loss since. Restore the record, or start again: {shlex.join(words)}"
         )
         raise InputError("\n".join([problem, *store.notices]))
@@ -131,7 +131,7 @@ def _advised(
     uncleared = [name for name, each in standings.items() if each.failing and name not in settled]
     notices = [*notices, *night.notices]
     if uncleared and night.passed:
-        notices.append(f"{listed(uncleared)} failed an earlier night, and this one cannot tell.")
+        notices.append(f"{some_of(uncleared)} failed an earlier night, and this one cannot tell.")
     if night.offending:
         accept = shlex.join(_accept_command(project, place))
         notices.append(

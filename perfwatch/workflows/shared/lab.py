@@ -33,7 +33,8 @@ from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Policy, Result, SideName
 from perfwatch.model.sampling import Subject
-from perfwatch.report.wording import describe_side, listed
+from perfwatch.report.wording import describe_side
+from perfwatch.units import some_of
 from perfwatch.workflows.shared.project import Project
 
 # The first word of a log of progress.
@@ -231,7 +232,7 @@ class Lab:
         root, pointers = self.project.repository.root, self.workspace.pointers
         if paths := [path for path in changed if root / path in pointers]:
             text = (
-                f"The checkout lacks the Git LFS content of {listed(paths)}, so the change to it "
+                f"The checkout lacks the Git LFS content of {some_of(paths)}, so the change to it "
                 "was not measured. If a benchmark needs it, run `git lfs pull` first."
             )
             yield Caveat(CaveatKind.CHANGE_ON_BOTH_SIDES, text)
