@@ -1,10 +1,14 @@
 """Which of a benchmark's cases a check takes: `--only`, `--exclude` and `--shard`."""
 
 import fnmatch
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+# From the name of a case to that of the module whose import it needs.
+ModuleOf = Callable[[str], str]
 
 
 @dataclass
@@ -18,26 +22,43 @@ class Hand:
     held: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
 
-    def deal(self, names: Iterable[str]) -> set[str]:
+    def deal(self, names: Iterable[str], module_of: ModuleOf) -> set[str]:
         """Shards cannot talk to each other, so this depends on nothing but the set of names.
 
-        A case's cost goes with its function and with its parameters. Each round gives one of the
-        next cases to every seat, which spreads a function. Within a round, a case goes where its
-        parameters have gone least, so that no seat gets every function's largest size.
+        Each seat that holds a case of a module pays for its import, so a module goes to few seats.
+        No piece of it is over half a seat's share, though, since any module may be the dear one.
         """
         fresh = sorted(set(names) - self.listed)
         self.listed.update(fresh)
-        had: Counter[tuple[str, int]] = Counter()
-        waiting: list[int] = []
+        modules: dict[str, list[str]] = {}
         for name in fresh:
-            waiting = waiting or list(range(self.seats))
-            parameters = _parameters(name)
-            _, seat = min((had[parameters, each], each) for each in waiting)
-            waiting.remove(seat)
-            had[parameters, seat] += 1
-            if seat == self.seat:
-                self.held.add(name)
+            modules.setdefault(module_of(name), []).append(name)
+        loads = [0] * self.seats
+        for cases in sorted(modules.values(), key=len, reverse=True):
+            pieces = math.ceil(2 * self.seats * len(cases) / len(fresh))
+            emptiest = sorted(range(self.seats), key=loads.__getitem__)[:pieces]
+            for name, seat in _spread(cases, emptiest):
+                loads[seat] += 1
+                if seat == self.seat:
+                    self.held.add(name)
         return self.held
+
+
+def _spread(names: Sequence[str], seats: Sequence[int]) -> Iterator[tuple[str, int]]:
+    """A case's cost goes with its function and with its parameters.
+
+    Each round gives one of the next cases to every seat, which spreads a function. Within a round,
+    a case goes where its parameters have gone least, so that no seat gets every largest size.
+    """
+    had: Counter[tuple[str, int]] = Counter()
+    waiting: list[int] = []
+    for name in names:
+        waiting = waiting or list(seats)
+        parameters = _parameters(name)
+        _, _, seat = min((had[parameters, each], at, each) for at, each in enumerate(waiting))
+        waiting.remove(seat)
+        had[parameters, seat] += 1
+        yield name, seat
 
 
 def _parameters(name: str) -> str:
@@ -64,10 +85,10 @@ class Selection:
             return False
         return not self.only or any(may_match_under(pattern, prefix) for pattern in self.only)
 
-    def share(self, names: Iterable[str]) -> list[str]:
+    def share(self, names: Iterable[str], module_of: ModuleOf = lambda name: "") -> list[str]:
         """This shard's cases, in the given order, out of all that are taken on either side."""
         distinct = list(dict.fromkeys(names))
-        held = self.hand.deal(distinct) if self.hand else set(distinct)
+        held = self.hand.deal(distinct, module_of) if self.hand else set(distinct)
         return [name for name in distinct if name in held]
 
     def excuse(self, names: Iterable[str]) -> None:

@@ -96,3 +96,28 @@ def test_shards_get_every_case_once_and_even_loads_in_whatever_order_they_list(s
     assert max(map(len, hands)) - min(map(len, hands)) <= 1
     largest = [sum(name.endswith(f"={sizes - 1}]") for name in hand) for hand in hands]
     assert max(largest) <= 28 / seats + 2
+
+
+def _hands(sizes, seats):
+    names = [f"m{at}.time_{each}" for at, size in enumerate(sizes) for each in range(size)]
+    hands = [
+        Selection(hand=Hand(seat, seats)).share(
+            random.Random(seat).sample(names, len(names)), lambda name: name.partition(".")[0]
+        )
+        for seat in range(seats)
+    ]
+    assert Counter(name for hand in hands for name in hand) == Counter(names)
+    return [Counter(name.partition(".")[0] for name in hand) for hand in hands]
+
+
+def test_a_small_module_is_imported_by_one_shard_and_a_large_one_is_spread():
+    hands = _hands([80] + [10] * 8, seats=4)
+    assert [(hand["m0"], len(hand), hand.total()) for hand in hands] == [(20, 3, 40)] * 4
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_shard_gets_far_more_than_its_share_whatever_the_sizes_of_the_modules(seed):
+    chance = random.Random(seed)
+    sizes = [chance.randint(1, 60) for _ in range(chance.randint(1, 15))]
+    seats = chance.randint(2, 8)
+    assert max(hand.total() for hand in _hands(sizes, seats)) <= 1.5 * sum(sizes) / seats + 1

@@ -55,7 +55,7 @@ class FunctionSource:
 
     def _match(self, catalogues: Mapping[SideName, Catalogue]) -> Iterator[FunctionJob]:
         every = catalogues["baseline"].entries | catalogues["candidate"].entries
-        for name in self._plan.selection.share(every):
+        for name in self._plan.selection.share(every, lambda name: every[name].function.place[0]):
             entry = every[name]
             entries = {
                 side: catalogue.entries[name]
