@@ -14,8 +14,8 @@ _MEANINGS = {
     Verdict.REMOVED: "Removed means that the case ran before the change and no longer does.",
 }
 _ONLY_TOGETHER = (
-    "A benchmark whose cases got worse together has regressed. Measuring then stops, which can "
-    "leave each case inconclusive on its own."
+    "A benchmark whose cases got worse together has regressed, since small losses add up. "
+    "Each case on its own may still be unchanged or inconclusive."
 )
 _MORE_TIME = "A larger `budget`, or fewer cases with `--only`, may settle it."
 _PAIRED_CHANGE = (
