@@ -60,6 +60,7 @@ def test_exclude_leaves_out_benchmarks_and_jobs_and_reaches_into_suites(project,
     ("options", "message"),
     [
         ({"exclude": ["prase"]}, "matches nothing"),
+        ({"only": ["*time_sort"]}, "selects nothing.*starts with its name"),
         ({"exclude": ["*"]}, "leaves nothing"),
         ({"select": "some"}, "all or changed"),
         ({"build": " "}, "--build is empty"),

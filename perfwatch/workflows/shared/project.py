@@ -26,7 +26,7 @@ from perfwatch.files import decode
 from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
 from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.result import Policy, Shard, Verdict
-from perfwatch.units import parse_duration
+from perfwatch.units import parse_duration, some_of
 from perfwatch.workflows.shared.suite_parts import plans_of_shard
 
 StrPath = str | os.PathLike[str]
@@ -168,7 +168,11 @@ def _explain_s(options: Options, config: Config) -> float:
 
 def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     """A pattern that can match nothing is a slip of the pen."""
-    threshold, names = _threshold(options, config), ", ".join(list(config.benchmarks)[:20])
+    threshold = _threshold(options, config)
+    choices = (
+        f"The benchmarks are: {some_of(config.benchmarks, 20)}. "
+        "A pattern for the cases of a suite starts with its name, as in BENCHMARK/*CASE."
+    )
 
     def is_named(pattern: str, plan: Plan) -> bool:
         return matches([pattern], plan.name, *plan.tasks)
@@ -176,16 +180,13 @@ def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     selected = list(plan_benchmarks(config, options.only, threshold))
     for pattern in options.only:
         if not any(pattern in plan.only or is_named(pattern, plan) for plan in selected):
-            raise ConfigError(f"--only {pattern!r} selects nothing. The benchmarks are: {names}.")
+            raise ConfigError(f"--only {pattern!r} selects nothing. {choices}")
     for pattern in options.exclude:
         if not any(
             is_named(pattern, plan) or may_name_cases(pattern, plan.benchmark, plan.tasks)
             for plan in plan_benchmarks(config, (), threshold)
         ):
-            raise ConfigError(
-                f"--exclude {pattern!r} matches nothing. The benchmarks are: {names}. "
-                "A case of a suite is named BENCHMARK/CASE."
-            )
+            raise ConfigError(f"--exclude {pattern!r} matches nothing. {choices}")
     plans = tuple(plan_benchmarks(config, options.only, threshold, options.exclude))
     if not plans:
         raise ConfigError("--exclude leaves nothing to measure. Exclude less.")
