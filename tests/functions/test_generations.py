@@ -6,7 +6,7 @@ from statistics import median
 import pytest
 
 from perfwatch.measure.process import client
-from perfwatch.measure.sources.functions import process
+from perfwatch.measure.sources.functions import process, workers
 from tests.support.functions import check, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux only")
@@ -23,6 +23,18 @@ def count(tmp_path, word):
 
 def notes(outcome):
     return " ".join(outcome.result["benchmarks"][0]["notes"])
+
+
+def test_either_side_of_a_generation_may_start_first(repo, monkeypatch):
+    first_by_seed, start = {}, workers.Workers._start
+
+    def noting(self, lane, side, generation):
+        first_by_seed.setdefault(generation.seed, side)
+        return start(self, lane, side, generation)
+
+    monkeypatch.setattr(workers.Workers, "_start", noting)
+    (case,) = check(repo, "def time_sum(): sum(range(99))", "--seed", "1", *WIDE).cases
+    assert {first_by_seed[seed] for seed in case["seeds"]} == {"baseline", "candidate"}
 
 
 def test_cases_share_an_import_and_its_seed_but_never_two_pairs_of_one_case(repo, tmp_path):

@@ -60,7 +60,7 @@ class FunctionJob(Job):
         )
 
     def prepare(self, place: Place, draw: Draw) -> None:
-        self._workers.prepare(place.lane, self.errand(place, draw))
+        self._workers.prepare(place.lane, self.errand(place, draw), in_order(draw))
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         return self.ask(place, draws[0], self.request)

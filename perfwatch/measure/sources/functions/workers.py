@@ -17,7 +17,7 @@ from perfwatch.measure.process.usage import Clocks, usage_of
 from perfwatch.measure.sources.functions.process import Request, Worker
 from perfwatch.measure.sources.functions.worker.messages import start_arguments
 from perfwatch.measure.sources.job import Place
-from perfwatch.model.result import SIDES, SideName
+from perfwatch.model.result import SideName
 
 _KEEPS_THREADS = "its import leaves threads running, which a fork would lose"
 
@@ -102,8 +102,11 @@ class Workers:
         """What a worker needs to load its suite."""
         return {"suite": str(self.suite(side))}
 
-    def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...] = SIDES) -> None:
-        """See to it that the lane has a generation that can serve the errand."""
+    def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...]) -> None:
+        """See to it that the lane has a generation that can serve the errand.
+
+        The sides start in the order given. A fixed one could always give a side the better core.
+        """
         fresh = errand.fresh or errand.module in self.unforkable
         generation = self._generations.get(lane)
         if generation is None or not generation.can_serve(errand, fresh):
