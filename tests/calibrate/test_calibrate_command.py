@@ -28,9 +28,11 @@ def test_a_command_gets_its_noise_mode_reason_and_advice(repo, tmp_path):
     assert told["noise"] > 0
     assert told["pair_seconds"] > 0.02
     assert told["use_threshold"] == {"amount": 3600, "unit": "s", "floor": 0}
-    assert len(outcome.result["measured"]["benchmarks"][0]["cases"][0]["baseline"]) == 10
+    (case,) = outcome.result["measured"]["benchmarks"][0]["cases"]
+    assert len(case["baseline"]) == 10
     for text in (outcome.stdout, report.read_text()):
-        assert "shared-core, because" in text
+        # The machine's noise has a say in which mode it is.
+        assert f"{case['mode']}, because" in text
         assert "is enough" in text
 
 
