@@ -8,21 +8,15 @@ is a false alarm. Each outcome is kept in the results file, so the script can be
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from scratch import THIS_PERFWATCH, check, commit
+from scratch import THIS_PERFWATCH, check, commit, on_own_path, run
 
 from perfwatch.measure.reach.syntax import edited_functions
 
 FEWEST_TIMED = 10
-
-
-def run(root: Path, *command: object) -> str:
-    return subprocess.check_output(list(map(str, command)), cwd=root, text=True)
 
 
 def edits_only_functions(root: Path, name: str) -> bool:
@@ -39,7 +33,7 @@ def edits_only_functions(root: Path, name: str) -> bool:
 
 
 def outcome(root: Path, name: str) -> dict:
-    program = ("env", f"PATH={os.environ['PATH']}", *THIS_PERFWATCH)
+    program = on_own_path()
     done, result, seconds = check(root, f"{name}^", name, "--explain", "false", program=program)
     timed = sum(bool(case["baseline"]) for each in result["benchmarks"] for case in each["cases"])
     return {"status": done.returncode, "timed": timed, "seconds": seconds, "report": done.stdout}

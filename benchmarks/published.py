@@ -1,10 +1,11 @@
 """Releases from PyPI and npm, unpacked into a cache."""
 
 import shutil
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
+
+from scratch import run
 
 
 def download(form: str, name: str, release: str, cache: Path) -> Path:
@@ -18,13 +19,9 @@ def download(form: str, name: str, release: str, cache: Path) -> Path:
     return folder
 
 
-def _run(folder: Path, *command: str) -> None:
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-
 def _from_pypi(name: str, release: str, folder: Path) -> Path:
     flags = ("--quiet", "--no-compile", "--no-deps", "--target", "package")
-    _run(folder, sys.executable, "-m", "pip", "install", *flags, f"{name}=={release}")
+    run(folder, sys.executable, "-m", "pip", "install", *flags, f"{name}=={release}")
     for extra in (*folder.glob("package/*.dist-info"), *folder.glob("package/bin")):
         shutil.rmtree(extra)
     return folder / "package"
@@ -32,12 +29,12 @@ def _from_pypi(name: str, release: str, folder: Path) -> Path:
 
 def _from_pypi_source(name: str, release: str, folder: Path) -> Path:
     flags = ("--quiet", "--no-deps", "--no-binary", name)
-    _run(folder, sys.executable, "-m", "pip", "download", *flags, f"{name}=={release}")
+    run(folder, sys.executable, "-m", "pip", "download", *flags, f"{name}=={release}")
     return _unpacked(folder)
 
 
 def _from_npm(name: str, release: str, folder: Path) -> Path:
-    _run(folder, "npm", "pack", "--silent", f"{name}@{release}")
+    run(folder, "npm", "pack", "--silent", f"{name}@{release}")
     return _unpacked(folder)
 
 

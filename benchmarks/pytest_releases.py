@@ -29,7 +29,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from published import download
-from scratch import THIS_PERFWATCH, check, children_cpu_s, commit, repository
+from scratch import check, children_cpu_s, commit, on_own_path, repository, run
 
 _PACKAGES = (
     "pytest pytest-benchmark pytest-cov hypothesis freezegun simplejson pytz tzdata packaging"
@@ -54,13 +54,6 @@ _TWICE = """\
 """
 _GETONE = "md_get_one(MultiDictObject *md, PyObject *key, PyObject **ret)\n{\n"
 _SPIN = "    for (volatile int spin = 0; spin < 100; spin++) {\n    }\n"
-
-
-def run(root: Path, *command: object) -> str:
-    done = subprocess.run(list(map(str, command)), cwd=root, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-    return done.stdout
 
 
 @contextmanager
@@ -90,7 +83,7 @@ class Checked(NamedTuple):
 
 
 def checked(root: Path, *arguments: str) -> Checked:
-    program, before = ("env", f"PATH={os.environ['PATH']}", *THIS_PERFWATCH), children_cpu_s()
+    program, before = on_own_path(), children_cpu_s()
     done, result, seconds = check(root, *arguments, "--explain", "false", program=program)
     cases = [case for each in result["benchmarks"] for case in each["cases"]]
     counts = Counter(c["method"] if c["method"] in _UNTIMED else c["verdict"] for c in cases)

@@ -15,6 +15,13 @@ THIS_PERFWATCH = (sys.executable, "-m", "perfwatch")
 FIRST_RELEASE = "c9e508e"
 
 
+def run(root: Path, *command: object) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=root, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
 @contextmanager
 def repository() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
@@ -35,6 +42,11 @@ def commit(root: Path, tag: str, files: dict[str, str]) -> None:
 def environment() -> dict[str, str]:
     """`python` is this interpreter, as in an activated virtual environment."""
     return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def on_own_path() -> tuple[str, ...]:
+    """A `program` for `check` that finds the project's Python on PATH, and not this one."""
+    return ("env", f"PATH={os.environ['PATH']}", *THIS_PERFWATCH)
 
 
 @contextmanager
