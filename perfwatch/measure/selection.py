@@ -55,7 +55,7 @@ def _spread(names: Sequence[str], seats: Sequence[int]) -> Iterator[tuple[str, i
     for name in names:
         waiting = waiting or list(seats)
         parameters = _parameters(name)
-        _, _, seat = min((had[parameters, each], at, each) for at, each in enumerate(waiting))
+        seat = min(waiting, key=lambda each: had[parameters, each])
         waiting.remove(seat)
         had[parameters, seat] += 1
         yield name, seat
