@@ -196,3 +196,14 @@ def test_a_moved_pin_is_named_as_the_cause(repo):
     outcome = move_pin(repo, settings, text="# Since {0}\ntool==1.0\ndep=={0}\n")
     (cause,) = outcome.result["benchmarks"][0]["causes"]
     assert (cause["path"], cause["start"], cause["proven"]) == ("requirements.txt", 3, True)
+
+
+@slow
+@needs("uv")
+def test_uv_run_leaves_the_environment_that_a_variable_names(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(tmp_path / "users"))
+    repo.write({"pyproject.toml": project("dependencies = ['dep==1.0']")})
+    repo.commit({"perfwatch.yml": config("uv run python run.py", "")})
+    repo.write({"pyproject.toml": project("dependencies = ['dep==2.0']")})
+    assert values(repo.check()) == (100, 200)
+    assert not (tmp_path / "users").exists()

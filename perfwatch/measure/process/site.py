@@ -30,6 +30,10 @@ def holds_tools(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.exists(folder / name) for name in markers)
 
 
+def _stays_inside(path: str) -> bool:
+    return not os.path.normpath(path).startswith(("/", "..", "~"))
+
+
 def _cargo_settings(env: Mapping[str, str]) -> set[str]:
     """The variables that would override the `[build]` table of the user's own Cargo config."""
     home = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
@@ -76,6 +80,9 @@ class Site:
         # In a shared folder cargo takes one side's build for the other's.
         for name in (env.keys() | _cargo_settings(env)) & _CARGO_FOLDERS:
             env[name] = str(self.root / "target")
+        # `uv run` would install this tree into the user's environment. Its default is in the tree.
+        if not _stays_inside(env.get("UV_PROJECT_ENVIRONMENT", "")):
+            del env["UV_PROJECT_ENVIRONMENT"]
         return env | {"PWD": str(self.folder), **self.variables}
 
     def environment(self, settings: Sequence[Mapping[str, str]], values: Values) -> dict[str, str]:
