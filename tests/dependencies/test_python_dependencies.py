@@ -207,3 +207,14 @@ def test_uv_run_leaves_the_environment_that_a_variable_names(repo, tmp_path, mon
     repo.write({"pyproject.toml": project("dependencies = ['dep==2.0']")})
     assert values(repo.check()) == (100, 200)
     assert not (tmp_path / "users").exists()
+
+
+@pytest.mark.parametrize("name", ["CONDA_PREFIX", "MAMBA_ROOT_PREFIX"])
+def test_an_install_cannot_reach_the_users_conda(repo, tmp_path, monkeypatch, name):
+    users = tmp_path / "users"
+    users.mkdir()
+    monkeypatch.setenv(name, str(users))
+    top = f"dependencies: per-side\ninstall: touch ${name}/new"
+    outcome = move_pin(repo, config("python run.py", top), "environment.yml", "dependencies: [{}]")
+    assert values(outcome) == (200, 200)
+    assert not list(users.iterdir())

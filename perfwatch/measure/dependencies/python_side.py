@@ -17,6 +17,8 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.site import Site
 
+_CONDA = ".perfwatch-conda"
+
 
 def commands(plans: Sequence[Plan], site: Site) -> Iterator[Command]:
     """One of each benchmark, to be looked at and not run."""
@@ -96,6 +98,20 @@ def activated(site: Site, venv: Path, shared: Inventory) -> Site:
         for path in programs.iterdir()
     }
     return replace(site, variables={**site.variables, **variables}, stand_ins=stand_ins)
+
+
+def with_own_conda(site: Site) -> Site:
+    """The site with an empty base environment of its own as the target of conda's installers."""
+    base = site.root / _CONDA
+    (base / "conda-meta").mkdir(parents=True, exist_ok=True)
+    (base / "conda-meta" / "history").touch()
+    variables = dict.fromkeys(("CONDA_PREFIX", "CONDA_ROOT_PREFIX", "MAMBA_ROOT_PREFIX"), str(base))
+    return replace(site, variables={**site.variables, **variables})
+
+
+def conda_environments(site: Site) -> set[Path]:
+    """Those with a Python that an install made under `with_own_conda`."""
+    return {python.parents[1] for python in (site.root / _CONDA).glob("bin/python")}
 
 
 def environments_in(site: Site) -> set[Path]:

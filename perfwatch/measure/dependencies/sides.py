@@ -119,7 +119,7 @@ class Dependencies:
         if python or (custom and (python.own or python.other)):
             site = self._install_python(shell, site, python, done)
         elif custom:
-            shell.run(site, custom)
+            shell.run(python_side.with_own_conda(site), custom)
         if custom:
             return site
         node = change.of("node")
@@ -137,9 +137,10 @@ class Dependencies:
         venv = python_side.create(shell, site, shared, site.root / home)
         active = python_side.activated(site, venv, shared)
         if self._config.install:
-            shell.run(active, self._config.install)
+            shell.run(python_side.with_own_conda(active), self._config.install)
             done.paths.update(each.path for each in change.own | change.other)
-            venv = min(python_side.environments_in(site) - {venv}, default=venv)
+            made = python_side.environments_in(site) | python_side.conda_environments(site)
+            venv = min(made - {venv}, default=venv)
         else:
             for step in installers.python_steps(change, home, shared):
                 shell.run(active, step.argv, site.root / step.folder)
