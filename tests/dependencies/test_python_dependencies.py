@@ -218,3 +218,20 @@ def test_an_install_cannot_reach_the_users_conda(repo, tmp_path, monkeypatch, na
     outcome = move_pin(repo, config("python run.py", top), "environment.yml", "dependencies: [{}]")
     assert values(outcome) == (200, 200)
     assert not list(users.iterdir())
+
+
+@slow
+@pytest.mark.parametrize("name", ["shop", "Member"])
+def test_no_index_is_asked_for_a_project_of_the_repository(repo, name):
+    """The folder of wheels has neither, so pip would fail."""
+    extra = "optional-dependencies.fast = ['dep=={}']\n"
+    tables = {"shop": "", "Member": ""} | {name: extra}
+    tables["shop"] += f"optional-dependencies.dev = ['{name}[fast]']"
+    files = {
+        "pyproject.toml": project(tables["shop"]),
+        "member/pyproject.toml": project(tables["Member"]).replace("shop", "member"),
+    }
+    path = "pyproject.toml" if name == "shop" else "member/pyproject.toml"
+    repo.write(files)
+    outcome = move_pin(repo, config("python run.py"), path, files[path])
+    assert_measured(outcome)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from packaging.utils import canonicalize_name
+
 from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.inventory import Inventory
 from perfwatch.measure.dependencies.listings import Listing, Role
@@ -54,10 +56,12 @@ def python_steps(change: Change, home: PurePosixPath, shared: Inventory) -> list
         flags = [*(f"--extras={each}" for each in extras), *(f"--with={each}" for each in groups)]
         argv = ("poetry", "install", "--no-root", "--no-interaction", *flags)
         return [Step(argv, home, paths)]
-    return list(_pip_steps(chosen, home))
+    return list(_pip_steps(chosen, home, change.own))
 
 
-def _pip_steps(chosen: Iterable[Listing], home: PurePosixPath) -> Iterator[Step]:
+def _pip_steps(
+    chosen: Iterable[Listing], home: PurePosixPath, every: Collection[Listing]
+) -> Iterator[Step]:
     """A call for each list, since pip cannot mix lists that have hashes with others."""
     for listing in chosen:
         if listing.role is Role.FILE:
@@ -65,9 +69,28 @@ def _pip_steps(chosen: Iterable[Listing], home: PurePosixPath) -> Iterator[Step]
             words = ["-r", f"./{listing.file.relative_to(folder)}"]
         else:
             folder = listing.file.parent
-            words = sorted(each.text for each in listing.entries if each.requirement)
+            words = sorted(set(_from_an_index(listing, every, {listing})))
         if words:
             yield Step((*_PIP, *words), folder, {listing.path})
+
+
+def _from_an_index(
+    listing: Listing, every: Collection[Listing], seen: set[Listing]
+) -> Iterator[str]:
+    """A project of this repository stands for what it needs: a stranger may own its name."""
+    projects = {each.name: each.path for each in every if each.role is Role.NAME}
+    for entry in listing.entries:
+        if not (wanted := entry.requirement):
+            continue
+        if wanted.name not in projects:
+            yield entry.text
+            continue
+        extras = set(map(canonicalize_name, wanted.extras))
+        for each in every:
+            is_extra = each.role is Role.EXTRA and canonicalize_name(each.name) in extras
+            is_needed = each.path == projects[wanted.name] and (each.role is Role.MAIN or is_extra)
+            if is_needed and each not in seen:
+                yield from _from_an_index(each, every, seen | {each})
 
 
 def _is_wanted(listing: Listing, change: Change, home: PurePosixPath, shared: Inventory) -> bool:

@@ -35,6 +35,7 @@ class Role(Enum):
     FILE = auto()  # A requirements file.
     LOCK = auto()
     SETTINGS = auto()  # They steer the installer, and add no package.
+    NAME = auto()  # It has no entries, and tells what the project is called.
     FOREIGN = auto()  # For an installer that perfwatch does not know, or unreadable.
 
 
@@ -126,6 +127,8 @@ def _requirements(path: str, read: Read, seen: set[str]) -> Iterator[Entry]:
 def _pyproject(text: str) -> Found:
     content = tomllib.loads(text)
     project, tools = content.get("project", {}), content.get("tool", {})
+    if "name" in project:
+        yield Role.NAME, canonicalize_name(project["name"]), ()
     yield Role.MAIN, "", map(_entry, project.get("dependencies", ()))
     for name, lines in project.get("optional-dependencies", {}).items():
         yield Role.EXTRA, name, map(_entry, lines)
