@@ -14,7 +14,7 @@ from pathlib import Path
 
 from scratch import THIS_PERFWATCH, check, commit, on_own_path, run
 
-from perfwatch.measure.reach.syntax import edited_functions
+from perfwatch.adapters.python.reach.syntax import edited_functions
 
 FEWEST_TIMED = 10
 

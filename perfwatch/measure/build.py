@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from perfwatch.adapters.go.build import build_test_binaries
 from perfwatch.config.schema import Config
 from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
@@ -21,7 +22,6 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Launcher, Run, describe_timeout
 from perfwatch.measure.process.leftovers import Leftovers, children_of
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.sources.compiled.go_build import build_test_binaries
 from perfwatch.model.result import SideName
 
 _KERNEL_FOLDERS = ("dev", "proc", "sys")

@@ -12,8 +12,8 @@ MB = 1_000_000
 # What the call itself and the objects' headers may add.
 SLACK = 2000
 COUNTER = """
-from perfwatch.measure.sources.functions.worker.allocations import AllocationMeter
-from perfwatch.measure.sources.functions.worker.testing.fixture import Target
+from perfwatch.adapters.python.worker.allocations import AllocationMeter
+from perfwatch.adapters.python.worker.testing.fixture import Target
 held = bytes(1_000_000)
 def nothing(): pass
 def call():

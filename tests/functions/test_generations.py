@@ -5,8 +5,8 @@ from statistics import median
 
 import pytest
 
+from perfwatch.adapters.python import process, workers
 from perfwatch.measure.process import client
-from perfwatch.measure.sources.functions import process, workers
 from tests.support.functions import check, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux only")

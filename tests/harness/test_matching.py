@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from perfwatch import compare
+from perfwatch.adapters.reported.names import stable_name
 from perfwatch.errors import InputError
-from perfwatch.measure.sources.harness.names import stable_name
 from tests.support.repos import PYTHON, Repo
 
 CODSPEED = Path(__file__).parents[1] / "data" / "harnesses" / "codspeed.json"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from perfwatch.adapters.reported.filters import narrowed
 from perfwatch.measure.process.client import Command
-from perfwatch.measure.sources.harness.filters import narrowed
 from perfwatch.model.series import Selector
 from perfwatch.readers import read
 from tests.support import suites

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sources.compiled.harness import Figures
-from perfwatch.measure.sources.compiled.job import timed_part
+from perfwatch.measure.suite.programs.harness import Figures
+from perfwatch.measure.suite.programs.job import timed_part
 from tests.support.suites import needs_google_benchmark
 
 SOURCE = """

@@ -2,9 +2,9 @@
 
 import pytest
 
+from perfwatch.adapters.python.pytest.edits import Edits
+from perfwatch.adapters.python.pytest.overlay import Overlay, belonging_to_tests
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.sources.pytest.edits import Edits
-from perfwatch.measure.sources.pytest.overlay import Overlay, belonging_to_tests
 
 SOURCE = """
 "Words."

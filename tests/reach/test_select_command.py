@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.measure.sources.functions import source
+from perfwatch.adapters.python.asv import source
 from tests.support.suites import needs
 
 CONFIG = "select: changed\nbenchmarks:\n  s:\n    python: bench.py\n"

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from perfwatch.measure.reach.syntax import Edit, edited_functions
+from perfwatch.adapters.python.reach.syntax import Edit, edited_functions
 
 SOURCE = textwrap.dedent('''\
     """A module."""

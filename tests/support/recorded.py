@@ -8,10 +8,10 @@ import sys
 import textwrap
 from pathlib import Path
 
-from perfwatch.measure.reach.difference import find_difference
-from perfwatch.measure.reach.survey import reasons_to_time
+from perfwatch.adapters.python.reach.difference import find_difference
+from perfwatch.adapters.python.reach.survey import reasons_to_time
+from perfwatch.adapters.python.worker import recording
 from perfwatch.measure.reach.trees import differing_paths
-from perfwatch.measure.sources.functions.worker import recording
 
 _DRIVER = """
 import marshal, os, sys

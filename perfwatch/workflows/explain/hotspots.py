@@ -9,10 +9,10 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.profile import difference
 from perfwatch.measure.profile.folded import Frame, joined
-from perfwatch.measure.profile.sides import can_profile, sample_sides
 from perfwatch.model.explanation import Hotspot, Stack
 from perfwatch.model.result import CaseResult, SideName
 from perfwatch.report.wording import typical
+from perfwatch.workflows.explain.profiling import can_profile, sample_sides
 
 _NEEDS_PROFILE = "To see which functions got slower, give the benchmark a `profile` command."
 _NONE_STANDS_OUT = "The profile could not single out a function that got slower."

@@ -9,13 +9,17 @@ from pathlib import Path
 
 import yaml
 
+from perfwatch.adapters.cpp import detect as google
+from perfwatch.adapters.go import detect as compiled
+from perfwatch.adapters.python import detect as python
+from perfwatch.adapters.python.pytest import detect as pytest
+from perfwatch.adapters.reported import vitest
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import CONFIG_NAMES
 from perfwatch.errors import ConfigError
 from perfwatch.files import write_text
 from perfwatch.forges.recipes import pull_request_workflow
-from perfwatch.workflows.init import compiled, google, pytest, python, vitest
-from perfwatch.workflows.init.survey import Suite, Survey
+from perfwatch.measure.suite.survey import Suite, Survey
 
 _WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
 _OPENING = """\

@@ -29,13 +29,13 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.subjects import open_subjects
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Policy, Result, SideName
 from perfwatch.model.sampling import Subject
 from perfwatch.report.wording import describe_side
 from perfwatch.units import some_of
 from perfwatch.workflows.shared.project import Project
+from perfwatch.workflows.shared.subjects import open_subjects
 
 # The first word of a log of progress.
 PREPARING = "Preparing"

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from perfwatch.adapters.reported.filters import narrowed
 from perfwatch.config.command import invocation
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command
 from perfwatch.measure.selection import Hand
-from perfwatch.measure.sources.harness.filters import narrowed
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import BenchmarkResult, Result, Shard, SuitePart, Verdict, worst
 from perfwatch.model.series import Selector

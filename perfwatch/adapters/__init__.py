@@ -1,0 +1,1 @@
+"""One folder for each language. An adapter reports facts; `measure/suite` gives them a meaning."""

@@ -1,0 +1,142 @@
+"""Listing, running and reading the benchmarks of Go test binaries."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from perfwatch import readers
+from perfwatch.adapters.go.build import built_packages
+from perfwatch.errors import InputError
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Command, Run
+from perfwatch.measure.process.runner import Lane, Runner
+from perfwatch.measure.suite.programs.harness import (
+    Figures,
+    Listing,
+    Program,
+    command_of,
+    failed,
+    printed,
+    run_alone,
+)
+from perfwatch.model.metric import Metric
+from perfwatch.model.result import SideName
+
+# What reading the CPU clock adds to it for each pause, and the share that this may have.
+_PAUSE_S, _MOST_FOR_PAUSES = 2e-6, 0.02
+_NO_RESULT = "ended without a result. Check that nothing in it, or in TestMain, calls os.Exit."
+
+
+class GoHarness:
+    metrics: Sequence[Metric] = (
+        Metric("ns/op", "s"),
+        Metric("B/op", "B"),
+        Metric("allocs/op", "allocs"),
+    )
+    size_noise = 0.25
+
+    def __init__(self, plan: Plan, runner: Runner) -> None:
+        self._plan, self._runner = plan, runner
+        self._built = {side: built_packages(plan.name, site) for side, site in runner.sites.items()}
+
+    def programs(self, side: SideName) -> Sequence[Program]:
+        found = {name: each for group in self._built[side].values() for name, each in group.items()}
+        return [
+            Program(side, Path(binary), Path(folder), f"{self._plan.name}/{package}.")
+            for package, (binary, folder) in found.items()
+        ]
+
+    def missing(self) -> Sequence[str]:
+        return [
+            f"has no Go benchmarks in {pattern}. Name packages of a module, such as ./..., and "
+            "give build tags in `env`, such as GOFLAGS: -tags=bench."
+            for pattern in self._built["candidate"]
+            if not any(built[pattern] for built in self._built.values())
+        ]
+
+    def list(self, program: Program, *, exercise: bool) -> Listing:
+        """Only running a benchmark shows its sub-benchmarks, so each is exercised in any case."""
+        plan, lane = self._plan, self._runner.lane
+        run = run_alone(plan, lane, command_of(plan, lane, program, ["-test.list=^Benchmark"]))
+        if run.problem:
+            return Listing(broken={"": run})
+        functions = [
+            name
+            for name in re.findall(r"Benchmark\w*$", printed(run), re.MULTILINE)
+            if plan.selection.may_take_under(f"{program.prefix}{name}/")
+        ]
+
+        def parts(lane: Lane, function: str) -> tuple[Run, Sequence[str]]:
+            # With one CPU, Go adds no count of them to the names.
+            arguments = [*_arguments(function, "1x"), "-test.cpu=1"]
+            run = run_alone(plan, lane, command_of(plan, lane, program, arguments))
+            names = [] if run.problem else [*_results(run)]
+            return run if run.problem or names else failed(run, _NO_RESULT), names
+
+        listing = Listing()
+        outcomes = [*self._runner.on_all_cores(parts, functions)]
+        for function, (run, names) in zip(functions, outcomes, strict=True):
+            listing.names += names
+            listing.broken |= {function: run} if run.problem else {}
+        return listing
+
+    def command(
+        self, lane: Lane, program: Program, name: str, seed: int, seconds: float, iterations: int
+    ) -> Command:
+        length = f"{iterations}x" if iterations else f"{seconds}s"
+        return command_of(self._plan, lane, program, _arguments(name, length), seed)
+
+    def read(self, lane: Lane, program: Program, name: str, run: Run) -> Run:
+        if run.problem:
+            return run
+        results = _results(run)
+        own = (each for each in results if re.fullmatch(rf"{re.escape(name)}(-\d+)?", each))
+        if (key := next(own, None)) is None:
+            return failed(run, _NO_RESULT)
+        values = results[key]
+        if values and not values.keys() & {"ns/op", "perfwatch-wall"}:
+            return failed(run, "reports no ns/op. Use `format: go` for its own metrics.")
+        return replace(run, report=_figures(values) if values else None)
+
+
+def _arguments(name: str, length: str) -> list[str]:
+    levels = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", level) for level in name.split("/"))
+    pattern = "/".join(f"^{level}$" for level in levels)
+    # Only with -test.v does Go say that a benchmark skipped itself.
+    fixed = ["-test.run=^$", "-test.v", "-test.benchmem"]
+    return [*fixed, f"-test.bench={pattern}", f"-test.benchtime={length}"]
+
+
+def _results(run: Run) -> dict[str, dict[str, float]]:
+    """The figures by name and metric. A benchmark that was skipped has none."""
+    # Without its package's line, the reader leaves the names bare.
+    text = re.sub(r"^pkg: .*\n", "", printed(run), flags=re.MULTILINE)
+    try:
+        reading = readers.read_text(text, "its output", "go")
+    except InputError:
+        return {}
+    results: dict[str, dict[str, float]] = {each.name: {} for each in reading.skipped}
+    for series in reading.series:
+        results.setdefault(series.selector.name, {})[series.metric] = series.values[-1]
+    return results
+
+
+def _figures(values: Mapping[str, float]) -> Figures:
+    others = {key: value for key, value in values.items() if key in ("B/op", "allocs/op")}
+    if "perfwatch-wall" not in values:
+        reason = "perfwatch could not add a CPU clock to this Go toolchain"
+        return Figures(0, values["ns/op"], values["ns/op"], reason, others)
+    count = int(values["perfwatch-iterations"])
+    wall, cpu = (values[f"perfwatch-{clock}"] / 1e9 / count for clock in ("wall", "cpu"))
+    if not math.isclose(values.get("ns/op", wall), wall, rel_tol=0.01):
+        return Figures(count, values["ns/op"], cpu, "it reports its own ns/op", others)
+    reason = ""
+    if values["perfwatch-parallel"]:
+        reason = "it uses RunParallel"
+    elif (values["perfwatch-stops"] - 1) * _PAUSE_S > _MOST_FOR_PAUSES * cpu * count:
+        reason = "it stops its timer too often for the CPU clock"
+    call, ran, queued = (values[f"perfwatch-{each}"] for each in ("call", "ran", "queued"))
+    idle = max(0.0, call - values["perfwatch-busy"]) / 1e9 / count
+    return Figures(count, wall, cpu, reason, others, idle, queued / max(call, ran + queued, 1))

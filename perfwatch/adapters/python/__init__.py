@@ -1,0 +1,1 @@
+"""Python: asv suites, benchmark functions and pytest tests."""

@@ -1,0 +1,69 @@
+"""Finding pytest's benchmarks, and the plain tests that stand in where a project has none."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from perfwatch.adapters.python.pytest.addopts import pytest_setting, undoing_flags
+from perfwatch.measure.suite.survey import ROOT, Suite, Survey, argument
+
+_FIXTURE = re.compile(
+    r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\b(?:codspeed_)?benchmark\b", re.MULTILINE
+)
+_FIXTURE_USED = re.compile(r"(?:\b|_)benchmark(?:\(|\.pedantic)|@(?:codspeed_)?benchmark\b")
+_MARKER = re.compile(r"^[^#\n]*\bmark\.(?:codspeed_)?benchmark\b", re.MULTILINE)
+_TEST = re.compile(r"^[ \t]*(?:async )?def test\w*\(", re.MULTILINE)
+_FLOOR = "50us"
+
+
+def benchmark_files(survey: Survey) -> list[PurePosixPath]:
+    def has_benchmarks(text: str) -> bool:
+        marked = _MARKER.search(text) and _TEST.search(text)
+        return bool(marked or (_FIXTURE.search(text) and _FIXTURE_USED.search(text)))
+
+    return [path for path in survey.named("*.py") if has_benchmarks(survey.text(path))]
+
+
+def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[Suite]:
+    if not files:
+        return
+    # A folder takes in later files too. But plain tests in it would be collected for nothing.
+    mixed = {up for path in _test_files(survey) if path not in files for up in path.parents}
+    places = _outermost([path if path.parent in mixed else _place(path) for path in files])
+    words = [*map(argument, places), "--benchmark-only"]
+    words += undoing_flags(survey, PurePosixPath(posixpath.commonpath(places)))
+    description = f"pytest benchmarks in {', '.join(map(str, places))}"
+    yield Suite("pytest", description, {"pytest": shlex.join(words)}, places=places)
+
+
+def find_tests(survey: Survey) -> Iterator[Suite]:
+    """Where the project says that they are, since examples and tools may have tests too."""
+    files = sorted(set(_test_files(survey)) - set(benchmark_files(survey)))
+    for folders in (pytest_setting(survey, ROOT, "testpaths"), ["tests", "test"]):
+        named = [PurePosixPath(folder) for folder in folders]
+        if places := [each for each in named if any(path.is_relative_to(each) for path in files)]:
+            break
+    else:
+        places = _outermost([_place(path) for path in files])
+    if places:
+        settings = {"pytest": shlex.join(map(argument, places)), "floor": _FLOOR}
+        yield Suite("tests", f"tests in {', '.join(map(str, places))}", settings, places=places)
+
+
+def _test_files(survey: Survey) -> list[PurePosixPath]:
+    return [path for path in survey.holding("*.py", _TEST) if _has_usual_name(path)]
+
+
+def _has_usual_name(path: PurePosixPath) -> bool:
+    return path.match("test_*.py") or path.match("*_test.py")
+
+
+def _place(path: PurePosixPath) -> PurePosixPath:
+    return path.parent if _has_usual_name(path) and path.parent != ROOT else path
+
+
+def _outermost(places: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+    """A file stays, since pytest may not find it in its folder."""
+    return sorted({each for each in places if each.suffix or set(places).isdisjoint(each.parents)})

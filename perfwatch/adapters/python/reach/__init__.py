@@ -1,0 +1,1 @@
+"""Which Python cases a change can reach."""

@@ -1,0 +1,228 @@
+"""Generations: one import of a module on each side, from which each case is forked."""
+
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from perfwatch.adapters.python.process import Request, Worker
+from perfwatch.adapters.python.worker.messages import start_arguments
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Run
+from perfwatch.measure.process.observer import Observer
+from perfwatch.measure.process.runner import Lane, Runner, Runs
+from perfwatch.measure.process.timeslice import set_turn
+from perfwatch.measure.process.usage import Clocks, usage_of
+from perfwatch.measure.sources.job import Place
+from perfwatch.model.result import SideName
+
+_KEEPS_THREADS = "its import leaves threads running, which a fork would lose"
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What is asked of which module."""
+
+    # None imports nothing beforehand.
+    module: str | None
+    seed: int = 0
+    # A generation gives a job one pair only, since its forks share the luck of one import.
+    evidence_for: str | None = None
+    # The suite's own, which can only lengthen the default.
+    timeout_s: float = 0
+    # Processes of its own, not forks.
+    fresh: bool = False
+    # One side ends before the other starts.
+    apart: bool = False
+    # Errands that follow each other with the same one share a process, until one of them fails,
+    # is skipped or has a report that says `ends_row`. Without one, it has a process to itself.
+    row: str = ""
+
+
+@dataclass
+class _Generation:
+    module: str | None
+    seed: int
+    fresh: bool
+    workers: dict[SideName, Worker] = field(default_factory=dict)
+    served: set[str | None] = field(default_factory=set)
+    # The row that can go on, and how many have begun.
+    row: str = ""
+    rows: int = 0
+
+    def can_serve(self, errand: Errand, fresh: bool) -> bool:
+        return (
+            (self.module, self.fresh) == (errand.module, fresh)
+            and (errand.evidence_for is None or errand.evidence_for not in self.served)
+            # One that died in its import has yet to tell of it.
+            and not (self.served and any(worker.ended for worker in self.workers.values()))
+            and (self._continues(errand) or not self.rows or self._forks)
+        )
+
+    def join_row(self, errand: Errand) -> int:
+        """Both sides get the same number, so that their processes have always done the same."""
+        self.rows += bool(errand.row) and not self._continues(errand)
+        self.row = errand.row
+        return self.rows if errand.row else 0
+
+    def _continues(self, errand: Errand) -> bool:
+        return bool(errand.row) and errand.row == self.row
+
+    @property
+    def _forks(self) -> bool:
+        return all(worker.forks for worker in self.workers.values())
+
+
+def _ends_row(run: Run) -> bool:
+    return bool(run.problem or run.report.get("skipped") or run.report.get("ends_row"))
+
+
+class Workers:
+    # The module of the worker's package that is run.
+    program = "main"
+
+    def __init__(self, plan: Plan, runner: Runner, watch: Request | None = None) -> None:
+        """With `watch`, the workers record what their cases meet and time nothing."""
+        self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
+        self._watch = watch
+        self._folders: dict[tuple[Lane, SideName], Path] = {}
+        self._generations: dict[Lane, _Generation] = {}
+        self._caches: dict[tuple[SideName, str], tuple[str, Run]] = {}
+        self._caching = threading.Lock()
+        # Why each module that is imported anew for every case has to be.
+        self.unforkable: dict[str | None, str] = {}
+
+    def suite(self, side: SideName) -> Path:
+        return self.runner.sites[side].folder / str(self._plan.benchmark.python)
+
+    def opening(self, side: SideName, module: str | None) -> Request:
+        """What a worker needs to load its suite."""
+        return {"suite": str(self.suite(side))}
+
+    def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...]) -> None:
+        """See to it that the lane has a generation that can serve the errand.
+
+        The sides start in the order given. A fixed one could always give a side the better core.
+        """
+        fresh = errand.fresh or errand.module in self.unforkable
+        generation = self._generations.get(lane)
+        if generation is None or not generation.can_serve(errand, fresh):
+            self._close(lane)
+            generation = self._generations[lane] = _Generation(errand.module, errand.seed, fresh)
+        missing = [side for side in sides if side not in generation.workers]
+        for side in missing if not errand.apart else ():
+            generation.workers[side] = self._start(lane, side, generation)
+        for side in missing if not errand.apart else ():
+            self._await_import(generation, side, errand)
+
+    def ask(self, place: Place, errand: Errand, requests: Mapping[SideName, Request]) -> Runs:
+        """The first of the requests has the first turn. Each report gains the import's `seed`."""
+        lane, timeout_s = place.lane, self._timeout(errand.timeout_s)
+        self.prepare(lane, errand, tuple(requests))
+        generation = self._generations[lane]
+        generation.served.add(errand.evidence_for)
+        row = generation.join_row(errand)
+        requests = {side: {**request, "row": row} for side, request in requests.items()}
+        runs: Runs = {}
+        for sides in [[side] for side in requests] if errand.apart else [list(requests)]:
+            for side in sides:
+                if side not in generation.workers:
+                    generation.workers[side] = self._start(lane, side, generation)
+                    self._await_import(generation, side, errand)
+            workers = {side: generation.workers[side] for side in sides}
+            runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
+        if any(map(_ends_row, runs.values())):
+            generation.row = ""
+        return {
+            side: replace(run, report={**(run.report or {}), "seed": generation.seed})
+            for side, run in runs.items()
+        }
+
+    def caches(
+        self, place: Place, errand: Errand, wanted: Mapping[SideName, tuple[str, Request]]
+    ) -> dict[SideName, tuple[str, Run]]:
+        """For each side's key, the folder that `setup_cache` filled and its run.
+
+        Only a quick failure is retried.
+        """
+        with self._caching:
+            requests = {
+                side: {**request, "action": "cache", "cache": self._new_folder(place.lane)}
+                for side, (key, request) in wanted.items()
+                if (known := self._caches.get((side, key))) is None
+                or (known[1].problem and not known[1].stopped)
+            }
+            errand = replace(errand, evidence_for=None)
+            for side, run in self.ask(place, errand, requests).items() if requests else ():
+                self._caches[side, wanted[side][0]] = requests[side]["cache"], run
+            return {side: self._caches[side, key] for side, (key, _) in wanted.items()}
+
+    def close(self, but: Lane | None = None) -> None:
+        for lane in self._generations.keys() - {but}:
+            self._close(lane)
+
+    def _ask_at_once(
+        self,
+        place: Place,
+        workers: Mapping[SideName, Worker],
+        requests: Mapping[SideName, Request],
+        timeout_s: float,
+    ) -> Runs:
+        living = {side: worker for side, worker in workers.items() if not worker.ended}
+        fifos = [f"{worker.folder}/turn" for worker in living.values() if len(living) > 1]
+        for at, (side, worker) in enumerate(living.items()):
+            set_turn(worker.pid, place.turn_s)
+            beacon = f"{worker.folder}/beacon" if place.observed else ""
+            worker.ask({**requests[side], "fifos": fifos, "leads": at == 0, "beacon": beacon})
+        observers = {
+            side: Observer(worker.timed_process)
+            for side, worker in living.items()
+            if place.observed
+        }
+        watching = list(observers.values())
+        runs = {side: worker.answer(timeout_s, watching) for side, worker in workers.items()}
+        for side, run in runs.items():
+            if run.report and "clocks" in run.report:
+                clocks = Clocks(*run.report["clocks"], *run.report["sizes"])
+                usage = usage_of(clocks, observers[side].activity if observers else None)
+                runs[side] = replace(run, usage=usage.per(run.report["calls"]))
+        return runs
+
+    def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
+        site, folder = self.runner.sites[side], self._folder(lane, side)
+        places = {"root": site.root, "folder": site.folder}
+        start = {**self.opening(side, generation.module), "seed": generation.seed}
+        start |= {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
+        start |= {name: str(path) for name, path in places.items()}
+        command = lane.command(self._task, side, [generation.seed])
+        command = replace(
+            command, argv=(*command.argv, *start_arguments(self.program, str(folder)))
+        )
+        return Worker(lane.keeper(side), command, folder, start)
+
+    def _await_import(self, generation: _Generation, side: SideName, errand: Errand) -> None:
+        worker = generation.workers[side]
+        worker.await_import(self._timeout(errand.timeout_s))
+        # Other systems never fork, whatever the module does.
+        if sys.platform == "linux" and not (worker.forks or worker.ended or generation.fresh):
+            self.unforkable.setdefault(generation.module, _KEEPS_THREADS)
+
+    def _close(self, lane: Lane) -> None:
+        if generation := self._generations.pop(lane, None):
+            for worker in generation.workers.values():
+                worker.close(self._timeout(0))
+
+    def _timeout(self, wanted: float) -> float:
+        return self._plan.benchmark.timeout or max(wanted, self._task.timeout_s)
+
+    def _folder(self, lane: Lane, side: SideName) -> Path:
+        if (lane, side) not in self._folders:
+            self._folders[lane, side] = Path(self._new_folder(lane))
+            os.mkfifo(self._folders[lane, side] / "turn")
+        return self._folders[lane, side]
+
+    def _new_folder(self, lane: Lane) -> str:
+        return tempfile.mkdtemp(dir=lane.folder)

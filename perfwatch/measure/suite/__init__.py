@@ -1,0 +1,1 @@
+"""The engine that every suite runs on, whatever its language."""

@@ -1,0 +1,65 @@
+"""Giving each planned benchmark the source of pairs that fits it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from perfwatch.measure.own_code.guard import OwnCode
+from perfwatch.measure.own_code.imports import OwnImports
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.process.site import Site
+from perfwatch.measure.sources.driver import Driver
+from perfwatch.measure.sources.numbers import NumberJob
+from perfwatch.measure.sources.timed import command_jobs
+from perfwatch.model.result import SideName
+from perfwatch.model.sampling import PairSource, Subject
+
+
+@contextmanager
+def open_subjects(
+    plans: Sequence[Plan], sites: Mapping[SideName, Site], changed: Sequence[str], scratch: Path
+) -> Iterator[list[Subject]]:
+    """`changed` lists the paths that differ between the sides. On leaving, every process ends."""
+    with ExitStack() as stack:
+        runner = stack.enter_context(Runner(sites, scratch))
+        imports = OwnImports(runner, changed)
+        own_code = OwnCode(runner, changed, stack)
+        yield [
+            Subject(
+                plan.name,
+                own_code.guard(_source(plan, runner, changed), plan),
+                plan.benchmark.judge,
+                plan.benchmark.min_pairs,
+                plan.benchmark.epsilon,
+                plan.benchmark.penalty,
+                alpha_share=plan.selection.fraction,
+            )
+            for plan in map(imports.protect, plans)
+        ]
+
+
+def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
+    if plan.benchmark.serve:
+        from perfwatch.measure.sources.service.source import service_source
+
+        return service_source(plan, runner)
+    if plan.benchmark.python:
+        from perfwatch.adapters.python.asv.source import FunctionSource
+
+        return FunctionSource(plan, runner, changed)
+    if plan.benchmark.pytest:
+        from perfwatch.adapters.python.pytest.source import PytestSource
+
+        return PytestSource(plan, runner, changed)
+    if plan.benchmark.go or plan.benchmark.google_benchmark:
+        from perfwatch.measure.suite.programs.source import CompiledSource
+
+        return CompiledSource(plan, runner, changed)
+    if plan.benchmark.is_harness:
+        from perfwatch.adapters.reported.source import HarnessSource
+
+        return HarnessSource(plan, runner)
+    if plan.benchmark.format == "number":
+        return Driver(runner, (NumberJob(plan, name) for name in plan.tasks))
+    return Driver(runner, command_jobs(plan, runner.lane))
