@@ -61,7 +61,7 @@ class Worker:
         self._since, self._in_row = time.monotonic(), bool(request.get("row"))
 
     def answer(self, timeout_s: float, observers: Sequence[Observer] = ()) -> Run:
-        """The run's `report` is the worker's."""
+        """The run's `report` is the worker's, even if it tells of a problem."""
         status = self._message(timeout_s, observers)
         if self.ended:
             return self.ended
@@ -74,7 +74,7 @@ class Worker:
         if not (self.forks or self._in_row) or self._printed() > _MOST_PRINTED:
             self.close(timeout_s)
         if "problem" in report:
-            return replace(
+            run = replace(
                 run, problem=report["problem"], output=report["output"] or output_tail(self._logs)
             )
         return replace(run, report=report)

@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .recording import Recorder
+
 _CACHE_FILE = "cache.pickle"
 _LARGEST_NUMBER = 1e90
 
@@ -25,6 +27,7 @@ class Actions:
     """What all kinds of suite have in common."""
 
     _import_failure: dict[str, Any] | None = None
+    _recorder: Recorder | None = None
 
     def carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
         turns = Turns.meeting(request.get("fifos", ()), request.get("leads", True))
@@ -37,6 +40,12 @@ class Actions:
             report = _ending(error)
         finally:
             turns.leave()
+        if self._recorder:
+            ended_early = "problem" in report or "skipped" in report
+            report = {
+                **report,
+                "record_so_far" if ended_early else "record": self._recorder.record(),
+            }
         traffic = traffic if traffic is None else (written() or 0) - traffic - turns.sent
         return {**report, "sizes": (peak_memory(), _page_faults() - faults, traffic)}
 
@@ -134,7 +143,7 @@ def _keep_temporary_files(folder: str) -> None:
 def _number(returned: Any) -> float:
     number = float(returned) if hasattr(returned, "__float__") else float("inf")
     if number != number:
-        raise Skipped("returned NaN")
+        raise Skipped(sign="returned NaN")
     if abs(number) > _LARGEST_NUMBER:
         raise Unusable(
             f"returned {returned!r:.60}, which cannot be used. Return one finite number."
@@ -143,16 +152,16 @@ def _number(returned: Any) -> float:
 
 
 def _ending(error: BaseException) -> dict[str, Any]:
-    """A skip's `sign` is what asv takes for one, but may as well be a fault in the project."""
     # asv's own exception, which need not be installed.
     if type(error).__name__ == "SkipNotImplemented":
-        return {"skipped": True}
+        return {"skipped": str(error).strip() or "it raised SkipNotImplemented"}
     if not isinstance(error, Skipped):
         return failure(error)
     import traceback
 
     frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
-    return {"skipped": True, "sign": str(error), "files": [frame.filename for frame in frames]}
+    files = [frame.filename for frame in frames]
+    return {"skipped": str(error), "sign": error.sign, "files": files}
 
 
 def failure(error: BaseException) -> dict[str, str]:

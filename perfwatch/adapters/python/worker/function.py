@@ -23,7 +23,12 @@ CUT = "...#"
 
 
 class Skipped(Exception):
-    """The suite does not want this combination measured."""
+    """The suite does not want this combination measured. The message says why."""
+
+    def __init__(self, reason: str = "", *, sign: str = "") -> None:
+        """A `sign` is what asv takes for a skip, but may as well be a fault in the project."""
+        super().__init__(reason or f"it {sign}")
+        self.sign = sign
 
 
 class Unusable(Exception):
@@ -136,7 +141,7 @@ class Function:
                 raise Unusable("has params that differ from run to run. Give them fixed values.")
             values.append(axis[position])
         if tuple(values) in self.setting("skip_params", ()):
-            raise Skipped
+            raise Skipped("its parameters are in skip_params")
         self.arguments = tuple(values) if cache is None else (cache, *values)
 
     def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
@@ -179,7 +184,7 @@ class Function:
             for setup in self.setups:
                 self.finish(setup(*self.arguments))
         except NotImplementedError as error:
-            raise Skipped("raised NotImplementedError in setup") from error
+            raise Skipped(sign="raised NotImplementedError in setup") from error
 
     def tear_down(self) -> None:
         for teardown in self._teardowns:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class RecordedSuite(Suite):
+    _recorder: Recorder
+
     def __init__(self, start: dict[str, Any], scratch: str) -> None:
         self._recorder = Recorder(start["watch"])
         with self._recorder.watching():
@@ -30,7 +32,7 @@ class RecordedSuite(Suite):
             self._started_s = process_time()
             with self._recorder.watching():
                 super()._run(request, turns)
-        return {"record": self._recorder.record()}
+        return {}
 
     def _act(self, function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         setup_s = process_time() - self._started_s

@@ -115,10 +115,10 @@ class Recorder:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             profiler.disable()
             signal.signal(signal.SIGVTALRM, usual or signal.SIG_DFL)
-        self._call_s = process_time() - started_s
-        for code in (entry.code for entry in profiler.getstats()):
-            if not isinstance(code, str) and code.co_filename.startswith(self._root):
-                self._ran.add(f"{code.co_filename[len(self._root) :]}:{code.co_name}")
+            self._call_s = process_time() - started_s
+            for code in (entry.code for entry in profiler.getstats()):
+                if not isinstance(code, str) and code.co_filename.startswith(self._root):
+                    self._ran.add(f"{code.co_filename[len(self._root) :]}:{code.co_name}")
 
     def call_again(
         self,

@@ -86,8 +86,9 @@ class Test(Timed):
         for report in (*reports, *self._protocol.failures):
             if report.failed:
                 raise _failure(report)
-        if any(report.skipped for report in reports):
-            raise Skipped
+        for report in reports:
+            if report.skipped:
+                raise Skipped(_reason(report))
 
     def _call(self, around: Around) -> None:
         """The body alone where it can be had, since unittest's `setUp` is part of `runtest`."""
@@ -107,6 +108,13 @@ class Test(Timed):
             self._runtest()
         finally:
             self._item.obj = function
+
+
+def _reason(skip: Any) -> str:
+    if hasattr(skip, "wasxfail"):
+        return ": ".join(filter(None, ("it is expected to fail", skip.wasxfail)))
+    text = skip.longrepr[2] if isinstance(skip.longrepr, tuple) else skip.longreprtext
+    return str(text).removeprefix("Skipped").strip(": \n") or "no reason was given"
 
 
 def _failure(report: Any) -> Unusable:

@@ -134,12 +134,12 @@ class Session(Actions):
     ) -> dict[str, Any]:
         """The row ends once changed code has run, so that no later test finds it in a cache."""
         if recorder.reached:
-            return {"record": recorder.record()}
+            return {}
         recorder.next_case()
         self._visit = RecordedVisit(test, request, turns, recorder)
         with recorder.watching():
             self._visit.report(self._start["seed"])
-        return {"record": recorder.record(), "ends_row": recorder.reached}
+        return {"ends_row": recorder.reached}
 
     def _find(self, request: dict[str, Any]) -> Test:
         name, function, position = request["test"]
