@@ -30,6 +30,8 @@ DISAGREES_WITH_ITSELF = 0.01
 # A level that no p-value meets.
 NEVER = -1.0
 
+# Of a benchmark's alpha, for crashes that fall on one side by chance. Its jobs share it equally.
+FOR_FAILURES = 0.05
 # The parts of a test's alpha. They add up to 1.
 _FOR_LOOKS, _FOR_LAST_LOOK, _FOR_MEANS, _FOR_SLOW_RUNS = 0.8, 0.05, 0.05, 0.1
 # A count has no use for the last two, so they pay for its verdict while it is steady.
@@ -136,9 +138,10 @@ class Shares:
 
     @classmethod
     def split(cls, alpha: float, cases: int, families: int) -> Self:
+        for_values = alpha * (1 - FOR_FAILURES)
         return cls(
-            case=alpha / cases / (2 if families else 1),
-            family=alpha / max(families, 1) / 2,
+            case=for_values / cases / (2 if families else 1),
+            family=for_values / max(families, 1) / 2,
             shape=alpha / max(families, 1),
         )
 

@@ -61,6 +61,8 @@ class Order:
     affordable: float = float("inf")
     # What is left of the whole budget. A source need start no pair after that.
     seconds_left: float = float("inf")
+    # The chance with which chance crashes may get this job called `failed`, over the whole check.
+    failure_alpha: float = 0.001
 
 
 @dataclass(frozen=True)

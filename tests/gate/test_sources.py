@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from perfwatch.gate.schedule import Shares
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SAME_CODE_METHOD, CaseResult, Verdict
 from perfwatch.model.sampling import JobState
@@ -131,3 +132,14 @@ def test_a_job_that_only_holds_notes_is_no_case(world):
     subject = world.subject([constant()] * 3, source={"cost": 10})
     subject.source.jobs["suite"] = JobState([], "none", ended=Verdict.NEW)
     assert "in 3 of its 3 cases" in world.check([subject], budget=15).errors[0]
+
+
+def test_chance_failures_are_paid_for_out_of_alpha(world):
+    subjects = [world.subject([constant()] * jobs, f"b{jobs}") for jobs in (1, 4)]
+    subjects[1].source.jobs["same"] = same_code("same")
+    spies = [spy(subject) for subject in subjects]
+    world.check(subjects, alpha=0.02)
+    told = {(each.job, each.failure_alpha) for calls in spies for call in calls for each in call}
+    assert sorted(alpha for _, alpha in told) == pytest.approx([0.000125] * 4 + [0.0005])
+    shares = Shares.split(0.01, cases=4, families=1)
+    assert 4 * shares.case + shares.family + 0.0005 == pytest.approx(0.01)

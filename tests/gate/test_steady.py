@@ -69,7 +69,7 @@ def test_steady_and_varying_cases_go_their_own_ways():
     samplers = [lambda draw: (3, 3), lambda draw: (3, 9), world.counts(variation=0.02)]
     cases = world.judge(samplers, source=STEADY).cases
     assert [case.verdict for case in cases] == ["unchanged", "regressed", "unchanged"]
-    assert [len(case.baseline) for case in cases] == [6, 12, 100]
+    assert [len(case.baseline) for case in cases] == [6, 14, 100]
 
 
 @pytest.mark.parametrize("budget", [4, 8])

@@ -8,7 +8,7 @@ from perfwatch.gate.paired import allocation
 from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import Ledger
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import LOOKS, Allowance, Shares
+from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, Allowance, Shares
 from perfwatch.model.metric import TIME
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Order, Subject
@@ -23,8 +23,7 @@ _SLICE = 0.25
 class BenchmarkRun:
     def __init__(self, subject: Subject, seed: int, clock: Clock) -> None:
         self.subject, self._clock = subject, clock
-        # Its share, which the loop sets once it knows who needs one.
-        self.alpha = 0.0
+        self._alpha = 0.0
         self.seconds = 0.0
         self.pairs = 0
         self.finished = False
@@ -35,6 +34,12 @@ class BenchmarkRun:
         }
         self._families: dict[object, Family] = {}
         self._sort_into_families()
+
+    def allot(self, alpha: float) -> None:
+        """Give it its share, once the loop knows which benchmarks need one."""
+        self._alpha, jobs = alpha, self.open_jobs
+        for job in jobs:
+            job.failure_alpha = alpha * FOR_FAILURES / len(jobs)
 
     @property
     def jobs(self) -> list[Ledger]:
@@ -161,7 +166,7 @@ class BenchmarkRun:
     def _shares(self) -> Shares:
         """By the cases as their source gave them, so that no share moves when a value varies."""
         sizes = self._sizes
-        return Shares.split(self.alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
+        return Shares.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
     def _look(self, jobs: list[Ledger]) -> None:
         looks, shares = {job.name: job.target for job in jobs}, self._shares

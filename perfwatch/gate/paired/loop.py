@@ -61,7 +61,7 @@ def _share_out_alpha(runs: list[BenchmarkRun], policy: Policy) -> None:
     working = [run for run in runs if run.open_jobs]
     shares = sum(run.subject.alpha_share for run in working)
     for run in working:
-        run.alpha = alpha * run.subject.alpha_share / shares
+        run.allot(alpha * run.subject.alpha_share / shares)
 
 
 class _Claim(IntEnum):

@@ -24,6 +24,8 @@ class Ledger:
         self.first_look = self.looked_at = 0
         # Whether a case of it is judged along with others, and so has to keep step with them.
         self.in_step = False
+        # Its part of alpha for chance failures. Its benchmark knows.
+        self.failure_alpha = Order.failure_alpha
         self._random = random.Random(seed)
         self._lead = 0  # Of pairs with the candidate first over the others.
         self._seconds = 0.0
@@ -98,7 +100,7 @@ class Ledger:
             lead += 1 if candidate_first else -1
             draws.append(Draw(seed, candidate_first))
         wanted = frozenset(case for case, track in self.tracks.items() if track.is_open)
-        return Order(self.name, draws, wanted or None, affordable, seconds_left)
+        return Order(self.name, draws, wanted or None, affordable, seconds_left, self.failure_alpha)
 
     def receive(self, batch: Batch, seconds: float) -> None:
         self.adopt_cases()
