@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from perfwatch.gate.paired.loop import Step
+from perfwatch.gate.paired.loop import LoopProgress
 from perfwatch.report.escape import log_safe, one_line
 from perfwatch.units import plural
 from perfwatch.workflows.shared.lab import Progress
@@ -56,13 +56,13 @@ class _Display(Progress):
     def __init__(self, show: Callable[[Text], None]) -> None:
         self._show = show
         # One value, so that the ticker never sees half of a change.
-        self._state: tuple[str, Step | None, float] = ("Starting", None, time.monotonic())
+        self._state: tuple[str, LoopProgress | None, float] = ("Starting", None, time.monotonic())
 
     def stage(self, text: str) -> None:
         self._state = (text, None, time.monotonic())
         self.show()
 
-    def step(self, step: Step) -> None:
+    def step(self, step: LoopProgress) -> None:
         self._state = (self._state[0], step, time.monotonic())
 
     def show(self) -> None:
@@ -71,7 +71,7 @@ class _Display(Progress):
         self._show(Text(line, style="dim", no_wrap=True, overflow="ellipsis"))
 
 
-def _describe(stage: str, step: Step | None, age_s: float) -> str:
+def _describe(stage: str, step: LoopProgress | None, age_s: float) -> str:
     if step is None:
         return f"{stage} ({_clock(age_s)} so far)" if age_s >= 1 else stage
     line = f"{stage}: {step.settled:,} of {plural(step.total, 'case')} settled"

@@ -62,7 +62,7 @@ NO_CLEARING = Clearing(NEVER, NEVER)
 
 
 @dataclass(frozen=True)
-class Levels:
+class LookLevels:
     """What the p-values of one case or joiner must reach at one look."""
 
     proven: float
@@ -99,17 +99,17 @@ class Allowance:
         parts = [part for each, part in _parts(self.first).items() if each <= look]
         return self.alpha * parts[-1] if parts else NEVER
 
-    def after(self, looked_at: int, look: int, pairs: int) -> Levels:
+    def after(self, looked_at: int, look: int, pairs: int) -> LookLevels:
         return self.at(look) if look < MAX_PAIRS else self.at_end(looked_at, pairs)
 
-    def at(self, look: int) -> Levels:
+    def at(self, look: int) -> LookLevels:
         mean = self.alpha * _FOR_MEANS / _MEAN_LOOKS
-        return Levels(self.proven_at(look), Clearing.at(look), mean, steady=self.steady)
+        return LookLevels(self.proven_at(look), Clearing.at(look), mean, steady=self.steady)
 
-    def at_end(self, looked_at: int, pairs: int) -> Levels:
+    def at_end(self, looked_at: int, pairs: int) -> LookLevels:
         """It gets half of what is unspent, since Student's t is rough and the end not fixed."""
         unspent = sum(part for look, part in _parts(self.first).items() if look > looked_at)
-        return Levels(
+        return LookLevels(
             proven=self.alpha * (_FOR_LAST_LOOK + unspent / 2),
             clearing=Clearing.at(max(looked_at, pairs)),
             timing_mean=self.at(looked_at).timing_mean,

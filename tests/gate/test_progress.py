@@ -3,7 +3,7 @@ import time
 import pytest
 
 from perfwatch.cli import progress
-from perfwatch.gate.paired.loop import Step, run_loop
+from perfwatch.gate.paired.loop import LoopProgress, run_loop
 from perfwatch.model.result import Policy
 from tests.support.replay import World
 
@@ -41,6 +41,6 @@ def test_a_log_goes_on_while_nothing_happens(monkeypatch, capsys):
         now = 75
         wait_for("Building main (1 min 15 s so far)")
         display.stage("Measuring")
-        display.step(Step("asv", pairs=81, settled=12, total=27, seconds_left=100))
+        display.step(LoopProgress("asv", pairs=81, settled=12, total=27, seconds_left=100))
         now = 105
         wait_for("Measuring: 12 of 27 cases settled, at most 1 min 10 s left (81 pairs of asv)")

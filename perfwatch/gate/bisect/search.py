@@ -34,7 +34,7 @@ class History(Protocol):
 Measure = Callable[[str, str, float | None], BenchmarkResult | str]
 
 
-class _Found(NamedTuple):
+class _Located(NamedTuple):
     answer: Answer
     span: Comparison
     merge: str | None = None
@@ -45,13 +45,13 @@ def find_blame(
 ) -> Blame:
     total = symptom.read(good, bad, ends)
     steering_s = max(_STEERING_FACTOR * ends.seconds, _SHORTEST_STEERING_S)
-    search = _Search(history, measure, symptom, total, steering_s)
+    search = _CommitSearch(history, measure, symptom, total, steering_s)
     rest = None
     try:
         found = search.locate(total)
         rest = search.rest(found)
     except KeyboardInterrupt:
-        found = _Found("interrupted", search.narrowest)
+        found = _Located("interrupted", search.narrowest)
     return Blame(
         benchmark=symptom.benchmark,
         case=symptom.cases[0].name if symptom.cases else None,
@@ -65,7 +65,7 @@ def find_blame(
     )
 
 
-class _Search:
+class _CommitSearch:
     def __init__(
         self,
         history: History,
@@ -80,7 +80,7 @@ class _Search:
         self._in_full = set(self.comparisons)
         self.narrowest = total
 
-    def locate(self, total: Comparison) -> _Found:
+    def locate(self, total: Comparison) -> _Located:
         """Search between the ends of a comparison that regressed."""
         line = self._history.line(total.baseline, total.candidate)
         half = self._symptom.size(total) / 2
@@ -96,15 +96,15 @@ class _Search:
             steps.append(self._compare(line[before], line[after]))
             if steps[-1].is_bad:
                 return (
-                    self._name(steps[-1]) if after == before + 1 else _Found("skipped", steps[-1])
+                    self._name(steps[-1]) if after == before + 1 else _Located("skipped", steps[-1])
                 )
         span = self._trim(line, total)
         if len(self._history.line(span.baseline, span.candidate)) == 2:
             return self._name(span)
         ruled_out = all(step.outcome == "not regressed" for step in steps)
-        return _Found("spread" if ruled_out else "unsettled", span)
+        return _Located("spread" if ruled_out else "unsettled", span)
 
-    def rest(self, found: _Found) -> Comparison | None:
+    def rest(self, found: _Located) -> Comparison | None:
         """A second regression, looked for only if the span leaves much unexplained."""
         end, size = found.merge or found.span.candidate, self._symptom.size
         if end == self._total.candidate or size(found.span) >= 0.75 * size(self._total):
@@ -112,7 +112,7 @@ class _Search:
         rest = self._compare(end, self._total.candidate, steering=True)
         return rest if rest.is_bad else None
 
-    def _name(self, step: Comparison) -> _Found:
+    def _name(self, step: Comparison) -> _Located:
         """The commit itself or, for a merge, the one in its branch that is to blame."""
         self.narrowest = step
         for fork, tip in self._history.branches(step.baseline, step.candidate):
@@ -120,7 +120,7 @@ class _Search:
             branch = self._compare(fork, tip)
             if branch.is_bad and (inner := self.locate(branch)).answer in ("commit", "skipped"):
                 return inner._replace(merge=step.candidate)
-        return _Found("commit", step)
+        return _Located("commit", step)
 
     def _trim(self, line: Sequence[str], total: Comparison) -> Comparison:
         """Drop the commits at either end over which nothing got worse."""

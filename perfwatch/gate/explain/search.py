@@ -19,7 +19,7 @@ _LEAST_GAIN = 0.1
 
 
 @dataclass(frozen=True)
-class Finding:
+class FoundCauses:
     outcome: Outcome
     causes: Undone = frozenset()
     recovered: float = 0
@@ -32,9 +32,9 @@ class _TimeToProveError(Exception):
     pass
 
 
-def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> Finding:
+def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> FoundCauses:
     """Hunks are positions in `clues`."""
-    search = _Search(probe, slowdown, clues)
+    search = _CauseSearch(probe, slowdown, clues)
     try:
         outcome = search.run() if clues else Outcome.NOT_FOUND
     except OutOfTimeError:
@@ -47,14 +47,14 @@ def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> Find
         is_cut_short = outcome is Outcome.OUT_OF_TIME and not best.proven
         return replace(best, outcome=outcome) if is_cut_short else best
     fewer = outcome is not Outcome.NOT_FOUND and not best.causes and search.kept < search.everything
-    return Finding(outcome, lies_in=search.kept if fewer else frozenset())
+    return FoundCauses(outcome, lies_in=search.kept if fewer else frozenset())
 
 
-class _Search:
+class _CauseSearch:
     def __init__(self, probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> None:
         self._probe, self._whole, self._clues = probe, slowdown, clues
         self.everything = self.kept = frozenset(range(len(clues)))
-        self.best = Finding(Outcome.NOT_FOUND)
+        self.best = FoundCauses(Outcome.NOT_FOUND)
 
     def run(self) -> Outcome:
         """Returns why it ended, for the case that `best` is not enough."""
@@ -103,6 +103,6 @@ class _Search:
         for proof in prove(self._probe, self._whole, hunks, self.everything, proofs):
             adds = proof.helps and proof.recovered > known.recovered + _LEAST_GAIN
             is_better = adds if proof.proven == known.proven else proof.proven
-            found = Finding(outcome, hunks, proof.recovered, proof.proven)
+            found = FoundCauses(outcome, hunks, proof.recovered, proof.proven)
             self.best, rest = found if is_better else known, proof.rest
         return rest

@@ -15,7 +15,7 @@ from scipy.special import ndtri, stdtrit
 from perfwatch.gate import schedule
 from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.scale import Scale
-from perfwatch.gate.schedule import Allowance, Levels, Shares, can_prove_exactly
+from perfwatch.gate.schedule import Allowance, LookLevels, Shares, can_prove_exactly
 from perfwatch.model.metric import Kind
 from perfwatch.stats.shift import HodgesLehmann, Values
 from perfwatch.stats.signflip import signed_rank_tail
@@ -203,7 +203,7 @@ class Power:
         both = np.concatenate([self._noise.residuals, -self._noise.residuals])
         return np.random.default_rng(1).choice(both, (_MOST_RANKED, _CHECKS))
 
-    def _ranks(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
+    def _ranks(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
         first, second = np.triu_indices(pairs)
         averages = np.sort((self._resampled[first] + self._resampled[second]).T / 2)
         tail, never = signed_rank_tail(pairs), np.full(_CHECKS, np.inf)
@@ -217,12 +217,12 @@ class Power:
             np.minimum(averages[:, -twice] if twice else never, self._student(pairs, levels)[-1]),
         )
 
-    def _student(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
+    def _student(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
         values = self._resampled[: pairs - pairs % 2]
         mean, error = values.mean(axis=0), values.std(axis=0, ddof=1) / math.sqrt(len(values))
         return _bounds(mean, error, len(values), levels)
 
-    def _normal(self, pairs: int, levels: Levels) -> tuple[Values, ...]:
+    def _normal(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
         noise = self._noise
         error = np.full(_CHECKS, noise.deviation / math.sqrt(pairs))
         estimate = _walks()[pairs - 1] * noise.deviation / pairs
@@ -238,7 +238,7 @@ def _walks() -> Values:
     return steps.cumsum(axis=0)
 
 
-def _bounds(estimate: Values, error: Values, values: int, levels: Levels) -> tuple[Values, ...]:
+def _bounds(estimate: Values, error: Values, values: int, levels: LookLevels) -> tuple[Values, ...]:
     def margin(level: float) -> Values:
         return -float(stdtrit(values - 1, level)) * error if level > 0 else error + np.inf
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
-from perfwatch.gate.paired.orders import Ledger
+from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.schedule import LOOKS
 from perfwatch.model.sampling import MAX_PAIRS
 
-Counts = list[tuple[Ledger, int]]
+Counts = list[tuple[JobProgress, int]]
 
 
-def spread(jobs: Sequence[Ledger], seconds: float, remaining: float, guess: float) -> Counts:
+def spread(jobs: Sequence[JobProgress], seconds: float, remaining: float, guess: float) -> Counts:
     """Pairs for about `seconds`. A group's jobs get theirs together. `guess` is a pair's cost."""
     counts: Counts = []
     planned = guessed = 0.0
@@ -34,25 +34,25 @@ def spread(jobs: Sequence[Ledger], seconds: float, remaining: float, guess: floa
     return counts
 
 
-def _groups(jobs: Iterable[Ledger]) -> Iterable[list[Ledger]]:
-    groups: dict[object, list[Ledger]] = {}
+def _groups(jobs: Iterable[JobProgress]) -> Iterable[list[JobProgress]]:
+    groups: dict[object, list[JobProgress]] = {}
     for job in jobs:
         groups.setdefault(job.state.group or job, []).append(job)
     return groups.values()
 
 
-def dearest_step(jobs: Iterable[Ledger]) -> float:
+def dearest_step(jobs: Iterable[JobProgress]) -> float:
     """The most that `spread` may have to spend at once, whatever its slice."""
     return max((sum(job.cost or 0 for job in group) for group in _groups(jobs)), default=0)
 
 
-def _urgency(job: Ledger) -> tuple[bool, bool, int, int]:
+def _urgency(job: JobProgress) -> tuple[bool, bool, int, int]:
     """Two pairs, one in each order, are of more use to one job than one pair each is to two."""
     reached = job.state.reached and job.pairs < LOOKS[0]
     return not reached, job.pairs > 0, job.pairs // 2, -job.pairs
 
 
-def pursue(jobs: Sequence[Ledger], seconds: float, remaining: float) -> Counts:
+def pursue(jobs: Sequence[JobProgress], seconds: float, remaining: float) -> Counts:
     """Pairs for the job that looks worst, and for those that look at least half as bad."""
     ranked = sorted(suspects(jobs, remaining), key=lambda job: -job.suspicion)
     counts: Counts = []
@@ -67,16 +67,18 @@ def pursue(jobs: Sequence[Ledger], seconds: float, remaining: float) -> Counts:
     return counts
 
 
-def suspects(jobs: Iterable[Ledger], remaining: float) -> list[Ledger]:
+def suspects(jobs: Iterable[JobProgress], remaining: float) -> list[JobProgress]:
     return [job for job in jobs if (job.cost or 0) <= remaining and job.suspicion > 1]
 
 
-def usual_cost(jobs: Iterable[Ledger]) -> float:
+def usual_cost(jobs: Iterable[JobProgress]) -> float:
     known = [job.cost for job in jobs if job.cost is not None]
     return fmean(known) if known else math.inf
 
 
-def seconds_to(jobs: Iterable[Ledger], pairs: Callable[[Ledger], int], guess: float) -> float:
+def seconds_to(
+    jobs: Iterable[JobProgress], pairs: Callable[[JobProgress], int], guess: float
+) -> float:
     """What it would cost to bring each job to that many pairs."""
     missing = ((job, pairs(job) - job.pairs) for job in jobs)
     return sum(count * (job.cost or guess) for job, count in missing if count > 0)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from perfwatch.gate.paired import allocation
 from perfwatch.gate.paired.family import Family
-from perfwatch.gate.paired.orders import Ledger
+from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, Allowance, Shares
 from perfwatch.model.metric import TIME
@@ -29,7 +29,7 @@ class BenchmarkRun:
         self.finished = False
         self.out_of_budget = False
         self._jobs = {
-            name: Ledger(name, state, f"{seed}/{subject.name}/{name}")
+            name: JobProgress(name, state, f"{seed}/{subject.name}/{name}")
             for name, state in subject.source.jobs.items()
         }
         self._families: dict[object, Family] = {}
@@ -42,11 +42,11 @@ class BenchmarkRun:
             job.failure_alpha = alpha * FOR_FAILURES / len(jobs)
 
     @property
-    def jobs(self) -> list[Ledger]:
+    def jobs(self) -> list[JobProgress]:
         return list(self._jobs.values())
 
     @property
-    def open_jobs(self) -> list[Ledger]:
+    def open_jobs(self) -> list[JobProgress]:
         return [job for job in self._jobs.values() if job.is_open]
 
     @property
@@ -63,7 +63,7 @@ class BenchmarkRun:
     def is_reached(self) -> bool:
         return any(job.state.reached for job in self._jobs.values())
 
-    def needs(self, pairs: Callable[[Ledger], int], remaining: float) -> bool:
+    def needs(self, pairs: Callable[[JobProgress], int], remaining: float) -> bool:
         """Whether some job has fewer than that, and the remaining seconds would do for all."""
         short = [job for job in self.open_jobs if job.pairs < pairs(job) and not job.looked_at]
         guess = allocation.usual_cost(self.jobs) if self.pairs else 0
@@ -103,8 +103,8 @@ class BenchmarkRun:
         self._take(orders, on_batch)
 
     def _due(
-        self, jobs: list[Ledger], share: float, remaining: float, *, pursuing: bool
-    ) -> list[Ledger]:
+        self, jobs: list[JobProgress], share: float, remaining: float, *, pursuing: bool
+    ) -> list[JobProgress]:
         """The jobs to look at now. They wait for each other while the budget allows it."""
         ready = [job for job in jobs if job.pairs >= job.target]
         if len(ready) == len(jobs):
@@ -168,7 +168,7 @@ class BenchmarkRun:
         sizes = self._sizes
         return Shares.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
-    def _look(self, jobs: list[Ledger]) -> None:
+    def _look(self, jobs: list[JobProgress]) -> None:
         looks, shares = {job.name: job.target for job in jobs}, self._shares
         for job in jobs:
             job.looked_at = job.target
@@ -240,7 +240,7 @@ class BenchmarkRun:
         return warnings
 
 
-def _never_run(job: Ledger) -> CaseResult:
+def _never_run(job: JobProgress) -> CaseResult:
     """Stands for the cases that its first run would have named."""
     return TIME.without_values(job.name, Verdict.INCONCLUSIVE, mode=job.state.mode, job=job.name)
 

@@ -15,7 +15,7 @@ from perfwatch.gate.schedule import (
     RULED_OUT_BY_MEANS,
     SUSPICIOUS,
     Clearing,
-    Levels,
+    LookLevels,
     can_prove_exactly,
 )
 from perfwatch.model.metric import Kind
@@ -37,7 +37,7 @@ _ROUNDING = 1 - 1e-9
 
 
 @dataclass(frozen=True)
-class Finding:
+class CaseFinding:
     method: str
     estimate: float
     # `regressed`, `improved` or `unchanged` on the case's own evidence, or else why not yet.
@@ -56,7 +56,9 @@ class Finding:
         return self.doubt == EXTREME_RUNS or (self.pvalue < SUSPICIOUS and not self.ruled_out)
 
 
-def judge_case(evidence: Evidence, candidate_first: Sequence[bool], levels: Levels) -> Finding:
+def judge_case(
+    evidence: Evidence, candidate_first: Sequence[bool], levels: LookLevels
+) -> CaseFinding:
     if evidence.case.kind is Kind.EXACT:
         return _judge_exact(evidence)
     if evidence.case.kind is Kind.STEADY:
@@ -70,7 +72,7 @@ def judge_case(evidence: Evidence, candidate_first: Sequence[bool], levels: Leve
     return replace(slow, probably_worse=finding.probably_worse)
 
 
-def _judge_mean(evidence: Evidence, proven_at: float, clearing: Clearing) -> Finding:
+def _judge_mean(evidence: Evidence, proven_at: float, clearing: Clearing) -> CaseFinding:
     return judge_shift(
         MEAN_METHOD,
         evidence.shift(),
@@ -80,7 +82,7 @@ def _judge_mean(evidence: Evidence, proven_at: float, clearing: Clearing) -> Fin
     )
 
 
-def _judge_ranks(evidence: Evidence, levels: Levels) -> Finding:
+def _judge_ranks(evidence: Evidence, levels: LookLevels) -> CaseFinding:
     shift = evidence.shift()
     student = StudentMean(evidence.differences)
     finding = judge_shift(
@@ -92,8 +94,8 @@ def _judge_ranks(evidence: Evidence, levels: Levels) -> Finding:
 
 
 def _judge_slow_case(
-    evidence: Evidence, candidate_first: Sequence[bool], levels: Levels
-) -> Finding | None:
+    evidence: Evidence, candidate_first: Sequence[bool], levels: LookLevels
+) -> CaseFinding | None:
     """The fallback when the budget ended before the exact test could reject."""
     shift = evidence.balanced_shift(candidate_first)
     if shift is None:
@@ -101,7 +103,7 @@ def _judge_slow_case(
     finding = judge_shift(SLOW_METHOD, shift, evidence.scale, levels.proven, levels.clearing)
     # The pairs left out to balance the order may hold the slow run.
     if finding.verdict is not Verdict.REGRESSED and evidence.has_extreme_pairs(shift.estimate):
-        return Finding(SLOW_METHOD, shift.estimate, None, EXTREME_RUNS, finding.pvalue)
+        return CaseFinding(SLOW_METHOD, shift.estimate, None, EXTREME_RUNS, finding.pvalue)
     return finding
 
 
@@ -112,7 +114,7 @@ def judge_shift(
     proven_at: float,
     clearing: Clearing,
     finer: ShiftTest | None = None,
-) -> Finding:
+) -> CaseFinding:
     """The table of verdicts.
 
     `finer` may rule out twice the threshold, whose level the ranks of a few pairs cannot reach.
@@ -121,9 +123,9 @@ def judge_shift(
     looks_worse, looks_better = estimate > scale.worse_by(1), estimate < scale.worse_by(-1)
     p_worse = shift.p_above(scale.worse_by(0.5))
     if looks_worse and p_worse <= proven_at:
-        return Finding(method, estimate, Verdict.REGRESSED, pvalue=p_worse)
+        return CaseFinding(method, estimate, Verdict.REGRESSED, pvalue=p_worse)
     if looks_better and (p_better := shift.p_below(scale.worse_by(-0.5))) <= proven_at:
-        return Finding(method, estimate, Verdict.IMPROVED, pvalue=p_better, ruled_out=True)
+        return CaseFinding(method, estimate, Verdict.IMPROVED, pvalue=p_better, ruled_out=True)
     p_within = shift.p_below(scale.worse_by(1)) if clearing.once > 0 else 1.0
     ruled_out = p_within <= clearing.once and any(
         test and test.p_below(scale.worse_by(2)) <= clearing.twice for test in (shift, finer)
@@ -132,7 +134,7 @@ def judge_shift(
         doubt = LOOKED_BETTER if looks_better else None
     else:
         doubt = LOOKED_WORSE if looks_worse else NOT_RULED_OUT
-    return Finding(
+    return CaseFinding(
         method,
         estimate,
         verdict=None if doubt else Verdict.UNCHANGED,
@@ -143,7 +145,7 @@ def judge_shift(
     )
 
 
-def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Finding:
+def _judge_extremes(evidence: Evidence, by_ranks: CaseFinding, levels: LookLevels) -> CaseFinding:
     """Ranks cannot see an occasional slow run, so the mean has to agree with them."""
     can_clear = evidence.pairs >= FEWEST_PAIRS_AFTER_EXTREME
     by_means = judge_shift(
@@ -162,12 +164,12 @@ def _judge_extremes(evidence: Evidence, by_ranks: Finding, levels: Levels) -> Fi
     against, in_favour = evidence.extreme_pairs(by_ranks.estimate)
     one_sided = sign_flip_pvalue([1] * against + [-1] * in_favour) <= levels.slow_runs
     worse = one_sided and by_means.estimate > evidence.scale.worse_by(2)
-    return Finding(
+    return CaseFinding(
         MEAN_METHOD, by_means.estimate, None, EXTREME_RUNS, by_ranks.pvalue, probably_worse=worse
     )
 
 
-def _judge_steady(evidence: Evidence, levels: Levels) -> Finding:
+def _judge_steady(evidence: Evidence, levels: LookLevels) -> CaseFinding:
     """Values can agree by luck, or follow the order of the runs, so a change needs a sign test."""
     finding = _judge_exact(evidence)
     if finding.verdict is Verdict.UNCHANGED or can_prove_exactly(evidence.pairs, levels.steady):
@@ -176,14 +178,14 @@ def _judge_steady(evidence: Evidence, levels: Levels) -> Finding:
     return replace(finding, verdict=None, doubt=doubt)
 
 
-def _judge_exact(evidence: Evidence) -> Finding:
+def _judge_exact(evidence: Evidence) -> CaseFinding:
     change = float(evidence.differences[0])
     if any(
         not math.isclose(values.min(), values.max(), rel_tol=1e-12)
         for values in (evidence.baseline, evidence.candidate)
     ):
-        return Finding(EXACT_METHOD, change, Verdict.FAILED)
+        return CaseFinding(EXACT_METHOD, change, Verdict.FAILED)
     if change >= evidence.scale.worse_by(_ROUNDING):
-        return Finding(EXACT_METHOD, change, Verdict.REGRESSED)
+        return CaseFinding(EXACT_METHOD, change, Verdict.REGRESSED)
     better = change <= evidence.scale.worse_by(-_ROUNDING)
-    return Finding(EXACT_METHOD, change, Verdict.IMPROVED if better else Verdict.UNCHANGED)
+    return CaseFinding(EXACT_METHOD, change, Verdict.IMPROVED if better else Verdict.UNCHANGED)

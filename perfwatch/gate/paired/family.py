@@ -9,7 +9,7 @@ from perfwatch.gate.paired import joint_tests
 from perfwatch.gate.paired.case import (
     LOOKED_BETTER,
     LOOKED_WORSE,
-    Finding,
+    CaseFinding,
     judge_case,
 )
 from perfwatch.gate.paired.joiner import Joiner
@@ -27,7 +27,7 @@ from perfwatch.gate.schedule import (
     STEADY_PAIRS,
     SUSPICIOUS,
     Allowance,
-    Levels,
+    LookLevels,
     Shares,
 )
 from perfwatch.model.metric import Kind
@@ -104,7 +104,7 @@ class Family:
 
         Without it the budget has ended, and nothing waits for more pairs.
         """
-        allowance, due = self.allowance(shares), dict[Track, Levels]()
+        allowance, due = self.allowance(shares), dict[Track, LookLevels]()
         for track in self.tracks:
             if track.is_open and (looks is None or track.job in looks) and self._can_look(track):
                 look = MAX_PAIRS if looks is None else looks[track.job]
@@ -218,7 +218,7 @@ class Family:
         return heapq.nlargest(_MOST_TO_NAME, findings, key=lambda track: findings[track].estimate)
 
     def _settle(
-        self, track: Track, finding: Finding, is_member: bool, *, held: bool, last: bool
+        self, track: Track, finding: CaseFinding, is_member: bool, *, held: bool, last: bool
     ) -> str | None:
         """Give the case its verdict, or return the reason to restart it."""
         if finding.verdict in (Verdict.REGRESSED, Verdict.FAILED):
@@ -249,7 +249,7 @@ class Family:
         track.verdict = finding.verdict
         return None
 
-    def _settle_together(self, track: Track, finding: Finding, held: bool) -> str | None:
+    def _settle_together(self, track: Track, finding: CaseFinding, held: bool) -> str | None:
         if self._joiner.verdict is None:
             return NOT_CLEARED
         if finding.suspicious:

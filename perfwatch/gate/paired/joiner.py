@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perfwatch.gate.paired import joint_tests
-from perfwatch.gate.paired.case import RANK_METHOD, SLOW_METHOD, Finding, judge_shift
+from perfwatch.gate.paired.case import RANK_METHOD, SLOW_METHOD, CaseFinding, judge_shift
 from perfwatch.gate.paired.evidence import mean_reference, mean_shift
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
@@ -13,7 +13,7 @@ from perfwatch.gate.schedule import (
     NO_CLEARING,
     SUSPICIOUS,
     Allowance,
-    Levels,
+    LookLevels,
     can_prove_exactly,
 )
 from perfwatch.model.metric import Kind
@@ -29,7 +29,7 @@ class Joiner:
         self.clear()
 
     def clear(self) -> None:
-        self.finding: Finding | None = None
+        self.finding: CaseFinding | None = None
         self.distributions_p: float | None = None
         # The sides' distributions are proven to differ.
         self.changed = False
@@ -88,11 +88,11 @@ class Joiner:
         if pvalue is not None and pvalue <= alpha:
             self.changed, self.distributions_p = True, pvalue
 
-    def _levels(self, members: Sequence[Track], allowance: Allowance) -> Levels:
+    def _levels(self, members: Sequence[Track], allowance: Allowance) -> LookLevels:
         """It may give a verdict each time that its slowest case has come to a new look."""
         waiting = [track for track in members if track.is_open] or members
         look = min(track.looked_at for track in waiting)
         if look <= self._looked_at:
-            return Levels(NEVER, NO_CLEARING)
+            return LookLevels(NEVER, NO_CLEARING)
         before, self._looked_at = self._looked_at, look
         return allowance.after(before, look, min(len(track.rows) for track in waiting))

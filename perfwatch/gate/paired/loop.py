@@ -17,7 +17,7 @@ _RESERVE = 0.25
 
 
 @dataclass(frozen=True)
-class Step:
+class LoopProgress:
     """Where the loop stands, for a progress display."""
 
     benchmark: str
@@ -29,7 +29,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LoopResult:
     benchmarks: tuple[BenchmarkResult, ...]
     errors: tuple[str, ...] = ()
     interrupted: bool = False
@@ -40,8 +40,8 @@ def run_loop(
     subjects: Sequence[Subject],
     policy: Policy,
     clock: Clock,
-    on_step: Callable[[Step], None] = lambda step: None,
-) -> Outcome:
+    on_step: Callable[[LoopProgress], None] = lambda step: None,
+) -> LoopResult:
     runs = [BenchmarkRun(subject, policy.seed or 0, clock) for subject in subjects]
     _share_out_alpha(runs, policy)
     budget = policy.budget_s or float("inf")
@@ -52,7 +52,7 @@ def run_loop(
         errors, interrupted = (), True
     states = (state for subject in subjects for state in subject.source.jobs.values())
     caveats = dict.fromkeys(caveat for state in states for caveat in state.caveats)
-    return Outcome(tuple(run.result() for run in runs), errors, interrupted, tuple(caveats))
+    return LoopResult(tuple(run.result() for run in runs), errors, interrupted, tuple(caveats))
 
 
 def _share_out_alpha(runs: list[BenchmarkRun], policy: Policy) -> None:
@@ -83,7 +83,9 @@ def _claim(run: BenchmarkRun, remaining: float, *, in_reserve: bool) -> tuple[_C
     return _Claim.UNJUDGED if unjudged else _Claim.FAIR_TURN, run.seconds
 
 
-def _spend(runs: list[BenchmarkRun], budget: float, on_step: Callable[[Step], None]) -> None:
+def _spend(
+    runs: list[BenchmarkRun], budget: float, on_step: Callable[[LoopProgress], None]
+) -> None:
     runs = sorted(runs, key=lambda run: not run.is_reached)
     total, unsettled = sum(run.cases for run in runs), sum(run.open_cases for run in runs)
     remaining, in_reserve = budget, False
@@ -93,7 +95,7 @@ def _spend(runs: list[BenchmarkRun], budget: float, on_step: Callable[[Step], No
 
     def report() -> None:
         left = max(0, remaining - (run.seconds - seconds))
-        on_step(Step(run.subject.name, run.pairs, total - unsettled, total, left))
+        on_step(LoopProgress(run.subject.name, run.pairs, total - unsettled, total, left))
 
     queue = sorted(map(entry, range(len(runs))))
     while queue:

@@ -12,8 +12,8 @@ from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Ord
 _MAX_SEED = 2**31 - 1
 
 
-class Ledger:
-    """The loop's side of one job."""
+class JobProgress:
+    """How far the loop has come with one job."""
 
     def __init__(self, name: str, state: JobState, seed: str) -> None:
         self.name, self.state = name, state

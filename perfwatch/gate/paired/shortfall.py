@@ -6,7 +6,7 @@ from statistics import fmean
 from perfwatch.gate.paired.allocation import seconds_to, usual_cost
 from perfwatch.gate.paired.benchmark import BenchmarkRun
 from perfwatch.gate.paired.case import LOOKED_WORSE
-from perfwatch.gate.paired.orders import Ledger
+from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.track import Track
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Verdict
@@ -46,7 +46,7 @@ def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...
     )
 
 
-def _seconds_for_fewest(jobs: Sequence[Ledger], guess: float) -> float:
+def _seconds_for_fewest(jobs: Sequence[JobProgress], guess: float) -> float:
     """What it would have cost to give every job just the pairs that can be judged."""
     return sum(
         (job.fewest if job.is_open else min(job.pairs, job.fewest))
@@ -55,7 +55,7 @@ def _seconds_for_fewest(jobs: Sequence[Ledger], guess: float) -> float:
     )
 
 
-def _unseen(job: Ledger, *, lenient: bool) -> int:
+def _unseen(job: JobProgress, *, lenient: bool) -> int:
     if job.is_unknown:
         return 1
     return sum(

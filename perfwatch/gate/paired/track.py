@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, Finding
+from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, CaseFinding
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import CaseResult, Change, Look, Verdict
@@ -27,7 +27,7 @@ class Track:
     def clear(self) -> None:
         self.rows: list[tuple[Draw, Reading]] = []
         self.looks: list[Look] = []
-        self.finding: Finding | None = None
+        self.finding: CaseFinding | None = None
         self.verdict: Verdict | None = None
         # The joiner settled the benchmark, so it does not matter that this case is still open.
         self.excused = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from perfwatch.checkout.hunks import Hunk
-from perfwatch.gate.explain.search import Finding
+from perfwatch.gate.explain.search import FoundCauses
 from perfwatch.model.explanation import Cause
 from perfwatch.model.result import CaseResult
 from perfwatch.units import plural, some_of
@@ -12,7 +12,7 @@ _MOST_LINES, _MOST_BYTES_A_LINE = 200, 500
 _FAR_BEYOND_THE_BASELINE = 1.5
 
 
-def causes_of(finding: Finding, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
+def causes_of(finding: FoundCauses, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
     return [
         Cause(
             case=case.name,
@@ -31,7 +31,7 @@ def causes_of(finding: Finding, hunks: Sequence[Hunk], case: CaseResult) -> list
     ]
 
 
-def notes_on(finding: Finding, hunks: Sequence[Hunk]) -> Iterator[str]:
+def notes_on(finding: FoundCauses, hunks: Sequence[Hunk]) -> Iterator[str]:
     if not hunks:
         yield "The sides differ only in the config and in `from_candidate` paths."
     if finding.lies_in:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from perfwatch.checkout.hunks import Hunk
 from perfwatch.checkout.workspace import Revision
-from perfwatch.gate.explain.search import Finding, find_causes
+from perfwatch.gate.explain.search import FoundCauses, find_causes
 from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Pairs, Slowdown, Undone
 from perfwatch.gate.explain.tries import ENOUGH, shares_recovered
 from perfwatch.measure.plan import Plan
@@ -171,9 +171,9 @@ class _Inquiry:
 
     def _search(
         self, trees: Trees, hunks: Sequence[Hunk], regression: _Regression
-    ) -> tuple[Finding, Explanation]:
+    ) -> tuple[FoundCauses, Explanation]:
         lab, lead = self._lab, regression.cases[0]
-        lab.progress.stage(f"Finding out why {lead.name} regressed")
+        lab.progress.stage(f"FoundCauses out why {lead.name} regressed")
         seconds = _FOR_A_PROFILE * trees.seconds_left
         plan = replace(regression.plan, hand=None)
         profiled = find_hotspots(

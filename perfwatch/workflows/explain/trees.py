@@ -13,7 +13,7 @@ from perfwatch.checkout.hunks import Hunk
 from perfwatch.checkout.workspace import Revision
 from perfwatch.errors import PerfwatchError
 from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Pairs, Undone
-from perfwatch.gate.paired.orders import Ledger
+from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.measure.plan import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.process.site import Site
 from perfwatch.model.result import BenchmarkResult, CaseResult, SideName
@@ -134,14 +134,14 @@ class _Comparison:
     seed: str
     # Ends its processes.
     stack: ExitStack
-    _ledgers: dict[str, Ledger] = field(default_factory=dict)
+    _progress: dict[str, JobProgress] = field(default_factory=dict)
     # A source may withdraw pairs and deliver some of them again.
     _given: dict[Key, set[Draw]] = field(default_factory=dict)
 
     def take(self, cases: Sequence[CaseResult], count: int, deadline: float) -> dict[Key, Pairs]:
         while orders := list(self._orders(cases, count, deadline - time.monotonic())):
             for batch in self.source.take(orders):
-                self._ledgers[batch.job].receive(batch, 0)
+                self._progress[batch.job].receive(batch, 0)
                 if time.monotonic() > deadline:
                     raise OutOfTimeError
         taken: dict[Key, Pairs] = {}
@@ -157,18 +157,18 @@ class _Comparison:
         return taken
 
     def _orders(self, cases: Sequence[CaseResult], count: int, seconds: float) -> Iterator[Order]:
-        missing: dict[Ledger, int] = {}
+        missing: dict[JobProgress, int] = {}
         for case in cases:
             if (rows := self._fresh(case)) is not None and len(rows) < count:
-                ledger = self._ledgers[case.job or case.name]
-                missing[ledger] = max(missing.get(ledger, 0), count - len(rows))
+                progress = self._progress[case.job or case.name]
+                missing[progress] = max(missing.get(progress, 0), count - len(rows))
         if missing and seconds <= 0:
             raise OutOfTimeError
-        for ledger, pairs in missing.items():
+        for progress, pairs in missing.items():
             # A source can set its first pair aside as a warm-up only if that is ordered alone.
-            is_first = ledger.cost is None
-            pairs = min(pairs, ledger.state.at_once) if is_first else pairs
-            yield ledger.order(pairs, math.inf, seconds, balanced=False)
+            is_first = progress.cost is None
+            pairs = min(pairs, progress.state.at_once) if is_first else pairs
+            yield progress.order(pairs, math.inf, seconds, balanced=False)
 
     def _fresh(self, case: CaseResult) -> list[tuple[Draw, Reading]] | None:
         """None if the case does not run in these trees."""
@@ -176,10 +176,10 @@ class _Comparison:
         state = self.source.jobs.get(job)
         if state is None or state.ended:
             return None
-        if job not in self._ledgers:
-            self._ledgers[job] = Ledger(job, state, f"{self.seed}/{job}")
-        ledger, given = self._ledgers[job], self._given.get(key_of(case), ())
-        for own, track in ledger.tracks.items():
+        if job not in self._progress:
+            self._progress[job] = JobProgress(job, state, f"{self.seed}/{job}")
+        progress, given = self._progress[job], self._given.get(key_of(case), ())
+        for own, track in progress.tracks.items():
             if (own.name, own.metric) == key_of(case):
                 return [row for row in track.rows if row[0] not in given]
-        return None if ledger.tracks else []
+        return None if progress.tracks else []

@@ -18,7 +18,7 @@ from perfwatch.checkout.workspace import (
 )
 from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
-from perfwatch.gate.paired.loop import Step, run_loop
+from perfwatch.gate.paired.loop import LoopProgress, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
 from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.sides import Dependencies
@@ -47,7 +47,7 @@ class Progress:
     def stage(self, text: str) -> None:
         pass
 
-    def step(self, step: Step) -> None:
+    def step(self, step: LoopProgress) -> None:
         pass
 
 
