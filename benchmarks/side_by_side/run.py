@@ -16,14 +16,12 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path[1:1] = [str(HERE.parents[1]), str(HERE.parent)]
-
-import workloads  # noqa: E402
-from load import bursts  # noqa: E402
-from replayed import replay  # noqa: E402
-from summary import MACHINES, report  # noqa: E402
-from tools import CHECKOUT, TOOLS, Bench, trial  # noqa: E402
+from benchmarks.side_by_side import workloads
+from benchmarks.side_by_side.load import bursts
+from benchmarks.side_by_side.replayed import replay
+from benchmarks.side_by_side.summary import MACHINES, report
+from benchmarks.side_by_side.tools import CHECKOUT, TOOLS, Bench, trial
+from benchmarks.support.scratch import run
 
 
 def schedule(rounds: int) -> Iterator[tuple[str, dict]]:
@@ -43,13 +41,13 @@ def schedule(rounds: int) -> Iterator[tuple[str, dict]]:
 
 
 def conditions() -> str:
-    commit = workloads.run("git", "log", "-1", "--format=%h", "perfwatch", cwd=CHECKOUT)
-    edited = workloads.run("git", "status", "--porcelain", "perfwatch", cwd=CHECKOUT)
+    commit = run(CHECKOUT, "git", "log", "-1", "--format=%h", "perfwatch").strip()
+    edited = run(CHECKOUT, "git", "status", "--porcelain", "perfwatch")
     return ", ".join(
         [
             f"perfwatch {commit}{' with uncommitted changes' if edited else ''}",
             *(pin.replace("==", " ") for pin in workloads.PEERS),
-            workloads.run("hyperfine", "--version"),
+            run(CHECKOUT, "hyperfine", "--version").strip(),
             f"Python {platform.python_version()}",
             f"{len(os.sched_getaffinity(0))} cores ({platform.machine()})",
         ]

@@ -4,8 +4,9 @@ from collections import Counter
 from statistics import fmean
 
 from scipy.stats import binomtest, sem, t
-from scoring import counts, does_as_well, tune
-from workloads import CHANGES, PYTHON
+
+from benchmarks.side_by_side.scoring import counts, does_as_well, tune
+from benchmarks.side_by_side.workloads import CHANGES, PYTHON
 
 MACHINES = ("quiet", "disturbed")
 

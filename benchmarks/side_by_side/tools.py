@@ -14,7 +14,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from scipy.stats import ttest_ind
-from workloads import NAMES, PYTHON, environment, run
+
+from benchmarks.side_by_side.workloads import NAMES, PYTHON, environment
+from benchmarks.support.scratch import run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TIMEOUT_S = 300
@@ -95,7 +97,7 @@ def asv(bench: Bench, tag: str) -> dict:
     alarm = "PERFORMANCE DECREASED"
     text = bench.call(bench.python, "-m", "asv", "continuous", *options, "base", tag, alarm=alarm)
     values = []
-    for commit in run("git", "rev-parse", "base", tag, cwd=bench.folder / "repo").split():
+    for commit in run(bench.folder / "repo", "git", "rev-parse", "base", tag).split():
         (path,) = results.glob(f"*/{commit[:8]}-*.json")
         stored = json.loads(path.read_text())
         samples = stored["results"]["bench.time_work"][stored["result_columns"].index("samples")]

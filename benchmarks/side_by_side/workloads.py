@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from scratch import commit
+from benchmarks.support.scratch import commit, run
 
 UNITS = 200
 CHANGES = (0, 7.5)
@@ -58,13 +57,6 @@ def environment(work: Path) -> dict[str, str]:
     return settings | dict(os.environ) | {"HOME": str(work), "PYTHONDONTWRITEBYTECODE": ""}
 
 
-def run(*command: object, **options) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout.strip()
-
-
 def configs(name: str, python: Path) -> dict[str, str]:
     if name not in PYTHON:
         return {"perfwatch.yml": "benchmarks:\n  work:\n    command: ./program\n"}
@@ -94,9 +86,9 @@ def prepare(work: Path) -> None:
         sys.exit(f"Install {' and '.join(missing)} first.")
     python = work / "env/bin/python"
     if not (work / "env/ready").exists():
-        run(sys.executable, "-m", "venv", work / "env")
+        run(work, sys.executable, "-m", "venv", work / "env")
         pins = [f"{name}=={version}" for name, version in LIBRARIES.items()]
-        run(python, "-m", "pip", "install", *PEERS, *pins)
+        run(work, python, "-m", "pip", "install", *PEERS, *pins)
         (work / "env/ready").touch()
     for name in NAMES:
         if not (work / name / "ready").exists():
@@ -104,13 +96,15 @@ def prepare(work: Path) -> None:
             build(name, work / name / "repo", python)
             if name in PYTHON:
                 for arguments in (["machine", "--yes"], ["run", "--quick", "base^!"]):
-                    place = {"cwd": work / name / "repo", "env": environment(work)}
-                    run(python, "-m", "asv", *arguments, **place)
+                    run(
+                        work / name / "repo", python, "-m", "asv", *arguments, env=environment(work)
+                    )
             (work / name / "ready").touch()
 
 
 def build(name: str, root: Path, python: Path) -> None:
-    run("git", "init", "--initial-branch=main", root)
+    root.mkdir(parents=True)
+    run(root, "git", "init", "--initial-branch=main")
     for tag, added in [("base", 0), *((f"plus{added}", added) for added in CHANGES)]:
         units = round(UNITS * (1 + added / 100))
         files = configs(name, python) | {"revision": tag}
@@ -119,5 +113,5 @@ def build(name: str, root: Path, python: Path) -> None:
             files["work.py"] = PYTHON[name] + loop
         else:
             (root / "program.c").write_text(PROGRAM)
-            run("cc", "-O2", f"-DUNITS={units}", "program.c", "-o", "program", cwd=root)
+            run(root, "cc", "-O2", f"-DUNITS={units}", "program.c", "-o", "program")
         commit(root, tag, files)

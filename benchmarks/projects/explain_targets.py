@@ -1,7 +1,7 @@
 """Whether explaining names the right lines, and how long it takes. It downloads its projects.
 
-    python benchmarks/explain_targets.py planted FOLDER [PATTERN]
-    python benchmarks/explain_targets.py packaging FOLDER
+    python -m benchmarks.projects.explain_targets planted FOLDER [PATTERN]
+    python -m benchmarks.projects.explain_targets packaging FOLDER
 
 `planted` takes the diff between two releases of a library, with one needless loop added. The loop
 grows until the check sees a slowdown of 15% or more. PATTERN chooses trials by name, as in
@@ -23,10 +23,9 @@ from contextlib import contextmanager
 from itertools import cycle, pairwise
 from pathlib import Path
 
-from explain_releases import FORMS, LIBRARIES, SUITES, Library, plant, python
-from published import download
-from scratch import THIS_PERFWATCH, commit, environment, repository
-
+from benchmarks.projects.explain_releases import FORMS, LIBRARIES, SUITES, Library, plant, python
+from benchmarks.support.published import download
+from benchmarks.support.scratch import THIS_PERFWATCH, commit, environment, repository
 from perfwatch.checkout.repository import Repository
 from perfwatch.checkout.workspace import open_workspace
 

@@ -15,8 +15,9 @@ THIS_PERFWATCH = (sys.executable, "-m", "perfwatch")
 FIRST_RELEASE = "c9e508e"
 
 
-def run(root: Path, *command: object) -> str:
-    done = subprocess.run(list(map(str, command)), cwd=root, capture_output=True, text=True)
+def run(root: Path, *command: object, env: dict[str, str] | None = None) -> str:
+    words = list(map(str, command))
+    done = subprocess.run(words, cwd=root, env=env, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return done.stdout
@@ -53,7 +54,7 @@ def on_own_path() -> tuple[str, ...]:
 def release(name: str) -> Iterator[list[str]]:
     """The command that runs an earlier commit of perfwatch, with this environment's libraries."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = ["git", "-C", Path(__file__).parents[1], "archive", name, "perfwatch"]
+        archive = ["git", "-C", Path(__file__).parents[2], "archive", name, "perfwatch"]
         packed = subprocess.run(archive, check=True, capture_output=True).stdout
         subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
         start = f"import sys; sys.path[0] = {folder!r}; from perfwatch.cli.main import main; main()"

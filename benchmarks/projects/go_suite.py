@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from scratch import check, commit, repository
+from benchmarks.support.scratch import check, commit, repository
 
 CONFIG = "benchmarks:\n  go:\n    go: ./...\n"
 

@@ -7,7 +7,7 @@ Takes about a minute. CXXFLAGS and LDFLAGS can point at another release of Googl
 import argparse
 import sys
 
-from scratch import check, commit, repository
+from benchmarks.support.scratch import check, commit, repository
 
 GO = """\
 package m

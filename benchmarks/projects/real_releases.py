@@ -1,6 +1,6 @@
 """`perfwatch check` on real programs, which this downloads: `packaging` and Node's `acorn`.
 
-    python benchmarks/real_releases.py [CHECKS]
+    python -m benchmarks.projects.real_releases [CHECKS]
 
 An installed `packaging` is no obstacle: each side must import its own copy all the same.
 """
@@ -9,12 +9,12 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
-from disturbances import MACHINES, machine
-from scratch import check, commit, repository
+from benchmarks.support.disturbances import MACHINES, machine
+from benchmarks.support.published import download
+from benchmarks.support.scratch import check, commit, repository
 
 BENCHMARK = """\
 from packaging.version import Version
@@ -23,7 +23,6 @@ for _ in range(50_000):
     Version("1.2.3")
 """
 CONFIG = "benchmarks:\n  b:\n    command: {}\n"
-ACORN = "acorn@8.15.0"
 PARSE = "return Parser.parse(input, options)"
 # What is checked, its two commits, and the right verdict.
 CHECKS = [
@@ -35,20 +34,16 @@ CHECKS = [
 
 
 def commit_release(root: Path, version: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target"]
-        subprocess.run([*pip, folder, f"packaging=={version}"], check=True, capture_output=True)
-        shutil.rmtree(root / "packaging", ignore_errors=True)
-        shutil.copytree(Path(folder, "packaging"), root / "packaging")
+    release = download("wheel", "packaging", version, root.parent / "downloads")
+    shutil.rmtree(root / "packaging", ignore_errors=True)
+    shutil.copytree(release / "packaging", root / "packaging")
     config = CONFIG.format("python bench.py")
     commit(root, version, {"bench.py": BENCHMARK, "perfwatch.yml": config})
 
 
 def commit_acorn(root: Path) -> None:
     """Its command line parses a copy of its own source."""
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["npm", "install", "--silent", "--prefix", folder, ACORN], check=True)
-        shutil.copytree(Path(folder, "node_modules", "acorn"), root / "acorn")
+    shutil.copytree(download("npm", "acorn", "8.15.0", root.parent / "downloads"), root / "acorn")
     library = "acorn/dist/acorn.js"
     source = (root / library).read_text()
     config = CONFIG.format("node acorn/bin/acorn --ecma2020 --silent input.js")

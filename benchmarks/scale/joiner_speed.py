@@ -1,6 +1,6 @@
 """Time the joiner against a bare `numpy.convolve` loop, and the gate's sign-flip test.
 
-    python benchmarks/joiner_speed.py
+    python -m benchmarks.scale.joiner_speed
 
 Exits 1 if a target is missed. Each time is the least of three, with the null computed afresh.
 """

@@ -1,6 +1,6 @@
 """`perfwatch init`, then `check` with nothing edited, on four real projects that use pytest.
 
-    python benchmarks/pytest_releases.py FOLDER [ROW ...]
+    python -m benchmarks.projects.pytest_releases FOLDER [ROW ...]
 
 It downloads their source releases from PyPI, and keeps those and an environment in FOLDER. It
 prints a markdown table, and the reports to stderr.
@@ -28,8 +28,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from published import download
-from scratch import check, children_cpu_s, commit, on_own_path, repository, run
+from benchmarks.support.published import download
+from benchmarks.support.scratch import check, children_cpu_s, commit, on_own_path, repository, run
 
 _PACKAGES = (
     "pytest pytest-benchmark pytest-cov hypothesis freezegun simplejson pytz tzdata packaging"

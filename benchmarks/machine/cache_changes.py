@@ -1,6 +1,6 @@
 """Does `auto` give the verdict of long alternating runs where a change is about the caches?
 
-    python benchmarks/cache_changes.py
+    python -m benchmarks.machine.cache_changes
 
 Each change is sized twice, to be a little faster and a little slower when run alone, so that a
 bias either way turns a verdict. The alternating runs are taken before and after `auto`, since some
@@ -15,8 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scratch import commit, repository
-
+from benchmarks.support.scratch import commit, repository
 from perfwatch import check
 
 RUN_S = 0.05

@@ -1,6 +1,6 @@
 """Change points beside Apache Otava's, on the same nights.
 
-python benchmarks/change_points.py [--series 80] [--nights 150] [--seed 3]
+python -m benchmarks.verdicts.change_points [--series 80] [--nights 150] [--seed 3]
 
 Each night runs the real sampling loop on recorded noise. Steps of 2 to 10% are planted in the
 code, the machine changes by 10 to 30% now and then, and a night that fails is accepted as the new
@@ -21,8 +21,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from perfwatch.history import records
 from perfwatch.history.keep import keep_comparison

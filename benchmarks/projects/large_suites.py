@@ -1,6 +1,6 @@
 """Whole suites: networkx's beside asv, four shards beside one job, and 2,000 cases beside 200.
 
-    python benchmarks/large_suites.py [ROW...] --suite SUITE
+    python -m benchmarks.projects.large_suites [ROW...] --suite SUITE
 
     neighbours  networkx's 27 neighbour cases, no change, every case timed
     slower      its whole suite under `select: changed`, one function made 20% slower
@@ -24,8 +24,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import networkx_project
-from scratch import commit, repository
+from benchmarks.projects import networkx_project
+from benchmarks.support.scratch import commit, repository
 
 PACKAGES = ("asv==0.6.6", "numpy", "scipy")
 NEIGHBOURS = "benchmark_neighbors."

@@ -8,7 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from scratch import THIS_PERFWATCH, check, commit, repository
+from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, repository
 
 KERNELS = Path(__file__).with_name("layout_kernels.c").read_text()
 CONFIG = """\

@@ -1,6 +1,6 @@
 """Repeat the experiments of Buzdalov (GECCO 2019 Companion), Tables 1 to 5, as markdown.
 
-    python benchmarks/paper_tables.py
+    python -m benchmarks.verdicts.paper_tables
 
 The figures depend on the seed and not on the machine. Where they differ from the paper's:
 

@@ -5,7 +5,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-from scratch import run
+from benchmarks.support.scratch import run
 
 
 def download(form: str, name: str, release: str, cache: Path) -> Path:

@@ -12,8 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scratch import THIS_PERFWATCH, check, commit, on_own_path, run
-
+from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, on_own_path, run
 from perfwatch.adapters.python.reach.syntax import edited_functions
 
 FEWEST_TIMED = 10

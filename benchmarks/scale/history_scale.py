@@ -1,6 +1,6 @@
 """What adding a night and drawing the dashboard cost, with 100 and with 1,000 nights of 200 cases.
 
-python benchmarks/history_scale.py [--keep FOLDER]
+python -m benchmarks.scale.history_scale [--keep FOLDER]
 
 The history is on a git branch. Every case has two comparisons a night, of ten recorded pairs each.
 Adding a night is all that `perfwatch nightly` does apart from measuring: opening the store,
@@ -19,8 +19,8 @@ from hashlib import sha1
 from pathlib import Path
 
 import numpy as np
-from scratch import commit, repository
 
+from benchmarks.support.scratch import commit, repository
 from perfwatch.checkout.repository import Repository
 from perfwatch.history import records
 from perfwatch.history.standing import find_standings
@@ -32,7 +32,7 @@ CASES_EACH, PAIRS = 4, 10
 # Nights are written this many to a commit, or making the history would take most of the time.
 AT_ONCE = 20
 ADD_S, DASHBOARD_S, DASHBOARD_BYTES, GROWTH = 2, 30, 1e9, 12
-NOISE = Path(__file__).parents[1] / "tests" / "data" / "noise" / "python-shared-core.csv"
+NOISE = Path(__file__).parents[2] / "tests" / "data" / "noise" / "python-shared-core.csv"
 RECORDED = np.loadtxt(NOISE, delimiter=",", skiprows=1)
 # A child's peak memory counts its parent's, so the parent is a small one.
 LAUNCH = """

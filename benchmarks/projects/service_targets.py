@@ -25,11 +25,12 @@ from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
 import yaml
-from disturbances import MACHINES, machine
-from scratch import check, commit, environment, repository
+
+from benchmarks.support.disturbances import MACHINES, machine
+from benchmarks.support.scratch import check, commit, environment, repository
 
 HERE = Path(__file__).parent
-EXAMPLE = HERE.parent / "configs" / "service"
+EXAMPLE = HERE.parents[1] / "configs" / "service"
 SERVICES, CHANGES = ("flask", "node"), ("unchanged", "slower")
 # Of the CPU time that the handler sees, such that the latency grows by 10%.
 EXTRA = {"flask": 0.115, "node": 0.1}

@@ -1,6 +1,6 @@
 """A scratch repository of networkx 3.6.1, downloaded with pip, and networkx's own asv suite.
 
-    python benchmarks/networkx_project.py SUITE FOLDER
+    python -m benchmarks.projects.networkx_project SUITE FOLDER
 
 SUITE is the folder of networkx's repository that holds asv.conf.json and benchmarks/; the wheel
 does not have it. The new repository in FOLDER has the tag `base`, and three changes of it:
@@ -16,13 +16,13 @@ import argparse
 import json
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from scratch import commit
+from benchmarks.support.published import download
+from benchmarks.support.scratch import commit
 
-RELEASE = "networkx==3.6.1"
+RELEASE = "3.6.1"
 # In the names of the cases that the tag `slower` slows down.
 SLOWED = "time_multi_source_dijkstra_over_atlas"
 
@@ -57,9 +57,8 @@ def create(suite: Path, root: Path) -> None:
     unwanted = shutil.ignore_patterns("benchmark_algorithms.py", "__pycache__")
     shutil.copytree(suite / "benchmarks", root / "benchmarks", ignore=unwanted)
     with tempfile.TemporaryDirectory() as folder:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps"]
-        subprocess.run([*pip, "--target", folder, RELEASE], check=True)
-        shutil.copytree(Path(folder, "networkx"), root / "networkx")
+        release = download("wheel", "networkx", RELEASE, Path(folder))
+        shutil.copytree(release / "networkx", root / "networkx")
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", root], check=True)
     commit(root, "base", _FILES)
     source = (root / _MODULE).read_text()

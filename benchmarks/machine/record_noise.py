@@ -1,6 +1,6 @@
 """Record pairs of unchanged commands, for the tests to replay.
 
-python benchmarks/record_noise.py tests/data/noise
+python -m benchmarks.machine.record_noise tests/data/noise
 """
 
 import csv
@@ -9,8 +9,7 @@ import random
 import sys
 from pathlib import Path
 
-from scratch import commit, repository
-
+from benchmarks.support.scratch import commit, repository
 from perfwatch import check
 
 PAIRS = 600

@@ -1,15 +1,12 @@
 """How often a check with a short budget is red: by luck, and for one case that takes twice as long.
 
-    python benchmarks/short_budgets.py [CHECKS]
+    python -m benchmarks.verdicts.short_budgets [CHECKS]
 
 Runs the real loop on simulated pairs with a spread of 5%. A cell has CHECKS checks, and a tenth of
 that with 1,000 cases. The default of 100 takes about five minutes.
 """
 
 import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.support.short_budget import LAYOUTS, is_red, names_last_case, short_check
 

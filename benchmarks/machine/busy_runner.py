@@ -1,6 +1,6 @@
 """Verdicts on a disturbed machine, beside those of the first release.
 
-    python benchmarks/busy_runner.py [ROW...] [--checks N] [--release-checks N]
+    python -m benchmarks.machine.busy_runner [ROW...] [--checks N] [--release-checks N]
 
     eight     eight CPU-bound commands, one of them 15% slower
     sleep     70 ms of CPU with and without a sleep, unchanged and 10 ms slower
@@ -21,8 +21,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from disturbances import MACHINES, machine
-from scratch import (
+from benchmarks.support.disturbances import MACHINES, machine
+from benchmarks.support.scratch import (
     FIRST_RELEASE,
     THIS_PERFWATCH,
     check,

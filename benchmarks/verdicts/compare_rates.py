@@ -1,6 +1,6 @@
 """How often `perfwatch compare` is right, by seeded simulation and on recorded noise.
 
-Usage: python benchmarks/compare_rates.py [TRIALS]
+Usage: python -m benchmarks.verdicts.compare_rates [TRIALS]
 """
 
 import csv
@@ -16,7 +16,7 @@ from perfwatch.gate.unpaired.problems import Joined, judge_problems
 from perfwatch.model.result import Threshold, Verdict
 
 ALPHA = 0.01
-NOISE = Path(__file__).parents[1] / "tests" / "data" / "noise" / "python-one-at-a-time.csv"
+NOISE = Path(__file__).parents[2] / "tests" / "data" / "noise" / "python-one-at-a-time.csv"
 CHANGES = (0, 0.025, 0.05, 0.1)
 WORDS = ("regressed", "unproven", "unchanged")
 rng = np.random.default_rng(1)

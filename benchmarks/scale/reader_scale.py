@@ -1,6 +1,6 @@
 """Whether time and memory grow in step with a result file: 10,000 entries against 100,000.
 
-Usage: python benchmarks/reader_scale.py
+Usage: python -m benchmarks.scale.reader_scale
 Each figure comes from a fresh process. Exits 1 if ten times the entries cost twenty times as much.
 """
 
