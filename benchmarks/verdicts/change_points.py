@@ -24,7 +24,8 @@ import numpy as np
 
 from perfwatch.history import records
 from perfwatch.history.keep import keep_comparison
-from perfwatch.history.overview import SMALLEST_STEP, build_overview
+from perfwatch.history.overview import build_overview
+from perfwatch.history.steps import SMALLEST_STEP
 from perfwatch.model.result import Verdict
 from tests.support.replay import World
 
