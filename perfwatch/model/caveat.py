@@ -12,6 +12,7 @@ class CaveatKind(StrEnum):
     GUARD_OFF = "guard-off"
     CHANGE_ON_BOTH_SIDES = "change-on-both-sides"
     WORK_IN_DOUBT = "work-in-doubt"
+    BENCHMARKS_NOT_BUILT = "benchmarks-not-built"
     ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
     # These bear on the verdict, though all was measured.

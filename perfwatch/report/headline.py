@@ -20,6 +20,7 @@ _GAPS = {
     CaveatKind.GUARD_OFF: "it was not checked that each side ran its own code",
     CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
+    CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",
     CaveatKind.GATE_CHANGED: "this change alters the gate",
 }

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from perfwatch.adapters.go.constraints import own_tags
 from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
+from tests.support.repos import perfwatch
 from tests.support.suites import needs
 
 real = [needs("go"), pytest.mark.slow]
@@ -55,8 +57,90 @@ def test_a_slip_in_the_config_is_named(entry, message):
         parse_config(f"benchmarks: {{a: {{{entry}}}}}", "perfwatch.yml")
 
 
+@pytest.mark.parametrize(
+    ("line", "tags"),
+    [
+        ("//go:build heavy", ["heavy"]),
+        ("//go:build (heavy || e2e) && linux && !short && go1.21\r", ["e2e", "heavy"]),
+        ("// +build heavy,amd64", ["heavy"]),
+        ("//go:build ignore", []),
+        ("package m\n//go:build late", []),
+    ],
+)
+def test_only_tags_that_a_user_must_set_are_named(line, tags):
+    assert own_tags(f"{line}\n\npackage m\n") == tags
+
+
+def tagged(folder, imports="", call=""):
+    return {
+        f"{folder}/heavy_test.go": f'//go:build heavy\n\npackage {folder}\nimport "testing"\n'
+        f"{imports}\nfunc BenchmarkHeavy(b *testing.B) {{ {call} }}\n"
+    }
+
+
+def test_init_names_the_tag_that_leaves_benchmarks_out(repo):
+    repo.commit(MODULE | suite(A="") | tagged("index"))
+    said = perfwatch("init", cwd=repo.root).stdout
+    assert "index/heavy_test.go" in said
+    assert "-tags=heavy" in said
+
+
 class TestWithGo:
     pytestmark = real
+
+    @pytest.mark.parametrize(
+        ("changed", "entries", "named"),
+        [
+            ("index", {}, {"index", "bench"}),
+            ("deep", {}, {"index", "bench"}),
+            ("other", {}, set()),
+            ("index", {"heavy": {"go": "./index", "env": {"GOFLAGS": "-tags=heavy"}}}, {"bench"}),
+        ],
+    )
+    def test_unbuilt_benchmarks_of_changed_code_are_named(self, repo, changed, entries, named):
+        files = {f"{name}/a.go": f"package {name}\n" for name in ("deep", "other")}
+        files["index/a.go"] = 'package index\nimport _ "example.invalid/m/deep"\n'
+        files |= tagged("index") | tagged("bench", 'import _ "example.invalid/m/index"')
+        settings = config(select="changed", benchmarks={"go": {"go": "./..."}, **entries})
+        repo.commit(MODULE | settings | suite(A="spin(b.N)") | files)
+        repo.write({f"{changed}/b.go": f"package {changed}\n"})
+        outcome = repo.check("HEAD")
+        said = " ".join(outcome.text.split())
+        assert outcome.status == 0, said
+        assert {name for name in ("index", "bench") if f"{name}/heavy_test.go" in said} == named
+        assert ("perfwatch passed" in said) == (not named)
+        assert ("-tags=heavy" in said) == bool(named)
+
+    @pytest.mark.parametrize("cores", ["runtime.GOMAXPROCS(0)", "runtime.NumCPU()"])
+    def test_a_benchmark_may_be_named_after_the_number_of_cores(self, repo, cores):
+        def bodies(count):
+            work = f"{LOOP} {{ for j := 0; j < {count}; j++ {{ sink = make([]byte, 64) }} }}"
+            return suite(A=f"b.Run(parts(), func(b *testing.B) {{ {work} }})")
+
+        parts = 'package m\nimport ("fmt"; "runtime")\nfunc parts() string { return %s }\n'
+        repo.commit(MODULE | config() | bodies(1) | {"m.go": parts % f'fmt.Sprint("n-", {cores})'})
+        repo.write(bodies(4))
+        outcome = repo.check("HEAD")
+        assert outcome.status == 1, outcome.text
+        assert [*by_name(outcome, "allocs/op").values()] == ["regressed"]
+
+    @pytest.mark.parametrize(
+        ("before", "after", "regressed"),
+        [((2, 10000), (1, 10000), False), ((1, 10000), (2, 16000), True)],
+    )
+    def test_the_cores_that_a_setup_uses_do_not_count(self, repo, before, after, regressed):
+        def bodies(workers, steps):
+            share = f"x := 0; for i := 0; i < 300000000/{workers}; i++ {{ x = x*3 + i }}; done <- x"
+            return suite(
+                A=f"done := make(chan int)\n"
+                f"for w := 0; w < {workers}; w++ {{ go func() {{ {share} }}() }}\n"
+                f"for w := 0; w < {workers}; w++ {{ <-done }}\n"
+                f"b.ResetTimer(); {LOOP} {{ spin({steps}) }}"
+            )
+
+        repo.commit(MODULE | config(threshold="25%", alpha=0.05) | bodies(*before))
+        repo.write(bodies(*after))
+        assert (by_name(repo.check("HEAD"))["BenchmarkA"] == "regressed") == regressed
 
     def test_each_sub_benchmark_is_a_case_and_every_one_is_accounted_for(self, repo):
         def parts(count):

@@ -92,3 +92,17 @@ def test_a_program_that_was_not_built_is_named(repo):
 def test_the_timed_part_takes_its_cpu_time_and_its_waits(wall, waited, expected):
     process = Usage(wall_s=99, cpu_s=30, waited_s=waited)
     assert timed_part(process, Figures(10, wall, 1.0), by_wall=False).time_s == expected
+
+
+@pytest.mark.parametrize(
+    ("wall", "most_overlap", "expected"),
+    [
+        (1.0, 0.0, 1.0),  # Only the setup was parallel.
+        (0.5, 0.0, 0.5),  # The loop's own clocks show that it was too.
+        (3.0, 0.5, 0.5),  # On a busy machine, only its threads' queueing does.
+    ],
+)
+def test_the_timed_part_takes_only_its_own_overlap(wall, most_overlap, expected):
+    process = Usage(wall_s=99, cpu_s=100, overlap_s=45)
+    figures = Figures(10, wall, 1.0, most_overlap_s=most_overlap)
+    assert timed_part(process, figures, by_wall=False).time_s == expected

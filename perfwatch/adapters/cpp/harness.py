@@ -54,6 +54,9 @@ class GoogleHarness:
         )
         return [problem] if lacking else []
 
+    def left_out(self, changed: Sequence[str]) -> Sequence[str]:
+        return ()
+
     def list(self, program: Program, *, exercise: bool) -> Listing:
         usage = self._run(program, "--help")
         self._takes_iterations &= "<integer>x" in printed(usage)

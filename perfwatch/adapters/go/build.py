@@ -12,16 +12,18 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from perfwatch.adapters.go.constraints import LeftOut, benchmarks_in, left_out
 from perfwatch.checkout.scratch import short_digest
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.site import Site
 
 FOLDER = ".perfwatch-go"
-_BENCHMARK = re.compile(rb"^[ \t]*func\s+Benchmark(?![a-z])", re.MULTILINE)
-_TEST_FILES = ("TestGoFiles", "XTestGoFiles", "InvalidGoFiles")
+_RECORD = "built.json"
 # Each stays on its line, so that stack traces still fit Go's source.
 _HOOKS = {
-    r"\tb\.N = n\n": r"perfwatchCall();\g<0>",
+    # Outside the span in which Go counts allocations.
+    r"\truntime\.ReadMemStats.*\n\s*b\.startAllocs": r"perfwatchLook(false);\g<0>",
+    r"\tb\.netBytes \+= .*": r"\g<0>; perfwatchLook(true)",
     r"\tb\.start = .*": r"\g<0>; perfwatchStart()",
     r"\tb\.duration \+= .*": r"\g<0>; perfwatchStop()",
     r"\tb\.duration = 0": r"\g<0>; perfwatchReset()",
@@ -39,26 +41,41 @@ def build_test_binaries(name: str, patterns: Sequence[str], site: Site, step: St
 
     (folder := _folder(name, site)).mkdir(parents=True)
     found: dict[str, dict[str, tuple[str, str]]] = {}
+    unbuilt: list[LeftOut] = []
+    benchmarks: dict[str, list[str]] = {}
     for pattern in patterns:
         found[pattern] = {}
         start, inner = _split(pattern, site.folder)
         if not start.is_dir() or not _in_module(start, site.root):
             continue
-        packages = list(filter(_has_benchmarks, _objects(go(start, "list", "-e", "-json", inner))))
+        packages = list(_objects(go(start, "list", "-e", "-json", inner)))
+        unbuilt += left_out(packages, start if inner == "./..." else None)
         root, modules = go(start, "env", "GOROOT", "GOMODCACHE").splitlines()
         overlay = _overlay(root, modules, site.root.parents[1])
-        for package in packages:
+        for package in filter(benchmarks_in, packages):
             path = package["ImportPath"]
             binary = folder / short_digest(path) / f"{Path(path).name}.test"
             if not binary.exists():
                 go(start, "test", "-c", "-vet=off", *overlay, "-o", str(binary), path)
             found[pattern][path] = (str(binary), package["Dir"])
-    (folder / "packages.json").write_text(json.dumps(found))
+            benchmarks[package["Dir"]] = benchmarks_in(package)
+    record = {"packages": found, "left_out": unbuilt, "benchmarks": benchmarks}
+    (folder / _RECORD).write_text(json.dumps(record))
 
 
 def built_packages(name: str, site: Site) -> dict[str, dict[str, tuple[str, str]]]:
     """For each pattern, the binary and the folder of each package that has benchmarks."""
-    return dict(json.loads((_folder(name, site) / "packages.json").read_text()))
+    return dict(json.loads((_folder(name, site) / _RECORD).read_text())["packages"])
+
+
+def unbuilt_benchmarks(name: str, site: Site) -> Iterator[LeftOut]:
+    """Those that no other entry of the config builds either, with tags of its own."""
+    paths = (site.root / FOLDER).glob(f"*/{_RECORD}")
+    records = {path.parent: json.loads(path.read_text()) for path in paths}
+    for each in map(LeftOut._make, records[_folder(name, site)]["left_out"]):
+        built = (record["benchmarks"].get(each.folders[0], ()) for record in records.values())
+        if names := sorted(set(each.benchmarks).difference(*built)):
+            yield each._replace(benchmarks=names)
 
 
 def _folder(name: str, site: Site) -> Path:
@@ -80,11 +97,6 @@ def _in_module(start: Path, root: Path) -> bool:
 
 def _objects(text: str) -> Iterator[Any]:
     return map(json.loads, re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL))
-
-
-def _has_benchmarks(package: Any) -> bool:
-    names = (name for key in _TEST_FILES for name in package.get(key, ()))
-    return any(_BENCHMARK.search(Path(package["Dir"], name).read_bytes()) for name in names)
 
 
 def _overlay(root: str, modules: str, workspace: Path) -> list[str]:

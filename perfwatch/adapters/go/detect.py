@@ -6,8 +6,10 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from perfwatch.adapters.go.constraints import own_tags, remedy
 from perfwatch.errors import InputError
 from perfwatch.measure.suite.survey import ROOT, Suite, Survey
+from perfwatch.units import some_of
 
 _GO_BENCHMARK = re.compile(r"^func Benchmark\w*\(\s*\w*\s*\*testing\.B\s*\)", re.MULTILINE)
 # Whole seconds, since older releases take no fractions. perfwatch does not use the resamples.
@@ -22,10 +24,14 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
 
 def _go_suites(survey: Survey) -> Iterator[Suite]:
     modules = {path.parent for path in survey.named("go.mod")}
-    owners = (
-        next((folder for folder in path.parents if folder in modules), None)
-        for path in survey.holding("*_test.go", _GO_BENCHMARK)
-    )
+    files = list(survey.holding("*_test.go", _GO_BENCHMARK))
+    owners = (next((each for each in path.parents if each in modules), None) for path in files)
+    if tagged := {str(path): tags for path in files if (tags := own_tags(survey.text(path)))}:
+        needed = sorted(set().union(*tagged.values()))
+        survey.passed_over.append(
+            f"Left out the benchmarks in {some_of(list(tagged))}, which need a build tag. "
+            + remedy(needed)
+        )
     for module in sorted(set(filter(None, owners))):
         settings = {"go": shlex.quote(f"./{module / '...'}")}
         description = f"Go benchmarks of {module / 'go.mod'}"

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from perfwatch import readers
-from perfwatch.adapters.go.build import built_packages
+from perfwatch.adapters.go.build import built_packages, unbuilt_benchmarks
+from perfwatch.adapters.go.constraints import remedy
 from perfwatch.errors import InputError
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Run
@@ -23,9 +24,11 @@ from perfwatch.measure.suite.programs.harness import (
 )
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import SideName
+from perfwatch.units import some_of
 
 # What reading the CPU clock adds to it for each pause, and the share that this may have.
 _PAUSE_S, _MOST_FOR_PAUSES = 2e-6, 0.02
+_COMPILED = (".go", ".s", ".c", ".cc", ".cpp", ".h")
 _NO_RESULT = "ended without a result. Check that nothing in it, or in TestMain, calls os.Exit."
 
 
@@ -56,6 +59,24 @@ class GoHarness:
             if not any(built[pattern] for built in self._built.values())
         ]
 
+    def left_out(self, changed: Sequence[str]) -> Iterator[str]:
+        plan, site = self._plan, self._runner.sites["candidate"]
+        code = (site.root / path for path in changed if not path.endswith("_test.go"))
+        touched = {str(path.parent) for path in code if path.suffix in _COMPILED}
+        for each in unbuilt_benchmarks(plan.name, site):
+            prefix = f"{plan.name}/{each.package}."
+            names = [
+                name
+                for name in each.benchmarks
+                if plan.selection.may_take_under(f"{prefix}{name}/")
+            ]
+            if names and not touched.isdisjoint(each.folders):
+                yield (
+                    f"{some_of(names)} did not run, though the change may reach that code: a build "
+                    f"constraint leaves out {Path(each.file).relative_to(site.root)}. "
+                    + (remedy(each.tags) if each.tags else "Check it where Go builds that file.")
+                )
+
     def list(self, program: Program, *, exercise: bool) -> Listing:
         """Only running a benchmark shows its sub-benchmarks, so each is exercised in any case."""
         plan, lane = self._plan, self._runner.lane
@@ -69,9 +90,8 @@ class GoHarness:
         ]
 
         def parts(lane: Lane, function: str) -> tuple[Run, Sequence[str]]:
-            # With one CPU, Go adds no count of them to the names.
-            arguments = [*_arguments(function, "1x"), "-test.cpu=1"]
-            run = run_alone(plan, lane, command_of(plan, lane, program, arguments))
+            command = command_of(plan, lane, program, _arguments(function, "1x"))
+            run = run_alone(plan, lane, command)
             names = [] if run.problem else [*_results(run)]
             return run if run.problem or names else failed(run, _NO_RESULT), names
 
@@ -91,11 +111,8 @@ class GoHarness:
     def read(self, lane: Lane, program: Program, name: str, run: Run) -> Run:
         if run.problem:
             return run
-        results = _results(run)
-        own = (each for each in results if re.fullmatch(rf"{re.escape(name)}(-\d+)?", each))
-        if (key := next(own, None)) is None:
+        if (values := _results(run).get(name)) is None:
             return failed(run, _NO_RESULT)
-        values = results[key]
         if values and not values.keys() & {"ns/op", "perfwatch-wall"}:
             return failed(run, "reports no ns/op. Use `format: go` for its own metrics.")
         return replace(run, report=_figures(values) if values else None)
@@ -118,9 +135,21 @@ def _results(run: Run) -> dict[str, dict[str, float]]:
     except InputError:
         return {}
     results: dict[str, dict[str, float]] = {each.name: {} for each in reading.skipped}
+    suffix = _count_of_cores({series.selector.name for series in reading.series}, text)
     for series in reading.series:
-        results.setdefault(series.selector.name, {})[series.metric] = series.values[-1]
+        name = series.selector.name.removesuffix(suffix)
+        results.setdefault(name, {})[series.metric] = series.values[-1]
     return results
+
+
+def _count_of_cores(names: set[str], text: str) -> str:
+    """Such as `-8`, which Go adds to each result unless it is 1. A name may end so too.
+
+    With -test.v, each bare name comes first, on a line of its own.
+    """
+    bare = set(re.findall(r"Benchmark\S*$", text, re.MULTILINE))
+    suffixes = {re.sub(r".*(?=-\d+$)", "", name) for name in names - bare}
+    return next((each for each in sorted(suffixes) if each.startswith("-")), "")
 
 
 def _figures(values: Mapping[str, float]) -> Figures:
@@ -137,6 +166,16 @@ def _figures(values: Mapping[str, float]) -> Figures:
         reason = "it uses RunParallel"
     elif (values["perfwatch-stops"] - 1) * _PAUSE_S > _MOST_FOR_PAUSES * cpu * count:
         reason = "it stops its timer too often for the CPU clock"
-    call, ran, queued = (values[f"perfwatch-{each}"] for each in ("call", "ran", "queued"))
-    idle = max(0.0, call - values["perfwatch-busy"]) / 1e9 / count
-    return Figures(count, wall, cpu, reason, others, idle, queued / max(call, ran + queued, 1))
+    watched, ran, queued = (values[f"perfwatch-{each}"] for each in ("watched", "ran", "queued"))
+    # Threads that ran or queued for longer than the timer did so side by side.
+    wanted = max(watched, ran + queued, 1)
+    return Figures(
+        count,
+        wall,
+        cpu,
+        reason,
+        others,
+        most_waited_s=max(0.0, watched - values["perfwatch-busy"]) / 1e9 / count,
+        most_overlap_s=cpu * (1 - watched / wanted),
+        queued_share=queued / wanted,
+    )

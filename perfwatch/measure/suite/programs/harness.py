@@ -1,7 +1,7 @@
 """What perfwatch needs to know of a compiled benchmark harness."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -41,9 +41,10 @@ class Figures:
     # Why the CPU time does not tell how long it takes, to follow "because".
     needs_wall: str = ""
     others: Mapping[str, float] = field(default_factory=dict)
-    # Where the harness can tell: the most that it can have waited, and the part of the wall time
-    # in which it queued for a core.
+    # Where the harness can tell: the most that it can have waited, the most of its CPU time that
+    # can have been spent beside other work, and the part of the wall time in which it queued.
     most_waited_s: float = math.inf
+    most_overlap_s: float = 0
     queued_share: float = 0
 
 
@@ -57,6 +58,9 @@ class Harness(Protocol):
 
     def missing(self) -> Sequence[str]:
         """What the config names and the candidate lacks, each as a fact and its remedy."""
+
+    def left_out(self, changed: Sequence[str]) -> Iterable[str]:
+        """Benchmarks of changed code that were not built, each as a fact and its remedy."""
 
     def list(self, program: Program, *, exercise: bool) -> Listing:
         """`exercise` also runs each benchmark briefly."""

@@ -109,14 +109,14 @@ class CompiledJob(Job):
 def timed_part(process: Usage, figures: Figures, by_wall: bool) -> Usage:
     """One iteration of what the harness timed, on the clock of all other benchmarks.
 
-    Waiting and overlap are known only for the whole process. The timed part is given as much of
-    the waiting as fits into its wall time, so that a sleep in the loop is never missed.
+    Waiting and overlap are known only for the whole process, its setup included. The timed part is
+    given as much of each as fits into it, so that a sleep in the loop is never missed.
     """
     wall, cpu = figures.wall_s, figures.cpu_s
     if by_wall or process.waited_s is None or not figures.iterations:
         wall *= 1 - figures.queued_share
         return replace(process, wall_s=wall, cpu_s=cpu, waited_s=None, overlap_s=0.0)
-    overlap = max(cpu - wall, cpu * process.overlap_s / process.cpu_s if process.cpu_s else 0.0)
+    overlap = max(cpu - wall, min(process.overlap_s / figures.iterations, figures.most_overlap_s))
     fits = min(figures.most_waited_s, max(0.0, wall - cpu + overlap))
     waited = min(process.waited_s / figures.iterations, fits)
     return replace(process, wall_s=wall, cpu_s=cpu, waited_s=waited, overlap_s=overlap)

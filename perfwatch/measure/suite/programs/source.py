@@ -15,6 +15,7 @@ from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.programs.harness import Harness, Listing, Program, groups
 from perfwatch.measure.suite.programs.job import CompiledJob
 from perfwatch.measure.suite.programs.same_code import Sameness
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SAME_CODE_METHOD, SIDES, Failure, SideName, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 
@@ -54,6 +55,8 @@ class CompiledSource:
     def _discover(self) -> Iterator[CompiledJob]:
         for problem in self._harness.missing():
             self._fail(problem)
+        for text in self._harness.left_out(self._changed):
+            self._suite.caveats.append(Caveat(CaveatKind.BENCHMARKS_NOT_BUILT, text))
         programs: dict[str, dict[SideName, Program]] = {}
         for side in SIDES if not self._suite.failures else ():
             for program in self._harness.programs(side):
