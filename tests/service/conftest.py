@@ -45,5 +45,5 @@ class Service:
 def service(repo, tmp_path, monkeypatch):
     """With few requests a pair."""
     for name, count in (("_WARM_UP", 1), ("_FOR_A_MEDIAN", 5), ("_FOR_A_TAIL", 20)):
-        monkeypatch.setattr(turns, name, turns.Stint(0, count))
+        monkeypatch.setattr(turns, name, turns.RequestQuota(0, count))
     return Service(repo, tmp_path / "journal")

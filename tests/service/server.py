@@ -41,6 +41,8 @@ class Handler(BaseHTTPRequestHandler):
         if Handler.answered == route.get("dies_at"):
             print("out of luck", file=sys.stderr)
             os._exit(3)
+        if Handler.answered == route.get("raises_at"):
+            raise RuntimeError("only this request")
         if Handler.answered % route.get("every", 1) == 0:
             time.sleep(route.get("sleeps", 0))
         if "threads" in route:
@@ -57,6 +59,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(route.get("size", 2)))
         self.end_headers()
         self.wfile.write(b"x" * route.get("sends", route.get("size", 2)))
+        if "hangs_up" in route:
+            time.sleep(route["hangs_up"])
+            self.close_connection = True
 
     do_GET = do_POST = do_PUT = answer
 

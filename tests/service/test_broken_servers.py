@@ -49,6 +49,18 @@ def test_the_other_requests_are_still_judged(service):
     assert verdicts["api/b"] in ("unchanged", "improved")
 
 
+def test_a_request_that_meets_a_closed_connection_is_sent_again(service):
+    routes = {"protocol": "HTTP/1.1", "/a": {"hangs_up": 0.005}}
+    outcome = service.check(routes, routes, requests=[{"path": "/a", "method": "POST"}])
+    assert (outcome.status, outcome.result["benchmarks"][0]["failures"]) == (0, [])
+
+
+def test_one_that_was_read_and_dropped_is_not(service):
+    kept_open = {"protocol": "HTTP/1.1"}
+    outcome = service.check(kept_open | FINE, kept_open | {"/a": {"raises_at": 3}})
+    assert "no whole answer" in failures(outcome)["candidate"]["reason"]
+
+
 @pytest.mark.slow
 def test_a_hang_is_a_timeout(service):
     outcome = service.check(FINE, {"/a": {"sleeps": 600}}, timeout="5s")

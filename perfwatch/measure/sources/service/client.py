@@ -24,6 +24,8 @@ _SO_TIMESTAMPNS = 35
 _TIMESPEC = struct.Struct("ll")
 _CHUNK_BYTES = 1 << 16
 _SHOWN_BYTES = 300
+# A server may stop sending some time before it closes its socket.
+_RESET_WITHIN_MS = 2000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Answer:
     start: bytes
 
 
+class _Unread(OSError):
+    """The server had given up a connection that was kept, and did not read the request."""
+
+
 class Client:
     """It keeps its connection for as long as the server does."""
 
@@ -42,6 +48,7 @@ class Client:
         self._port = port
         self._socket: socket.socket | None = None
         self._http = h11.Connection(h11.CLIENT)
+        self._answer_began = False
         # The kernel stamps packets only while some socket asks for it, and is slow to switch.
         self._keeps_stamps_on = _stamping_socket()
 
@@ -51,7 +58,14 @@ class Client:
 
     def ask(self, request: Request, timeout_s: float) -> Answer:
         """Raises OSError, of which TimeoutError is one."""
-        deadline = time.monotonic() + timeout_s
+        try:
+            return self._exchange(request, timeout_s)
+        except _Unread:
+            return self._exchange(request, timeout_s)
+
+    def _exchange(self, request: Request, timeout_s: float) -> Answer:
+        deadline, kept = time.monotonic() + timeout_s, self._socket
+        self._answer_began = False
         try:
             link = self._connection(timeout_s)
             message = self._written(request)
@@ -59,8 +73,14 @@ class Client:
             sent_ns = time.time_ns()
             link.sendall(message)
             return self._read(link, sent_ns, deadline)
+        except (ConnectionResetError, BrokenPipeError) as error:
+            if self._socket is kept and not self._answer_began:
+                raise _Unread from error
+            raise
         except h11.RemoteProtocolError as error:
             cut_off = self._http.trailing_data[1]
+            if cut_off and link is kept and not self._answer_began and _is_reset(link):
+                raise _Unread from error
             raise OSError(
                 "it closed the connection" if cut_off else f"not HTTP: {error}"
             ) from error
@@ -110,6 +130,7 @@ class Client:
                 link.settimeout(left_s)
                 data, stamps, _, _ = link.recvmsg(_CHUNK_BYTES, socket.CMSG_SPACE(_TIMESPEC.size))
                 if data:
+                    self._answer_began = True
                     arrived_ns = _nanoseconds(stamps[0][2]) if stamps else time.time_ns()
                 self._http.receive_data(data)
             elif not isinstance(event, h11.InformationalResponse):
@@ -128,6 +149,13 @@ def _stamping_socket() -> socket.socket:
     if sys.platform == "linux":
         link.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMPNS, 1)
     return link
+
+
+def _is_reset(link: socket.socket) -> bool:
+    """Only data that was never read causes a reset. A server that read it and hung up crashed."""
+    poll = select.poll()
+    poll.register(link, select.POLLHUP)
+    return bool(poll.poll(_RESET_WITHIN_MS))
 
 
 def _nanoseconds(timespec: bytes) -> int:

@@ -20,18 +20,18 @@ from perfwatch.model.metric import CPU, TAIL, TIME
 from perfwatch.model.result import SideName
 
 
-class Stint(NamedTuple):
-    """It lasts until the slower side has spent this long answering, within these counts."""
+class RequestQuota(NamedTuple):
+    """Turns go on until the slower side has spent this long answering, within these counts."""
 
     seconds: float
     fewest: int
     most: int = 500
 
 
-_WARM_UP = Stint(0.025, fewest=3)
-_FOR_A_MEDIAN = Stint(0.08, fewest=8)
-_FOR_A_TAIL = Stint(0.4, fewest=60)
-# Servers that take more CPU time than this to start get longer stints, to be worth their start.
+_WARM_UP = RequestQuota(0.025, fewest=3)
+_FOR_A_MEDIAN = RequestQuota(0.08, fewest=8)
+_FOR_A_TAIL = RequestQuota(0.4, fewest=60)
+# Servers that take more CPU time than this to start get larger quotas, to be worth their start.
 _QUICK_START_S = 0.5
 _TAIL_PERCENT = 95
 _NEARLY_ALL = 0.9
@@ -44,7 +44,7 @@ class Figures(NamedTuple):
 
 
 class _Work:
-    """What one server does in one stint."""
+    """What one server does for one quota."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -133,17 +133,17 @@ def _on_one_core(main_threads: Sequence[int | None], coins: random.Random) -> It
 
 
 def _take_turns(
-    servers: Servers, request: Request, stint: Stint, coins: random.Random
+    servers: Servers, request: Request, quota: RequestQuota, coins: random.Random
 ) -> dict[SideName, _Work]:
     works, started = {side: _Work(server) for side, server in servers.items()}, time.monotonic()
     start_s = min(server.start_cpu_s for server in servers.values())
-    wanted_s = stint.seconds * max(1, start_s / _QUICK_START_S)
-    for count in range(1, stint.most + 1):
+    wanted_s = quota.seconds * max(1, start_s / _QUICK_START_S)
+    for count in range(1, quota.most + 1):
         # A fixed order could fall into step with the scheduler's own rhythm.
         for side in coins.sample(list(works), len(works)):
             works[side].ask(request)
         spent_s = max(sum(work.latencies) for work in works.values())
-        is_enough = count >= stint.fewest and spent_s >= wanted_s
+        is_enough = count >= quota.fewest and spent_s >= wanted_s
         if is_enough or any(server.fault for server in servers.values()):
             break
     patience_s = time.monotonic() - started
