@@ -1,7 +1,8 @@
 """YAML read without its guesses: every scalar stays the text that was typed.
 
 So `no`, `1e3` and `010` reach a command unchanged, and the schema alone decides what is a number.
-Only a request's `json` has numbers, `true`, `false` and `null`, spelled as JSON spells them.
+Only a request's `json` has numbers, booleans and null. There, a word that may or may not be meant
+as one of those is refused, since the server would silently do other work with the wrong one.
 """
 
 import json
@@ -20,6 +21,17 @@ MAX_DEPTH = 20
 _FALSE_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
 _COMMENT = re.compile(r"(^|[ \t])#.*")
 _JSON_VALUE = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
+# Every version of YAML reads these alike.
+_CONSTANTS = {
+    **dict.fromkeys(("True", "TRUE"), True),
+    **dict.fromkeys(("False", "FALSE"), False),
+    **dict.fromkeys(("Null", "NULL", "~"), None),
+}
+_AMBIGUOUS = re.compile(
+    r"yes|no|on|off|(?-i:None)"
+    r"|[-+]?(\.inf|\.nan|0x[\da-f]+|0o[0-7]+|((0|[1-9](_?\d)*)(\.\d*)?|\.\d+)(e[-+]?\d+)?)",
+    re.ASCII | re.IGNORECASE,
+)
 
 Tree: TypeAlias = "str | float | list[Tree] | dict[str, Tree] | None"
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -82,9 +94,21 @@ class Document:
             return [self._convert(item, (*path, index)) for index, item in enumerate(node.value)]
         if "\0" in node.value:
             raise self.error(path, "holds a NUL character. Remove it.")
-        if _is_in_json(path) and _is_json_value(node):
-            return cast(Tree, json.loads(node.value))
-        return None if node.value == "" and node.tag.endswith(":null") else str(node.value)
+        if node.value == "" and node.tag.endswith(":null"):
+            return None
+        is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
+        return self._typed(node.value, path) if is_unquoted and _is_in_json(path) else node.value
+
+    def _typed(self, word: str, path: KeyPath) -> Tree:
+        if _JSON_VALUE.fullmatch(word):
+            return cast(Tree, json.loads(word))
+        if _AMBIGUOUS.fullmatch(word):
+            raise self.error(
+                path,
+                f"{word} may or may not be meant as text. If it is, put it in quotes. If not, "
+                "write it as JSON does: true, false, null, or a number such as 1000 or 0.5.",
+            )
+        return _CONSTANTS.get(word, word)
 
     def _mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, Tree]:
         own: dict[str, Tree] = {}
@@ -110,8 +134,3 @@ class Document:
 def _is_in_json(path: KeyPath) -> bool:
     keys = [key for key in path if isinstance(key, str) and key != "<<"]
     return keys[2:4] == ["requests", "json"]
-
-
-def _is_json_value(node: yaml.Node) -> bool:
-    is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
-    return is_unquoted and bool(_JSON_VALUE.fullmatch(node.value))

@@ -292,6 +292,7 @@ class Config(Section):
     def _refuse_too_many_cases(self) -> Self:
         if self.case_count > MAX_CASES:
             raise ValueError(
-                f"the benchmarks have more cases than the limit of {MAX_CASES:,}. Shorten params"
+                f"the benchmarks have more cases than the limit of {MAX_CASES:,}. "
+                "List fewer `params` or `requests`"
             )
         return self

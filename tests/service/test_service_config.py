@@ -31,7 +31,7 @@ def test_the_defaults():
 
 
 def test_json_has_the_types_that_were_typed_and_none_of_yamls_guesses():
-    body = "{a: 7, b: '7', c: [true, null, -1.5e3], d: no, e: 010, f: 12:30, 5: {g: é}}"
+    body = "{a: 7, b: '7', c: [true, null, -1.5e3], d: 'no', e: 010, f: 12:30, 5: {g: é}}"
     (request,) = parsed(f"{SERVE}, requests: [{{path: /, json: {body}}}]").requests
     assert json.loads(request.json_body) == {
         "a": 7,
@@ -42,6 +42,38 @@ def test_json_has_the_types_that_were_typed_and_none_of_yamls_guesses():
         "f": "12:30",
         "5": {"g": "é"},
     }
+
+
+def sent(word):
+    (request,) = parsed(f"{SERVE}, requests: [{{path: /, json: {{a: [{word}]}}}}]").requests
+    return request.json_body
+
+
+@pytest.mark.parametrize(
+    ("words", "value"),
+    [
+        ("false False FALSE", "false"),
+        ("true True TRUE", "true"),
+        ("null Null NULL ~", "null"),
+        ("'False' \"False\"", '"False"'),
+        ("none", '"none"'),
+        ("1.2.3", '"1.2.3"'),
+    ],
+)
+def test_json_takes_each_of_yamls_spellings(words, value):
+    assert set(map(sent, words.split())) == {f'{{"a": [{value}]}}'}
+
+
+@pytest.mark.parametrize("word", ["no", "Yes", "OFF", "on", "None", ".5", "+1", "1_000", "0x1F"])
+def test_a_word_in_json_that_may_or_may_not_be_text_is_refused(word):
+    with pytest.raises(ConfigError, match=r"json\.a\[0\]: .* put it in quotes"):
+        sent(word)
+    assert json.loads(sent(f"'{word}'")) == {"a": [word]}
+
+
+def test_too_many_requests_are_not_blamed_on_params():
+    with pytest.raises(ConfigError, match="fewer `params` or `requests`"):
+        parsed(f"{SERVE}, requests: [{', '.join(f'/{n}' for n in range(10_001))}]")
 
 
 def test_a_parameter_may_still_be_called_port():
