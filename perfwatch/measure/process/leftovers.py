@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from perfwatch.measure.process.observer import child_finder
+
 # Counted from the state, which follows the name in /proc/PID/stat.
 _EXIT_CODE_FIELD = 49
 
@@ -30,6 +32,4 @@ class Leftovers:
 
 
 def children_of(pid: int) -> frozenset[int]:
-    with suppress(OSError):
-        return frozenset(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
-    return frozenset()
+    return frozenset(child_finder()(pid))

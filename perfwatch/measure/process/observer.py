@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from io import RawIOBase
 from typing import NamedTuple
 
@@ -135,8 +136,8 @@ def observe_until(
 
 
 def threads_under(pid: int) -> Threads:
-    threads, processes = {}, [pid]
-    for process in processes:
+    threads = {}
+    for process in processes_under(pid):
         for tid in listed(f"/proc/{process}/task"):
             # Any thread may end while it is being read.
             with suppress(OSError, ValueError, IndexError):
@@ -147,8 +148,44 @@ def threads_under(pid: int) -> Threads:
                     int(status.partition(b"\nvoluntary_ctxt_switches:")[2].split()[0]),
                     *(int(ns) / 1e9 for ns in read_proc(f"{folder}/schedstat").split()[:2]),
                 )
-                processes += map(int, read_proc(f"{folder}/children").split())
     return threads
+
+
+def processes_under(pid: int) -> list[int]:
+    """The process itself, then its descendants."""
+    found, children = [pid], child_finder()
+    for process in found:
+        found += children(process)
+    return found
+
+
+def child_finder() -> Callable[[int], list[int]]:
+    """gVisor and some builds of Linux list no children, so there each process names its parent."""
+    if _lists_children():
+        return _listed_children
+    children: dict[int, list[int]] = defaultdict(list)
+    for pid in filter(str.isdigit, listed("/proc")):
+        with suppress(OSError, IndexError):
+            children[int(stat_fields(pid)[1])].append(int(pid))
+    return children.__getitem__
+
+
+@cache
+def _lists_children() -> bool:
+    return os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+
+
+def _listed_children(pid: int) -> list[int]:
+    found: list[int] = []
+    for tid in listed(f"/proc/{pid}/task"):
+        with suppress(OSError):
+            found += map(int, read_proc(f"/proc/{pid}/task/{tid}/children").split())
+    return found
+
+
+def stat_fields(task: int | str) -> list[bytes]:
+    """Those of /proc/TASK/stat that follow the name, starting with the state and the parent."""
+    return read_proc(f"/proc/{task}/stat").rpartition(b")")[2].split()
 
 
 def listed(folder: str) -> list[str]:

@@ -4,12 +4,15 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import zip_longest
 from typing import NamedTuple
 
-from perfwatch.measure.process.observer import listed, read_proc, threads_under
+from perfwatch.errors import MeasureError
+from perfwatch.measure.process.observer import listed, processes_under, read_proc, stat_fields
 
 # Counted from the state, which follows the name in /proc/PID/stat.
 _REAPED_TICKS = slice(13, 15)
+_SOCKET_TABLES = ("/proc/net/tcp", "/proc/net/tcp6")
 _LISTENING = "0A"
 
 
@@ -27,33 +30,35 @@ class Tree:
         self._launcher = launcher
 
     def processes(self) -> list[int]:
-        found = [self._launcher]
-        for pid in found:
-            for tid in listed(f"/proc/{pid}/task"):
-                with suppress(OSError):
-                    found += map(int, read_proc(f"/proc/{pid}/task/{tid}/children").split())
-        return found[1:]
+        return processes_under(self._launcher)[1:]
 
     def threads(self) -> list[int]:
         return [int(tid) for pid in self.processes() for tid in listed(f"/proc/{pid}/task")]
 
     def is_busy(self) -> bool:
-        threads = threads_under(self._launcher)
-        return any(each.runnable for tid, each in threads.items() if tid != self._launcher)
+        for pid in self.processes():
+            for tid in listed(f"/proc/{pid}/task"):
+                with suppress(OSError):
+                    if stat_fields(f"{pid}/task/{tid}")[:1] == [b"R"]:
+                        return True
+        return False
 
     def cpu_s(self) -> float:
         """With that of threads and children that have ended."""
         total = 0.0
         for pid in self.processes():
             with suppress(OSError):
-                fields = read_proc(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-                total += sum(map(int, fields[_REAPED_TICKS])) / os.sysconf("SC_CLK_TCK")
+                total += sum(map(int, stat_fields(pid)[_REAPED_TICKS])) / os.sysconf("SC_CLK_TCK")
                 # The clock that clock_getcpuclockid(3) gives. /proc rounds to a hundredth.
                 total += time.clock_gettime(~pid << 3 | 2)
         return total
 
     def peak_memory(self) -> int:
         """The sum of each process's own peak."""
+        if b"VmHWM:" not in read_proc("/proc/self/status"):
+            raise MeasureError(
+                "This system does not tell a server's peak memory. Take `memory` out of `metrics`."
+            )
         total = 0
         for pid in self.processes():
             with suppress(OSError, IndexError):
@@ -61,13 +66,12 @@ class Tree:
         return total * 1024
 
     def listens_on(self, port: int) -> bool:
-        wanted = set(_listeners(port))
+        held = set()
         for folder in (f"/proc/{pid}/fd" for pid in self.processes()):
             for descriptor in listed(folder):
                 with suppress(OSError):
-                    if os.readlink(f"{folder}/{descriptor}") in wanted:
-                        return True
-        return False
+                    held.add(os.readlink(f"{folder}/{descriptor}"))
+        return not held.isdisjoint(_listeners(port))
 
 
 def spent_by(threads: Iterable[int]) -> dict[int, Spent]:
@@ -88,13 +92,17 @@ def spent_since(before: Mapping[int, Spent]) -> dict[int, Spent]:
 
 
 def _listeners(port: int) -> Iterator[str]:
-    """As the links in /proc/PID/fd name them."""
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with suppress(FileNotFoundError), open(table) as rows:
-            next(rows)
-            for fields in map(str.split, rows):
-                # They come first. Tens of thousands of closed connections may follow.
-                if fields[3] != _LISTENING:
-                    break
-                if int(fields[1].partition(":")[2], 16) == port:
-                    yield f"socket:[{fields[9]}]"
+    """As the links in /proc/PID/fd name them.
+
+    Linux lists them before tens of thousands of closed connections, and gVisor in any order. So
+    the two tables are read side by side, and only as far as the caller goes.
+    """
+    for rows in zip_longest(*map(_rows, _SOCKET_TABLES)):
+        for fields in filter(None, rows):
+            if fields[3] == _LISTENING and int(fields[1].partition(":")[2], 16) == port:
+                yield f"socket:[{fields[9]}]"
+
+
+def _rows(table: str) -> Iterator[list[str]]:
+    with suppress(FileNotFoundError), open(table) as rows:
+        yield from map(str.split, rows)
