@@ -8,8 +8,8 @@ import pytest
 WORKS, CRASHES = "echo 1", "exit 3"
 
 
-def check(repo, command, old, new):
-    entry = {"command": f"{command}\ncat value", "format": "number", "deterministic": True}
+def check(repo, command, old, new, ending="\ncat value"):
+    entry = {"command": command + ending, "format": "number", "deterministic": True}
     repo.commit({"perfwatch.yml": json.dumps({"benchmarks": {"a": entry}}), "w": old, "value": "5"})
     repo.write({"w": new, "other": ""})
     outcome = repo.check()
@@ -69,6 +69,66 @@ def test_one_that_is_meant_is_none(repo, command):
     assert (outcome.status, outcome.verdicts, outcome.doubted) == (0, {"a": "unchanged"}, False), (
         outcome.text
     )
+
+
+class TestAScriptWithoutSetE:
+    @pytest.fixture
+    def scripted(self, repo):
+        def run(script, old=WORKS, new=CRASHES, command="sh bench.sh"):
+            inner = "#!/bin/sh\nsh w\necho done\n"
+            repo.write({"bench.sh": f"{script}\ncat value\n", "tools/inner": inner})
+            for name in ("bench.sh", "tools/inner"):
+                (repo.root / name).chmod(0o755)
+            return check(repo, command, old, new, ending="")
+
+        return run
+
+    @pytest.mark.parametrize(
+        ("script", "command"),
+        [
+            ("sh w", "sh bench.sh"),
+            ("#!/bin/sh\n# A comment.\nsh w 2>/dev/null", "./bench.sh"),
+            ("#!/usr/bin/env bash\nset -u; run() { sh w; :; }; run", "cd . && {root}/bench.sh"),
+            ("set -e\nsh w | cat | cat", "bash bench.sh"),
+            ("sh w & wait", "sh bench.sh"),
+            ('set -e\n"$(dirname "$0")/tools/inner"', "sh bench.sh"),
+        ],
+    )
+    def test_a_crash_of_the_candidate_fails(self, scripted, script, command):
+        outcome = scripted(script, command=command)
+        assert (outcome.status, outcome.verdicts) == (2, {"a": "failed"})
+        assert "`sh w" in outcome.stdout
+
+    @pytest.mark.parametrize(
+        ("script", "new"), [("[ -e w ]; sh w test", "exit 1"), ("sh w", "no-such-program")]
+    )
+    def test_whatever_its_status(self, scripted, script, new):
+        assert scripted(script, new=new).verdicts == {"a": "failed"}
+
+    @pytest.mark.parametrize(
+        "script",
+        [
+            "sh w || true",
+            "if sh w; then :; fi",
+            "grep -q nothing w; n=$(cat w | grep -c nothing)",
+            "set -eu; yes | head -n 1",
+            "sleep 9 & kill -9 $!; wait",
+        ],
+    )
+    def test_a_failure_that_is_meant_is_none(self, scripted, script):
+        outcome = scripted(script)
+        assert (outcome.status, outcome.doubted) == (0, False), outcome.text
+
+    def test_one_on_both_sides_is_said(self, scripted):
+        outcome = scripted("sh w", old=CRASHES)
+        assert (outcome.status, outcome.doubted) == (0, True)
+
+    def test_only_one_run_a_side_sees_another_script_than_the_users(self, scripted, repo, tmp_path):
+        (sizes := tmp_path / "sizes").touch()
+        outcome = scripted(f"wc -c <bench.sh >>{sizes}", command="sh bench.sh; sh bench.sh")
+        own = str((repo.root / "bench.sh").stat().st_size)
+        assert outcome.status == 0
+        assert sum(size != own for size in sizes.read_text().split()) == 4
 
 
 class TestWhatABuildStarts:

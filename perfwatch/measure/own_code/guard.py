@@ -14,6 +14,7 @@ from perfwatch.config.watching import LOG_VARIABLE
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import HiddenFailures
 from perfwatch.measure.own_code.opened_files import ChangedFiles, OpenedFiles, watch
+from perfwatch.measure.own_code.scripts import rehearse_scripts
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, find_program
 from perfwatch.measure.process.runner import Runner
@@ -61,8 +62,14 @@ class OwnCode:
                     refuse(job, state, f"would run {program}, in your checkout.")
                     break
             if LOG_VARIABLE in commands["candidate"].env:
-                hidden[job] = HiddenFailures(job, state, str(task.command), commands)
+                logs = {side: Path(each.env[LOG_VARIABLE]) for side, each in commands.items()}
+                hidden[job] = HiddenFailures(job, state, str(task.command), logs)
         return _Guarded(source, plan, self, hidden)
+
+    def rehearse(self, plan: Plan, job: str, state: JobState, seed: int) -> None:
+        # A harness or a server shows its own failures: results or answers are missing.
+        if plan.benchmark.command and not (plan.benchmark.is_harness or plan.benchmark.serve):
+            rehearse_scripts(self._runner, plan.task(job), job, state, seed)
 
     def _foreign_program(self, name: str, folder: Path, env: Mapping[str, str]) -> Path | None:
         own = find_program(name, folder, env.get("PATH", os.defpath))
@@ -186,19 +193,27 @@ class _Guarded:
         self.jobs = source.jobs
         self._replays: Counter[str] = Counter()
         self._started = False
+        self._rehearsed: set[str] = set()
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         opened_since = partial(self._own_code.code_opened_in_checkout, self._plan)
         opened_since()
         job, first, self._started = orders[0].job, not self._started, True
         expecting = self._own_code.expecting_own_files(self._plan, job, self.jobs[job])
+        measured: dict[str, int] = {}
         with expecting if first else nullcontext():
             for batch in self._source.take(orders):
+                if batch.pairs:
+                    measured[batch.job] = batch.pairs[0].draw.seed
                 if batch.job in self._hidden:
                     self._hidden[batch.job].weigh()
                 yield batch
             if suspects := opened_since():
                 yield from self._find_reader(orders, suspects)
+        for job, seed in measured.items():
+            if job not in self._rehearsed and not self.jobs[job].ended:
+                self._rehearsed.add(job)
+                self._own_code.rehearse(self._plan, job, self.jobs[job], seed)
 
     def _find_reader(self, orders: Sequence[Order], suspects: set[Path]) -> Iterator[Batch]:
         """An editor may open a file at any time. A job is to blame if it does so again alone."""

@@ -5,9 +5,7 @@ import signal
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from perfwatch.config.watching import LOG_VARIABLE
 from perfwatch.errors import MeasureError
-from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.site import Site
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, Failure, SideName, Verdict
@@ -16,20 +14,25 @@ from perfwatch.model.sampling import JobState
 # How a script stops what it no longer needs.
 _STOPPED = {128 + each for each in (signal.SIGHUP, signal.SIGINT, signal.SIGPIPE, signal.SIGTERM)}
 # With one of these in the script, these statuses may be an answer or an intended end.
-_ANSWERING = re.compile(r"\b([ef]?grep|rg|pgrep|cmp|diff|which|test|expr|read|p?kill)\b|\[ ")
+_ANSWERERS = r"([ef]?grep|rg|pgrep|cmp|diff|which|test|expr|read|p?kill)\b|\[ "
+_ANSWERING = re.compile(rf"\b{_ANSWERERS}")
 _ANSWERS = {1, 128 + signal.SIGKILL}
+# Nearly every script file has one somewhere, so there it must be in the command that failed.
+_ANSWERING_COMMAND = re.compile(rf"(^|[|(`])\s*({_ANSWERERS}|\[\[|\(\(|let |type |command -v )")
 _LONGEST_SHOWN = 100
 
 
 class HiddenFailures:
+    """Those in the background or inside $(...) of a command."""
+
+    _PLACE = "in the background or inside $(...), where the shell ignores it"
+
     def __init__(
-        self, job: str, state: JobState, script: str, commands: Mapping[SideName, Command]
+        self, job: str, state: JobState, script: str, logs: Mapping[SideName, Path]
     ) -> None:
-        self._job, self._state = job, state
-        self._logs = {side: Path(each.env[LOG_VARIABLE]) for side, each in commands.items()}
-        self._may_answer = bool(_ANSWERING.search(script))
+        self._job, self._state, self._script, self._logs = job, state, script, logs
         self._seen: dict[SideName, dict[tuple[int, str], str]] = {side: {} for side in SIDES}
-        for log in self._logs.values():
+        for log in logs.values():
             log.unlink(missing_ok=True)
 
     def weigh(self) -> None:
@@ -39,10 +42,10 @@ class HiddenFailures:
         old, new = (self._seen[side] for side in SIDES)
         for key, command in (old | new).items() if self._state.ended is None else ():
             status, on_both = key[0], key in old and key in new
-            is_answer = self._may_answer and status in _ANSWERS
+            is_answer = self._may_be_answer(status, command)
             fact = (
-                f"`{command[:_LONGEST_SHOWN]}` ended with status {status} in the background or "
-                "inside $(...), where the shell ignores it. If that is meant, add `|| true`."
+                f"`{command[:_LONGEST_SHOWN]}` ended with status {status} {self._PLACE}. "
+                "If that is meant, add `|| true`."
             )
             if key not in old and not is_answer:
                 reason = f"did not do its work: {fact}"
@@ -55,6 +58,20 @@ class HiddenFailures:
             caveat = Caveat(CaveatKind.WORK_IN_DOUBT, f"In {self._job}, on {where}, {fact}")
             if not (is_answer and on_both) and caveat not in self._state.caveats:
                 self._state.caveats.append(caveat)
+
+    def _may_be_answer(self, status: int, command: str) -> bool:
+        return status in _ANSWERS and bool(_ANSWERING.search(self._script))
+
+
+class ScriptFailures(HiddenFailures):
+    """Those in the user's own script files."""
+
+    _PLACE = "in a script that went on regardless"
+
+    def _may_be_answer(self, status: int, command: str) -> bool:
+        if status == 1:
+            return bool(_ANSWERING_COMMAND.search(command))
+        return status in _ANSWERS and "kill" in self._script
 
 
 def read_log(log: Path) -> Iterator[tuple[int, str]]:

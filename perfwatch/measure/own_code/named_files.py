@@ -18,9 +18,13 @@ _MOST_FILES_IN_A_FOLDER = 1000
 def words(command: Command) -> set[str]:
     """Its arguments, whole and in parts, with variables filled in."""
     texts = [Template(text).safe_substitute(command.env) for text in command.argv]
-    found = {*texts, *(word for text in texts for word in _WORD.findall(text))}
+    found = {*texts, *(word for text in texts for word in words_in(text))}
     home = command.env.get("HOME", "~")
     return {home + word[1:] if word.startswith("~/") else word for word in found if word}
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
 
 
 def programs(command: Command) -> set[Path]:
