@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from perfwatch.measure.process import machine
-from perfwatch.measure.process.observer import Thread, Timeline
+from perfwatch.measure.process.observer import Thread, Timeline, overlap_share
 from perfwatch.measure.process.runner import Runner, Task
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.process.usage import Activity, Clocks, usage_of
+from perfwatch.measure.process.usage import Activity, Clocks, Moment, usage_of
 from perfwatch.measure.sharing.records import Rung
 from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SIDES
@@ -43,6 +43,13 @@ def span(*samples):
 def test_threads_that_queue_for_one_core_count_as_parallel():
     turns = [[(b"R", 0, (n + 1) // 2), (b"R", 0, n // 2)] for n in range(21)]
     assert span(*turns) == 10
+
+
+def test_a_stretch_of_a_run_has_its_own_overlap(monkeypatch):
+    monkeypatch.setattr("perfwatch.measure.process.observer.core_count", lambda: 2)
+    parallel_then_serial = [Moment(0, 0, 0), Moment(1, 2, 1), Moment(2, 3, 2), Moment(3, 4, 3)]
+    stretches = [(0, 1), (1, 3), (0, 3), (1.2, 1.8)]
+    assert [overlap_share(parallel_then_serial, *each) for each in stretches] == [0.5, 0, 0.25, 0]
 
 
 def test_threads_that_hand_work_to_each_other_count_as_serial():

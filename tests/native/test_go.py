@@ -130,7 +130,7 @@ class TestWithGo:
     )
     def test_the_cores_that_a_setup_uses_do_not_count(self, repo, before, after, regressed):
         def bodies(workers, steps):
-            share = f"x := 0; for i := 0; i < 300000000/{workers}; i++ {{ x = x*3 + i }}; done <- x"
+            share = f"x := 0; for i := 0; i < 100000000/{workers}; i++ {{ x = x*3 + i }}; done <- x"
             return suite(
                 A=f"done := make(chan int)\n"
                 f"for w := 0; w < {workers}; w++ {{ go func() {{ {share} }}() }}\n"

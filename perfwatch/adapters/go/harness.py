@@ -12,6 +12,7 @@ from perfwatch.adapters.go.constraints import remedy
 from perfwatch.errors import InputError
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Run
+from perfwatch.measure.process.observer import overlap_share
 from perfwatch.measure.process.runner import Lane, Runner
 from perfwatch.measure.suite.programs.harness import (
     Figures,
@@ -115,7 +116,7 @@ class GoHarness:
             return failed(run, _NO_RESULT)
         if values and not values.keys() & {"ns/op", "perfwatch-wall"}:
             return failed(run, "reports no ns/op. Use `format: go` for its own metrics.")
-        return replace(run, report=_figures(values) if values else None)
+        return replace(run, report=_figures(values, run) if values else None)
 
 
 def _arguments(name: str, length: str) -> list[str]:
@@ -152,7 +153,7 @@ def _count_of_cores(names: set[str], text: str) -> str:
     return next((each for each in sorted(suffixes) if each.startswith("-")), "")
 
 
-def _figures(values: Mapping[str, float]) -> Figures:
+def _figures(values: Mapping[str, float], run: Run) -> Figures:
     others = {key: value for key, value in values.items() if key in ("B/op", "allocs/op")}
     if "perfwatch-wall" not in values:
         reason = "perfwatch could not add a CPU clock to this Go toolchain"
@@ -167,8 +168,7 @@ def _figures(values: Mapping[str, float]) -> Figures:
     elif (values["perfwatch-stops"] - 1) * _PAUSE_S > _MOST_FOR_PAUSES * cpu * count:
         reason = "it stops its timer too often for the CPU clock"
     watched, ran, queued = (values[f"perfwatch-{each}"] for each in ("watched", "ran", "queued"))
-    # Threads that ran or queued for longer than the timer did so side by side.
-    wanted = max(watched, ran + queued, 1)
+    stretch = (values[f"perfwatch-{end}"] / 1e9 for end in ("from", "to"))
     return Figures(
         count,
         wall,
@@ -176,6 +176,6 @@ def _figures(values: Mapping[str, float]) -> Figures:
         reason,
         others,
         most_waited_s=max(0.0, watched - values["perfwatch-busy"]) / 1e9 / count,
-        most_overlap_s=cpu * (1 - watched / wanted),
-        queued_share=queued / wanted,
+        most_overlap_s=cpu * overlap_share(run.moments, *stretch),
+        queued_share=queued / max(watched, ran + queued, 1),
     )

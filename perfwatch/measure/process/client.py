@@ -18,7 +18,7 @@ from typing import Any
 from perfwatch.errors import MeasureError
 from perfwatch.files import MEGABYTE, full_disk
 from perfwatch.measure.process.observer import Observer, observe_until
-from perfwatch.measure.process.usage import Activity, Clocks, Usage, usage_of
+from perfwatch.measure.process.usage import Activity, Clocks, Moment, Usage, usage_of
 
 MAX_OUTPUT_BYTES = 100 * MEGABYTE
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -50,6 +50,8 @@ class Run:
     left_processes: bool = False
     # What its source read from it, such as the number that it printed.
     report: Any = None
+    # If it was observed.
+    moments: Sequence[Moment] = ()
 
 
 class Launcher:
@@ -126,6 +128,7 @@ class Launcher:
                     output=output_tail(command.logs) if problem else "",
                     # A daemon has a session of its own, which tells nothing of who started it.
                     left_processes=pid in sessions or (len(pids) == 1 and bool(sessions)),
+                    moments=activity.moments if activity else (),
                 )
             )
         return runs

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from perfwatch.measure.process.machine import core_count
 from perfwatch.measure.process.timeslice import set_turn
-from perfwatch.measure.process.usage import Activity
+from perfwatch.measure.process.usage import Activity, Moment
 
 _SHORTEST_PERIOD_S = 0.001
 # Watching takes at most this part of a core.
@@ -82,12 +82,14 @@ class Observer:
         """`timed_process` gives its id, or 0 while what it does is not being timed."""
         self._timed_process = timed_process
         self._timeline = Timeline()
+        self._moments = [Moment(0, 0, 0)]
         self._watched_s = self._asleep_s = self._idle_s = 0.0
 
     def sample(self, elapsed_s: float) -> None:
         pid = self._timed_process()
         threads = threads_under(pid) if pid else {}
         self._timeline.add(threads)
+        self._moments.append(Moment(time.time(), self._timeline.cpu_s, self._timeline.span_s))
         self._watched_s += elapsed_s * bool(threads)
         if pid not in threads or threads[pid].state not in (b"S", b"D"):
             return
@@ -100,12 +102,19 @@ class Observer:
 
     @property
     def activity(self) -> Activity:
-        cpu_s, span_s = self._timeline.cpu_s, self._timeline.span_s
-        serial = max(span_s / cpu_s, 1 / core_count()) if cpu_s else 1.0
         # One sample can stand for a long time on a busy machine, but the kernel's counts are exact.
         most_idle_s = self._watched_s - max(self._timeline.busy_s.values(), default=0)
         idle_s = max(0.0, min(self._idle_s, most_idle_s))
-        return Activity(idle_s / self._asleep_s if self._asleep_s else None, 1 - serial)
+        idle_share = idle_s / self._asleep_s if self._asleep_s else None
+        return Activity(idle_share, overlap_share(self._moments), self._moments)
+
+
+def overlap_share(moments: Sequence[Moment], start_s: float = 0, end_s: float = math.inf) -> float:
+    """Of the CPU time between two instants, what spare cores would have done beside other work."""
+    within = [each for each in moments if start_s <= each.epoch_s <= end_s]
+    if not within or not (cpu_s := within[-1].cpu_s - within[0].cpu_s):
+        return 0.0
+    return 1 - max((within[-1].span_s - within[0].span_s) / cpu_s, 1 / core_count())
 
 
 def observe_until(

@@ -1,5 +1,6 @@
 """The one clock: how long a run would have taken if it never had to queue for a core. No I/O."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -22,6 +23,15 @@ class Clocks(NamedTuple):
     written: int | None
 
 
+class Moment(NamedTuple):
+    """How far a run had got."""
+
+    epoch_s: float
+    cpu_s: float
+    # How long that work would have taken with a core for each thread.
+    span_s: float
+
+
 class Activity(NamedTuple):
     """What only watching a run's threads and children can tell."""
 
@@ -29,6 +39,7 @@ class Activity(NamedTuple):
     idle_share: float | None
     # Of the CPU time, the part that spare cores would have done beside other work.
     overlap_share: float
+    moments: Sequence[Moment] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +72,7 @@ class Usage:
 
 def usage_of(clocks: Clocks, activity: Activity | None = None) -> Usage:
     wall, cpu, own, slept, *sizes = clocks
-    idle_share, overlap_share = activity or Activity(None, 0.0)
+    idle_share, overlap_share, _ = activity or Activity(None, 0.0)
     helpers = max(0.0, cpu - own)
     waited = slept and (max(0.0, slept - helpers) if idle_share is None else slept * idle_share)
     # What helpers did beyond the first thread's sleep overlapped, even if too finely to be seen.
