@@ -1,6 +1,7 @@
 """The axis on which a case is judged: positive is worse, whatever its direction and unit."""
 
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,6 +52,11 @@ class Scale:
             return math.copysign(math.log1p(abs(amount)), amount)
         return sign * math.log1p(sign * amount)
 
+    @property
+    def doubled(self) -> float:
+        """The point of a regression that no check may miss: twice as bad, and two thresholds."""
+        return max(math.log(2) if self.logarithmic else abs(self.reference), self.worse_by(2))
+
     def change(self, estimate: float, bounds: tuple[float, float] | None = None) -> Change:
         """Back in the report's terms: candidate / baseline - 1, or the difference from zero."""
         low, high = sorted(map(self._reported, bounds)) if bounds else (math.nan, math.nan)
@@ -70,7 +76,8 @@ class Scale:
         if not math.isfinite(point):
             return point
         if self.logarithmic:
-            return math.expm1(point)
+            # Student's interval on two wild runs can be too wide to write as a ratio.
+            return math.expm1(point) if point < math.log(sys.float_info.max) else math.inf
         return point / self.reference if self.reference > 0 else point
 
 

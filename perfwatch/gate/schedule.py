@@ -1,10 +1,12 @@
 """When to look, and how much of alpha each test may spend."""
 
+import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
+from perfwatch.model.metric import Kind
 from perfwatch.model.sampling import MAX_PAIRS
 
 # Close together where a quiet case is cleared or proven, and then each a third or so further on.
@@ -14,8 +16,8 @@ LOOKS = (*_EARLY_LOOKS, 30, 40, 54, 72, 100, 130, 170, 226, 340, 500, 750, MAX_P
 EXACT_PAIRS = 2
 # Enough to see which cases look worst.
 SCREENING_PAIRS = 2
-STEADY_PAIRS = LOOKS[0]
-FEWEST_SLOW_PAIRS = 4
+# The ranks of fewer than five pairs can neither clear a case nor cast suspicion on it.
+_FEWEST_PAIRS = {Kind.TIMING: 5, Kind.EXACT: EXACT_PAIRS, Kind.STEADY: LOOKS[0]}
 # The tests of a mean are approximate, and a rare bad seed must have had its chance to show.
 FEWEST_MEAN_PAIRS = 100
 FEWEST_MEAN_PAIRS_TO_PROVE = 30
@@ -38,6 +40,8 @@ _FOR_LOOKS, _FOR_LAST_LOOK, _FOR_MEANS, _FOR_SLOW_RUNS = 0.8, 0.05, 0.05, 0.1
 _FOR_STEADY = _FOR_MEANS + _FOR_SLOW_RUNS
 _MEAN_LOOKS = sum(look >= FEWEST_MEAN_PAIRS for look in LOOKS) + 1
 _LAST_BOLD_LOOK = 8
+# A case that is known to be no worse may take this many times a proof's pairs to prove a gain.
+_PATIENCE_FOR_GAINS = 3
 
 
 class Clearing(NamedTuple):
@@ -72,6 +76,8 @@ class LookLevels:
     slow_runs: float = NEVER
     # For the sign test of a steady value. All looks share it, since each needs the earlier ones.
     steady: float = NEVER
+    # A gain that is not yet proven is worth more pairs.
+    awaits_gain: bool = False
     # No more pairs will come.
     last: bool = False
 
@@ -103,18 +109,22 @@ class Allowance:
         return self.at(look) if look < MAX_PAIRS else self.at_end(looked_at, pairs)
 
     def at(self, look: int) -> LookLevels:
-        mean = self.alpha * _FOR_MEANS / _MEAN_LOOKS
-        return LookLevels(self.proven_at(look), Clearing.at(look), mean, steady=self.steady)
+        return LookLevels(
+            proven=self.proven_at(look),
+            clearing=Clearing.at(look),
+            timing_mean=self.alpha * _FOR_MEANS / _MEAN_LOOKS,
+            steady=self.steady,
+            awaits_gain=look < _PATIENCE_FOR_GAINS * self.first,
+        )
 
     def at_end(self, looked_at: int, pairs: int) -> LookLevels:
-        """It gets half of what is unspent, since Student's t is rough and the end not fixed."""
+        """It gets half of what is unspent, since the end is not fixed in advance."""
         unspent = sum(part for look, part in _parts(self.first).items() if look > looked_at)
-        return LookLevels(
+        return replace(
+            self.at(max(looked_at, pairs)),
             proven=self.alpha * (_FOR_LAST_LOOK + unspent / 2),
-            clearing=Clearing.at(max(looked_at, pairs)),
-            timing_mean=self.at(looked_at).timing_mean,
             slow_runs=self.alpha * _FOR_SLOW_RUNS,
-            steady=self.steady,
+            awaits_gain=False,
             last=True,
         )
 
@@ -144,6 +154,18 @@ class Shares:
             family=for_values / max(families, 1) / 2,
             shape=alpha / max(families, 1),
         )
+
+
+def fewest_pairs(kind: Kind, cases: int) -> int:
+    """That each of a family's cases needs to be judged at all. Counts are judged on their sum."""
+    if kind is Kind.COUNT:
+        return max(LOOKS[0], math.ceil(FEWEST_MEAN_PAIRS / cases))
+    return _FEWEST_PAIRS[kind]
+
+
+def first_look(kind: Kind, cases: int, min_pairs: int) -> int:
+    fewest = fewest_pairs(kind, cases)
+    return max(fewest if kind is Kind.EXACT else next_look(fewest - 1), min_pairs)
 
 
 def next_look(pairs: int) -> int:

@@ -15,6 +15,7 @@ class CaveatKind(StrEnum):
     BENCHMARKS_NOT_BUILT = "benchmarks-not-built"
     ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
+    TOO_FEW_RUNS = "too-few-runs"
     # These bear on the verdict, though all was measured.
     LARGE_SPEED_UP = "large-speed-up"
     MEASURED_APART = "measured-apart"

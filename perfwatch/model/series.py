@@ -67,14 +67,18 @@ class Series:
 
     @property
     def values(self) -> tuple[float, ...]:
-        """Everything in the file, failed runs included."""
-        return tuple(value for run in self.runs for value in run)
+        """Those of the runs that did not fail."""
+        return tuple(value for run in self._good_runs for value in run)
 
     @property
     def run_values(self) -> tuple[float, ...]:
         """The independent evidence: one value, the median, for each run that did not fail."""
+        return tuple(map(median, self._good_runs))
+
+    @property
+    def _good_runs(self) -> list[tuple[float, ...]]:
         failed = set(self.failed_runs)
-        return tuple(median(run) for index, run in enumerate(self.runs) if index not in failed)
+        return [run for index, run in enumerate(self.runs) if index not in failed]
 
     def evaluations_to(self, target: float) -> "Series":
         """From an optimiser's best values, the evaluations that each run needed for `target`."""

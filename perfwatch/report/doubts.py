@@ -52,7 +52,8 @@ def doubt_about(case: CaseResult, min_pairs: int) -> Doubt:
 
 def is_too_good(case: CaseResult) -> bool:
     """A crash, a skipped step or a cached result looks like a large gain."""
-    if case.verdict is not Verdict.IMPROVED or not (case.baseline and case.candidate):
+    cleared = case.verdict in (Verdict.IMPROVED, Verdict.UNCHANGED)
+    if not (cleared and case.baseline and case.candidate):
         return False
     before, after = typical(case, case.baseline), typical(case, case.candidate)
     less, more = (after, before) if case.better == "lower" else (before, after)

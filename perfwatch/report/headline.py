@@ -23,6 +23,7 @@ _GAPS = {
     CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",
     CaveatKind.GATE_CHANGED: "this change alters the gate",
+    CaveatKind.TOO_FEW_RUNS: "the files hold too few runs for a proof",
 }
 _PHRASES = _GAPS | {
     CaveatKind.LARGE_SPEED_UP: "a tenfold gain needs a second look",

@@ -11,14 +11,10 @@ if TYPE_CHECKING:
     from perfwatch.stats.inner import RankedStatistic
     from perfwatch.stats.joiner import JoinedCase, JoinResult, rank_sum_join
     from perfwatch.stats.null import RankNull
-    from perfwatch.stats.ranking import (
-        Ranking,
-        Rating,
-        compare_with_control,
-        glicko2_update,
-        omnibus_test,
-        rank_algorithms,
-    )
+    from perfwatch.stats.ranking.glicko import glicko2_update
+    from perfwatch.stats.ranking.omnibus import compare_with_control, omnibus_test
+    from perfwatch.stats.ranking.procedure import rank_algorithms
+    from perfwatch.stats.ranking.records import Ranking, Rating
     from perfwatch.stats.samples import StatisticsError
 
 __all__ = [
@@ -38,28 +34,16 @@ __all__ = [
     "rank_sum_join",
 ]
 
-_MODULE_OF = {
-    "JoinResult": "joiner",
-    "JoinedCase": "joiner",
-    "RankNull": "null",
-    "RankedStatistic": "inner",
-    "Ranking": "ranking",
-    "Rating": "ranking",
-    "StatisticsError": "samples",
-    "compare_with_control": "ranking",
-    "glicko2_update": "ranking",
-    "hochberg": "corrections",
-    "holm": "corrections",
-    "omnibus_test": "ranking",
-    "rank_algorithms": "ranking",
-    "rank_sum_join": "joiner",
-}
+_RANKING = ("ranking.records", "ranking.glicko", "ranking.omnibus", "ranking.procedure")
+# Each is loaded only if those before it lack the name.
+_MODULES = ("samples", "corrections", "null", "inner", "joiner", *_RANKING)
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    modules = (import_module(f"{__name__}.{each}") for each in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

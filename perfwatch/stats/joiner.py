@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from perfwatch.stats.convolution import RankSum
 from perfwatch.stats.inner import BUILT_IN, InnerTest, RankedStatistic, TestName
 from perfwatch.stats.null import RankNull
-from perfwatch.stats.samples import Floats, StatisticsError, as_numbers
+from perfwatch.stats.samples import Floats, StatisticsError, as_numbers, check_choice
 
 Alternative = Literal["two-sided", "greater", "less"]
 
@@ -87,10 +87,7 @@ def rank_sum_join(
 
     The likely values of the rank sum may span up to 2**25 steps.
     """
-    if alternative not in get_args(Alternative):
-        raise StatisticsError(
-            f"alternative must be one of {', '.join(get_args(Alternative))}, not {alternative!r}."
-        )
+    check_choice("alternative", alternative, Alternative)
     cases = list(pairs)
     if not cases:
         raise StatisticsError("There is nothing to join. Give at least one pair of samples.")

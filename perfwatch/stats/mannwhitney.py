@@ -1,5 +1,6 @@
 """Exact null distributions of Mann and Whitney's U, doubled so that ties keep it whole."""
 
+import itertools
 import math
 from functools import lru_cache
 
@@ -10,6 +11,16 @@ from perfwatch.stats.samples import Integers, StatisticsError
 
 _MAX_INTEGER_STEPS = 600**3
 _MAX_TIED_STEPS = 10**10
+
+
+def smallest_pvalue(m: int, n: int) -> float:
+    """What a one-sided exact test gives when every run of one side is above all of the other."""
+    return math.exp(math.lgamma(m + 1) + math.lgamma(n + 1) - math.lgamma(m + n + 1))
+
+
+def runs_to_prove(level: float) -> int:
+    """The fewest runs a side with which a one-sided exact test can reach that level."""
+    return next(runs for runs in itertools.count(2) if smallest_pvalue(runs, runs) < level)
 
 
 @lru_cache(maxsize=64)

@@ -11,6 +11,7 @@ from functools import cache, cached_property
 
 import numpy as np
 import scipy  # Loads `special`, which is slow to import, on first use.
+from numpy.typing import NDArray
 
 from perfwatch.stats.shift import Values
 
@@ -22,22 +23,49 @@ _CERTAIN = 1e6
 class MeanTest(ABC):
     """P-values and bounds for a shift of means, from its t statistics."""
 
-    def __init__(self, deviations: Sequence[Values], *, logarithmic: bool) -> None:
-        self.logarithmic = logarithmic
+    def __init__(
+        self, means: Sequence[Values], deviations: Sequence[Values], *, logarithmic: bool
+    ) -> None:
+        self._means, self._logarithmic = means, logarithmic
         # The farthest that a value lies from its mean.
-        self.spread = max(float(np.abs(side).max()) for side in deviations)
+        self._spread = max(float(np.abs(side).max()) for side in deviations)
 
     @cached_property
     def estimate(self) -> float:
-        return self.find_estimate()
+        """The shift at which t is zero."""
+        first, second = self._means
+        if not self._logarithmic:
+            return float(np.mean(second - first))
+        shifts = np.log(second) - np.log(first)
+        return _root(self._centre, float(shifts.min()), float(shifts.max()))
+
+    def _centre(self, limit: float) -> float:
+        """By how much the cases' second means exceed their first, once `limit` is taken out."""
+        first, second = self._means
+        if not self._logarithmic:
+            return float(np.sum(second - first - limit))
+        return float(np.sum((second * math.exp(-limit) - first) / self._pooled(limit)))
 
     @abstractmethod
-    def find_estimate(self) -> float:
-        """The shift at which t is zero."""
+    def _pooled(self, limit: float) -> Values:
+        """What scales each case of a ratio. One side's mean alone would bias small samples."""
 
     @abstractmethod
     def statistics(self, limit: float) -> tuple[float, float, float]:
         """Student's t, Hall's t and the degrees of freedom for a shift of `limit`."""
+
+    def _from_moments(
+        self, limit: float, variances: Values, third_moment: float, freedoms: NDArray[np.number]
+    ) -> tuple[float, float, float]:
+        """`statistics`, from the variance and the freedom of each independent part."""
+        centre, variance = self._centre(limit), float(variances.sum())
+        if variance**1.5 == 0:
+            certain = math.copysign(math.inf, centre) if centre else 0.0
+            return certain, certain, 1.0
+        skew, student = third_moment / variance**1.5, centre / math.sqrt(variance)
+        bend = skew * student
+        hall = student * (1 + bend / 3 + bend * bend / 27) + skew / 6
+        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / freedoms))
 
     def p_above(self, limit: float) -> float:
         student, hall, freedom = self.statistics(limit)
@@ -60,10 +88,10 @@ class MeanTest(ABC):
                 -_CERTAIN, min(cautious, _CERTAIN)
             )
 
-        spread = self.spread
+        spread = self._spread
         if spread == 0:
             return self.estimate
-        step, widest = (0.1, _WIDEST_LOG_RATIO) if self.logarithmic else (spread, spread * 1e6)
+        step, widest = (0.1, _WIDEST_LOG_RATIO) if self._logarithmic else (spread, spread * 1e6)
         while shortfall(self.estimate + direction * step) > 0:
             step *= 2
             if step > widest:
@@ -88,12 +116,11 @@ class MeanShift(MeanTest):
         self._sizes = np.array([len(first) for first, _ in cases])
         starts = np.cumsum(self._sizes) - self._sizes
         values = [np.concatenate(side) for side in zip(*cases, strict=True)]
-        self._means = [np.add.reduceat(side, starts) / self._sizes for side in values]
+        means = [np.add.reduceat(side, starts) / self._sizes for side in values]
         self._deviations = [
-            side - means.repeat(self._sizes)
-            for side, means in zip(values, self._means, strict=True)
+            side - each.repeat(self._sizes) for side, each in zip(values, means, strict=True)
         ]
-        super().__init__(self._deviations, logarithmic=logarithmic)
+        super().__init__(means, self._deviations, logarithmic=logarithmic)
         numbers: dict[Hashable, int] = {}
         source = [numbers.setdefault(each, len(numbers)) for each in sources or range(len(cases))]
         # The independent pairs: how many each source has, and to which one each value belongs.
@@ -103,42 +130,19 @@ class MeanShift(MeanTest):
         offsets = (self._starts[source] - starts).repeat(self._sizes)
         self._pair_of = np.arange(offsets.size) + offsets
 
-    def find_estimate(self) -> float:
+    def _pooled(self, limit: float) -> Values:
         first, second = self._means
-        if not self.logarithmic:
-            return float(np.mean(second - first))
-        shifts = np.log(second / first)
-        return _root(
-            lambda limit: float(np.tanh((shifts - limit) / 2).sum()),
-            float(shifts.min()),
-            float(shifts.max()),
-        )
+        return first + second * math.exp(-limit)
 
     def statistics(self, limit: float) -> tuple[float, float, float]:
-        first, second = self._means
-        divisors = self._sizes
-        if self.logarithmic:
-            factor = math.exp(-limit)
-            # Scaled by both means: the baseline's alone makes the mean of small samples too high.
-            scales = first + second * factor
-            centre = float(np.sum((second * factor - first) / scales))
-            residuals = self._deviations[1] * factor - self._deviations[0]
-            divisors = divisors * scales
-        else:
-            centre = float(np.sum(second - first - limit))
-            residuals = self._deviations[1] - self._deviations[0]
+        factor = math.exp(-limit) if self._logarithmic else 1
+        divisors = self._sizes * (self._pooled(limit) if self._logarithmic else 1)
+        residuals = self._deviations[1] * factor - self._deviations[0]
         # What each independent pair adds to the centre.
         parts = np.bincount(self._pair_of, residuals / divisors.repeat(self._sizes))
         squares = parts * parts
         variances = np.add.reduceat(squares, self._starts) * self._pairs / (self._pairs - 1)
-        variance = float(variances.sum())
-        if variance == 0:
-            certain = math.copysign(math.inf, centre) if centre else 0.0
-            return certain, certain, 1.0
-        skew = float(np.sum(squares * parts)) / variance**1.5
-        student = centre / math.sqrt(variance)
-        hall = student + skew * student**2 / 3 + skew**2 * student**3 / 27 + skew / 6
-        return student, hall, 1 / float(np.sum((variances / variance) ** 2 / (self._pairs - 1)))
+        return self._from_moments(limit, variances, float(np.sum(squares * parts)), self._pairs - 1)
 
 
 def _root(function: Callable[[float], float], start: float, end: float) -> float:

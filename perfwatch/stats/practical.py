@@ -1,11 +1,7 @@
 """The preprocessing of sequential pDSC (Eftimov and Korošec, GECCO 2020)."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from perfwatch.stats.samples import StatisticsError
 
 # 1.1 and 1.0 are 0.1 apart to whoever typed them, and a little more in binary.
 _ROUNDING = 1 + 1e-9
@@ -18,15 +14,9 @@ def merge_close(
 
     Run i of `a` meets run i of `b`, so above an epsilon of 0 the shapes must be equal.
     """
-    if not 0 <= epsilon < math.inf:
-        raise StatisticsError(f"epsilon must be finite and at least 0, not {epsilon}.")
     first, second = np.array(a, dtype=float), np.array(b, dtype=float)
     if epsilon == 0:
         return first, second
-    if first.shape != second.shape:
-        raise StatisticsError(
-            f"epsilon pairs the runs in order, but there are {first.size} and {second.size}."
-        )
     with np.errstate(over="ignore", invalid="ignore"):
         close = np.abs(first - second) <= epsilon * _ROUNDING
         midpoint = first / 2 + second / 2

@@ -1,5 +1,7 @@
 """What the statistics accept as a sample."""
 
+from typing import get_args
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,6 +13,11 @@ Integers = NDArray[np.int64]
 
 class StatisticsError(PerfwatchError, ValueError):
     """A procedure cannot be applied to the values or options that it was given."""
+
+
+def check_choice(name: str, value: object, literal: object) -> None:
+    if value not in (choices := get_args(literal)):
+        raise StatisticsError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def as_numbers(values: ArrayLike, name: str) -> Floats:

@@ -1,8 +1,9 @@
 """Where paired differences are centred: an estimate, one-sided tests and an interval that agree."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import scipy  # Loads `special`, which is slow to import, on first use.
@@ -11,6 +12,13 @@ from numpy.typing import NDArray
 from perfwatch.stats.signflip import signed_rank_tail
 
 Values = NDArray[np.float64]
+
+# A float. A forecast tests many samples at once, one a column, and gets an array with one for each.
+PerSample = Any
+
+# A ratio to anything smaller could overflow.
+NEXT_TO_ZERO = 1e-100
+_DEVIATIONS_PER_MAD = 1.4826
 
 
 class ShiftTest(Protocol):
@@ -30,57 +38,73 @@ class Shift(ShiftTest, Protocol):
         ...
 
 
-class HodgesLehmann:
-    """The exact signed-rank test and its estimate. Ties count against rejecting."""
+class RankShift:
+    """An exact rank test and its Hodges-Lehmann estimate. Ties count against rejecting.
 
-    def __init__(self, differences: Values) -> None:
-        first, second = _index_pairs(len(differences))
-        halves = differences / 2
-        self._averages = halves.take(first) + halves.take(second)
-        self._averages.sort()
-        self._tail = signed_rank_tail(len(differences))
-        self.estimate = sorted_median(self._averages)
+    The statistic is the number of `points` beyond a limit. Entry k of `tail` is the chance that
+    it is k or more.
+    """
 
-    def p_above(self, limit: float) -> float:
-        return float(self._tail[len(self._averages) - self._averages.searchsorted(limit, "right")])
+    def __init__(self, points: Values, tail: Values) -> None:
+        self._points, self._tail = np.sort(points, axis=0), tail
+        self.estimate = sorted_median(self._points)
 
-    def p_below(self, limit: float) -> float:
-        return float(self._tail[self._averages.searchsorted(limit, "left")])
+    def p_above(self, limit: float) -> PerSample:
+        return _plain(self._tail[(self._points > limit).sum(axis=0)])
+
+    def p_below(self, limit: float) -> PerSample:
+        return _plain(self._tail[(self._points < limit).sum(axis=0)])
 
     def bounds(self, tail: float) -> tuple[float, float]:
         rejecting = int(np.count_nonzero(self._tail <= tail))
         if not rejecting:
             return -math.inf, math.inf
-        return float(self._averages[rejecting - 1]), float(self._averages[-rejecting])
+        return float(self._points[rejecting - 1]), float(self._points[-rejecting])
 
 
-class StudentMean:
-    """Student's t, for when there are too few pairs for an exact test to reject."""
+def signed_rank_shift(differences: Values) -> RankShift:
+    first, second = _index_pairs(len(differences))
+    halves = differences / 2
+    averages = halves.take(first, axis=0) + halves.take(second, axis=0)
+    return RankShift(averages, signed_rank_tail(len(differences)))
 
-    def __init__(self, differences: Values, least_deviation: float = 0) -> None:
-        self.estimate = float(differences.mean())
-        deviation = max(float(differences.std(ddof=1)), least_deviation)
-        self._error = deviation / math.sqrt(len(differences))
-        self._freedom = len(differences) - 1
 
-    def p_above(self, limit: float) -> float:
-        return self._tail_beyond(self.estimate - limit)
+@dataclass(frozen=True)
+class StudentShift:
+    """Student's t. It is approximate, and far too bold on a few values with two humps."""
 
-    def p_below(self, limit: float) -> float:
-        return self._tail_beyond(limit - self.estimate)
+    estimate: PerSample
+    error: PerSample
+    freedom: float
+
+    @classmethod
+    def of(cls, differences: Values) -> Self:
+        pairs = len(differences)
+        error = differences.std(axis=0, ddof=1) / math.sqrt(pairs) + NEXT_TO_ZERO
+        return cls(_plain(differences.mean(axis=0)), _plain(error), pairs - 1)
+
+    def p_above(self, limit: float) -> PerSample:
+        return _plain(scipy.special.stdtr(self.freedom, (limit - self.estimate) / self.error))
+
+    def p_below(self, limit: float) -> PerSample:
+        return _plain(scipy.special.stdtr(self.freedom, (self.estimate - limit) / self.error))
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        margin = -float(scipy.special.stdtrit(self._freedom, tail)) * self._error
+        margin = -float(scipy.special.stdtrit(self.freedom, tail)) * self.error
         return self.estimate - margin, self.estimate + margin
 
-    def _tail_beyond(self, distance: float) -> float:
-        if self._error == 0:
-            return 0.0 if distance > 0 else 1.0
-        return float(scipy.special.stdtr(self._freedom, -distance / self._error))
+
+def robust_deviation(offsets: Values) -> float:
+    """From their median distance to zero, on the scale of a normal standard deviation."""
+    return _DEVIATIONS_PER_MAD * float(sorted_median(np.sort(np.abs(offsets))))
 
 
-def sorted_median(values: Values) -> float:
-    return float(values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2)
+def sorted_median(values: Values) -> PerSample:
+    return _plain(values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2)
+
+
+def _plain(values: Values) -> PerSample:
+    return values if values.ndim else float(values)
 
 
 @lru_cache(maxsize=8)

@@ -21,7 +21,7 @@ from perfwatch.model.result import BenchmarkResult, Policy, Result, Side, Thresh
 from perfwatch.model.series import Reading, Series
 from perfwatch.readers.building import LARGEST_VALUE
 from perfwatch.readers.sides import TABLE, read_sides, select, with_directions
-from perfwatch.units import plural
+from perfwatch.units import plural, some_of
 
 _SEEDED_FORMATS = ("coco", "ioh", TABLE)
 _FAMILIES = {"s": "time", "B": "memory"}
@@ -57,7 +57,7 @@ def compare(
         target: The objective value to which an optimiser's evaluations are counted.
         penalty: What a run that missed the target counts as; by default twice the longest run.
     """
-    settings = _Settings.resolve(config, threshold, alpha, _listed(fail_on))
+    settings = _CompareOptions.resolve(config, threshold, alpha, _listed(fail_on))
     if target is not None and not math.isfinite(target):
         raise ConfigError(f"--target must be a finite number, not {target}.")
     if penalty is not None and not 0 < penalty < LARGEST_VALUE:
@@ -82,11 +82,11 @@ def compare(
         errors=(*_cut_off(baseline, candidate), *(text for each in judged for text in each.errors)),
         notices=tuple(dict.fromkeys(_notices(baseline, candidate, benchmarks))),
         perfwatch_version=version("perfwatch"),
-    ).with_caveats(_caveats(baseline, candidate, benchmarks))
+    ).with_caveats(_caveats(baseline, candidate, judged))
 
 
 @dataclass(frozen=True)
-class _Settings:
+class _CompareOptions:
     given: Thresholds | None
     configured: Thresholds | None
     alpha: float
@@ -99,7 +99,7 @@ class _Settings:
         threshold: object,
         alpha: float | None,
         fail_on: Sequence[str],
-    ) -> "_Settings":
+    ) -> "_CompareOptions":
         config = load_config(Path(path)) if path else None
         try:
             given = None if threshold is None else Thresholds.parse(threshold)
@@ -186,8 +186,16 @@ def _cut_off(old: Reading, new: Reading) -> Iterator[str]:
             )
 
 
-def _caveats(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) -> Iterator[Caveat]:
-    cases = (case for benchmark in benchmarks for case in benchmark.cases)
+def _caveats(old: Reading, new: Reading, judged: Sequence[Judged]) -> Iterator[Caveat]:
+    if short := [each for each in judged if each.runs_needed]:
+        yield Caveat(
+            CaveatKind.TOO_FEW_RUNS,
+            f"There are too few runs to prove a change in "
+            f"{some_of([each.benchmark.name for each in short])}. "
+            f"{max(each.runs_needed for each in short)} runs of each side would do, each in a "
+            "process of its own. You can give a folder of result files for each side.",
+        )
+    cases = (case for each in judged for case in each.benchmark.cases)
     varying = any(case.change and case.method != EXACT for case in cases)
     if varying and new.format not in _SEEDED_FORMATS:
         yield Caveat(
@@ -213,7 +221,7 @@ def _notices(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) 
         yield (
             f"Untested: {plural(untested, 'case')} without enough independent runs. Repeats inside "
             "one process are not evidence, so only a change beyond both twice the threshold and "
-            "25% counts. For a test, give a folder with five or more runs of each side."
+            "25% counts."
         )
     if any(case.verdict is Verdict.REMOVED for case in cases):
         yield "Some harnesses leave out a benchmark that crashed. --fail-on removed catches that."

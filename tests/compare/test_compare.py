@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from perfwatch.cli.main import run
 from perfwatch.errors import ConfigError, InputError
+from perfwatch.report.headline import headline
 from perfwatch.report.markdown import render_markdown
 from perfwatch.report.resultfile import dump_result
 from perfwatch.workflows.compare import compare
@@ -130,6 +131,53 @@ def test_runs_that_fail_are_not_timed(saved, old_code, new_code, verdict):
         return {"results": [{"command": "a", "times": times, "exit_codes": [0] * 8 + [code] * 9}]}
 
     assert verdicts(compare(*saved(hyperfine(old_code), hyperfine(new_code)))) == [verdict]
+
+
+def test_runs_that_fail_are_in_none_of_the_figures(saved):
+    def hyperfine(times, codes):
+        return {"results": [{"command": "a", "times": times, "exit_codes": codes}]}
+
+    old, new = hyperfine([1] * 10, [0] * 10), hyperfine([0.01] * 6 + [3] * 4, [1] * 6 + [0] * 4)
+    (case,) = cases(compare(*saved(old, new))).values()
+    assert (case.verdict, case.candidate) == ("failed", (3, 3, 3, 3))
+    assert case.change.estimate == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("commands", "needed"), [(1, 5), (100, 8)])
+def test_too_few_runs_for_a_proof_are_no_pass_and_the_number_named_would_do(
+    saved, commands, needed
+):
+    def result(runs):
+        def hyperfine(start):
+            times = [start + run / 1000 for run in range(runs)]
+            return {"results": [{"command": f"c{n}", "times": times} for n in range(commands)]}
+
+        return compare(*saved(hyperfine(1), hyperfine(1.0005)))
+
+    for short in map(result, (1, needed - 1)):
+        assert short.exit_status == 0
+        assert "passed" not in headline(short)
+        assert "too few runs for a proof" in headline(short)
+        assert any(f" {needed} runs of each side would do" in each for each in short.notices)
+    assert headline(result(needed)).startswith("perfwatch passed")
+
+
+def test_a_table_with_too_few_runs_says_how_many_would_do(saved):
+    def result(runs):
+        values = [[100.0 + run for run in range(runs)]] * 3
+        return compare(*saved(table("a", values), table("b", values)))
+
+    assert any(" 3 runs of each side would do" in each for each in result(2).notices)
+    assert headline(result(3)).startswith("perfwatch passed")
+
+
+def test_a_gain_that_is_not_proven_is_cleared(saved):
+    old, new = (
+        {"results": [{"command": "a", "times": times}]}
+        for times in ([1, 1.01, 1.02, 1.03, 1.04], [0.8, 0.85, 0.9, 1.02, 1.03])
+    )
+    (case,) = cases(compare(*saved(old, new))).values()
+    assert (case.verdict, case.change.estimate < -0.05) == ("unchanged", True)
 
 
 def test_new_and_removed_benchmarks_pass_unless_asked_to_fail(saved):

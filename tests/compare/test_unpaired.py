@@ -6,7 +6,7 @@ from scipy import stats
 
 from perfwatch.gate.unpaired.cases import Samples, judge
 from perfwatch.gate.unpaired.problems import judge_problems
-from perfwatch.gate.unpaired.shifts import RankSumShift, UnpairedMeanShift, WelchShift
+from perfwatch.gate.unpaired.shifts import UnpairedMeanShift, rank_sum_shift, welch_shift
 from perfwatch.model.result import Threshold, Verdict
 from perfwatch.stats import rank_sum_join
 
@@ -29,7 +29,7 @@ def at_most(trials, rate):
 def test_the_rank_sum_test_agrees_with_scipy(m, n):
     rng = np.random.default_rng(m)
     first, second = rng.normal(size=m), rng.normal(0.5, size=n)
-    shift, method = RankSumShift(first, second), "exact" if m < 50 else "asymptotic"
+    shift, method = rank_sum_shift(first, second), "exact" if m < 50 else "asymptotic"
     for ours, side in ((shift.p_above(0.1), "greater"), (shift.p_below(0.1), "less")):
         theirs = stats.mannwhitneyu(second - 0.1, first, alternative=side, method=method)
         assert ours == pytest.approx(theirs.pvalue)
@@ -38,14 +38,16 @@ def test_the_rank_sum_test_agrees_with_scipy(m, n):
 def test_the_rank_sum_interval_covers_over_all_orderings():
     values = np.arange(9.0) ** 1.5
     splits = [list(chosen) for chosen in itertools.combinations(range(9), 4)]
-    bounds = [RankSumShift(values[each], np.delete(values, each)).bounds(0.025) for each in splits]
+    bounds = [
+        rank_sum_shift(values[each], np.delete(values, each)).bounds(0.025) for each in splits
+    ]
     assert 0 < sum(low > 0 for low, _ in bounds) <= 0.025 * len(splits)
 
 
 def test_welchs_test_agrees_with_scipy_on_equally_many_runs():
     first, second = np.array([1.0, 1.2, 1.1]), np.array([1.5, 2.1, 1.7])
     theirs = stats.ttest_ind(second, first, equal_var=False, alternative="greater")
-    assert WelchShift(first, second).p_above(0) == pytest.approx(theirs.pvalue)
+    assert welch_shift(first, second).p_above(0) == pytest.approx(theirs.pvalue)
 
 
 @pytest.mark.parametrize("sizes", [(5, 30), (30, 5), (8, 8)])

@@ -5,14 +5,14 @@ import pytest
 from scipy import stats
 
 from perfwatch.stats.means import MeanShift
-from perfwatch.stats.shift import HodgesLehmann, StudentMean
+from perfwatch.stats.shift import StudentShift, signed_rank_shift
 
 
 @pytest.mark.parametrize("size", [6, 14, 46])
 @pytest.mark.parametrize("limit", [-0.3, 0.1, 0.8])
 def test_signed_rank_pvalues_equal_scipys(size, limit):
     values = np.random.default_rng(size).normal(0.3, 1, size)
-    shift = HodgesLehmann(values)
+    shift = signed_rank_shift(values)
     for ours, side in ((shift.p_above, "greater"), (shift.p_below, "less")):
         theirs = stats.wilcoxon(values - limit, alternative=side, method="exact").pvalue
         assert ours(limit) == pytest.approx(theirs, rel=1e-9)
@@ -20,7 +20,7 @@ def test_signed_rank_pvalues_equal_scipys(size, limit):
 
 def test_the_interval_is_what_the_test_does_not_reject():
     values = np.random.default_rng(1).normal(0, 1, 20)
-    shift = HodgesLehmann(values)
+    shift = signed_rank_shift(values)
     low, high = shift.bounds(0.025)
     assert shift.p_above(low - 1e-9) <= 0.025 < shift.p_above(low + 1e-9)
     assert shift.p_below(high + 1e-9) <= 0.025 < shift.p_below(high - 1e-9)
@@ -29,15 +29,15 @@ def test_the_interval_is_what_the_test_does_not_reject():
 
 
 def test_five_pairs_give_no_95_percent_interval():
-    assert HodgesLehmann(np.arange(5.0)).bounds(0.025) == (-np.inf, np.inf)
+    assert signed_rank_shift(np.arange(5.0)).bounds(0.025) == (-np.inf, np.inf)
 
 
 def test_students_test_equals_scipys():
     values = np.random.default_rng(2).normal(1, 1, 6)
     theirs = stats.ttest_1samp(values, 0.2, alternative="greater")
-    assert StudentMean(values).p_above(0.2) == pytest.approx(theirs.pvalue)
+    assert StudentShift.of(values).p_above(0.2) == pytest.approx(theirs.pvalue)
     interval = stats.ttest_1samp(values, 0).confidence_interval()
-    assert StudentMean(values).bounds(0.025) == pytest.approx(tuple(interval))
+    assert StudentShift.of(values).bounds(0.025) == pytest.approx(tuple(interval))
 
 
 def test_the_ratio_test_is_never_bolder_than_students():

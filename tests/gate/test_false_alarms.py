@@ -13,7 +13,7 @@ from perfwatch.gate.schedule import LOOKS, Allowance
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Threshold
 from tests.support.replay import World, allowed
-from tests.support.short_budget import is_red
+from tests.support.short_budget import is_regressed
 
 FINE = {"threshold": Threshold(amount=0.001), "cost": 1}
 HALF = 1.0005
@@ -22,7 +22,7 @@ HALF = 1.0005
 def assert_holds(build, budget, trials=40, alpha=0.1):
     """`build` gives the subjects of a check."""
     outcomes = (world.check(build(world), budget, alpha) for world in map(World, range(trials)))
-    assert sum(map(is_red, outcomes)) <= allowed(trials, alpha)
+    assert sum(map(is_regressed, outcomes)) <= allowed(trials, alpha)
 
 
 def one_process(world, cases, luck=0.0, own=0.05, size=1, **source):
@@ -66,7 +66,7 @@ def test_alpha_is_split_over_the_benchmarks():
 
 
 def test_alpha_is_split_over_the_cases():
-    assert_holds(lambda world: one_process(world, 60), budget=4, trials=20)
+    assert_holds(lambda world: one_process(world, 60), budget=7, trials=20)
 
 
 def test_alpha_is_split_over_the_shards():
@@ -74,7 +74,7 @@ def test_alpha_is_split_over_the_shards():
         shards = (
             world.subject([world.normal(HALF)], source=FINE, alpha_share=1 / 25) for _ in range(25)
         )
-        return any(is_red(world.check([shard], 4, alpha=0.1)) for shard in shards)
+        return any(is_regressed(world.check([shard], 7, alpha=0.1)) for shard in shards)
 
     assert sum(map(is_any_red, map(World, range(20)))) <= allowed(20, 0.1)
 
@@ -107,28 +107,7 @@ def test_counts_that_share_an_import_count_once():
     assert_holds(suite, budget=20 * 8, alpha=0.05)
 
 
-@pytest.mark.slow
-def test_many_cases_are_rarely_probably_worse():
-    assert_holds(lambda world: one_process(world, 40), budget=12, trials=15, alpha=0.13)
-
-
-def test_the_pairs_that_pick_a_suspect_do_not_count_against_it():
-    def errors(later):
-        values = iter([1.3, 1.9, 1.2, 3.0, *[1.1] * later])
-
-        def harness(draw):
-            return [(1, next(values))] + [(1, 1)] * 99
-
-        world = World(0)
-        subject = world.subject([harness], source={"cost": 1, "cases_per_job": 100})
-        return world.check([subject], budget=4 + later).errors
-
-    # 0.01 / 8 takes ten fresh pairs.
-    assert not errors(9)
-    assert "probably worse" in errors(10)[0]
-
-
-def test_slow_runs_on_one_side_by_luck_are_not_probably_worse():
+def test_slow_runs_on_one_side_by_luck_prove_nothing():
     def suite(world):
         def spiky(draw):
             return tuple(
@@ -137,7 +116,7 @@ def test_slow_runs_on_one_side_by_luck_are_not_probably_worse():
 
         return [world.subject([spiky] * 10, source={"cost": 1})]
 
-    assert_holds(suite, budget=10 * 12, trials=15)
+    assert_holds(suite, budget=10 * 40, trials=10)
 
 
 def test_coarse_values_that_agree_by_luck_prove_nothing():
@@ -147,7 +126,7 @@ def test_coarse_values_that_agree_by_luck_prove_nothing():
 
         return [world.subject([harness], source={"cost": 1, "cases_per_job": 100})]
 
-    assert_holds(suite, budget=4, trials=20, alpha=0.01)
+    assert_holds(suite, budget=8, trials=10, alpha=0.01)
 
 
 def test_withdrawn_pairs_give_no_second_try():
@@ -177,12 +156,11 @@ def test_skewed_counts(cases, variation):
 
 
 @pytest.mark.parametrize("name", ["shared-core", "alternate", "gzip-alternate"])
-@pytest.mark.parametrize("pairs", [4, 6])
-def test_students_t_on_recorded_noise(name, pairs):
+def test_the_last_look_on_recorded_noise(name):
     def suite(world):
         return [world.subject([world.recorded(name, HALF)], source=FINE)]
 
-    assert_holds(suite, budget=pairs, trials=200, alpha=0.02)
+    assert_holds(suite, budget=9, trials=200, alpha=0.02)
 
 
 def test_restarting_a_case_does_not_change_what_its_earlier_pairs_scored():

@@ -77,7 +77,12 @@ def test_a_rise_that_the_budget_cannot_prove_does_not_pass(budget):
     world = World(0)
     outcome = world.check([world.subject([lambda draw: (3, 4)], source=STEADY)], budget)
     assert outcome.benchmarks[0].verdict == "inconclusive"
-    assert "too few runs" in outcome.errors[0]
+    assert "is too short" in outcome.errors[0]
+
+
+def test_a_fall_that_the_budget_cannot_prove_is_cleared():
+    (case,) = World(0).judge([lambda draw: (4, 3)], 8, source=STEADY).cases
+    assert (case.verdict, case.change.estimate) == ("unchanged", pytest.approx(-0.25))
 
 
 def test_the_forecast_asks_for_the_pairs_that_prove_a_rise():
@@ -99,8 +104,7 @@ def red_checks(luck, cases, trials, alpha):
     def is_red(world):
         subject = beside_a_timing(world, [luck(world)] * cases, spread=0.01)
         outcome = world.check([subject], budget=40 * cases, alpha=alpha)
-        suspected = any("probably worse" in error for error in outcome.errors)
-        return suspected or outcome.benchmarks[0].verdict == "regressed"
+        return outcome.benchmarks[0].verdict == "regressed"
 
     return sum(is_red(World(seed)) for seed in range(trials))
 

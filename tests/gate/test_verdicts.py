@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from perfwatch.gate.paired.drift import suite_drift
+from perfwatch.gate.verdicts import UNPROVEN_GAIN
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Batch
@@ -141,7 +142,7 @@ def test_what_the_budget_cannot_settle_is_inconclusive(world):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"source": {"cost": 4}}, {"source": COUNTS}, {"min_pairs": 500}]
+    "settings", [{"source": {"cost": 6}}, {"source": COUNTS}, {"min_pairs": 500}]
 )
 def test_a_case_without_a_look_is_an_error(world, settings):
     outcome = world.check([world.subject([constant(1, 1)], **settings)], budget=10)
@@ -150,11 +151,24 @@ def test_a_case_without_a_look_is_an_error(world, settings):
     assert "Raise budget to at least" in outcome.errors[0]
 
 
-def test_a_slow_benchmark_is_judged_with_half_of_its_pairs_in_each_order(world):
-    sampler = world.recorded("shared-core", 1.5)
-    (case,) = world.judge([sampler], source={"cost": 60}, budget=370).cases
-    assert (case.verdict, case.method) == ("regressed", "student-t")
-    assert (len(case.baseline), sum(case.candidate_first)) == (6, 3)
+def test_a_gain_that_is_hard_to_prove_does_not_use_up_the_budget(world):
+    factors = itertools.cycle([0.7, 1.01, 1.02, 0.85, 1.0, 0.9])
+    subject = world.subject([lambda draw: (1, next(factors))])
+    (case,) = world.check([subject], alpha=1e-9).benchmarks[0].cases
+    assert (case.verdict, case.notes) == ("unchanged", (UNPROVEN_GAIN,))
+    assert len(case.baseline) <= 130
+
+
+def test_a_gain_that_the_budget_cannot_prove_is_cleared(world):
+    outcome = world.check([world.subject([constant(1, 0.5)], source={"cost": 1})], budget=7)
+    (case,) = outcome.benchmarks[0].cases
+    assert (case.verdict, case.notes, outcome.errors) == ("unchanged", (UNPROVEN_GAIN,), ())
+
+
+@pytest.mark.parametrize(("cases", "verdict"), [(3, "improved"), (40, "unchanged")])
+def test_a_broad_gain_leaves_no_case_open(world, cases, verdict):
+    result = world.judge([world.normal(0.7, 0.02)] * cases)
+    assert (result.verdict, {case.verdict for case in result.cases}) == ("improved", {verdict})
 
 
 def test_a_hungry_benchmark_starves_no_other(world):
@@ -163,9 +177,10 @@ def test_a_hungry_benchmark_starves_no_other(world):
         world.subject([world.recorded("shared-core", 1.3)], "slow", source={"cost": 20}),
         world.subject([world.recorded("shared-core", 1.3)], "quick"),
     ]
-    _, slow, quick = world.check(subjects, budget=140).benchmarks
-    assert (len(slow.cases[0].baseline), quick.verdict) == (4, "regressed")
-    assert world.now <= 140
+    _, slow, quick = world.check(subjects, budget=200).benchmarks
+    assert len(slow.cases[0].baseline) >= 6
+    assert quick.verdict == "regressed"
+    assert world.now <= 200
 
 
 def test_an_interrupt_keeps_what_was_measured(world):
@@ -228,9 +243,8 @@ def test_a_count_does_not_hold_the_timings_of_its_benchmark_to_its_first_look(wo
     ]
 
 
-def test_slow_runs_that_recur_on_the_candidate_alone_are_no_pass_when_the_budget_ends(world):
+def test_slow_runs_that_recur_on_the_candidate_alone_are_proven_when_the_budget_ends(world):
     # One huge value among the slow ones leaves the mean too uncertain to speak.
     factors = itertools.cycle([1, 3, 1, 1, 1, 3, 1, 1, 1, 900, 1, 1] + [1, 3, 1, 1] * 4)
     subject = world.subject([world.recorded("shared-core", factors.__next__)], source={"cost": 1})
-    (error,) = world.check([subject], budget=56).errors
-    assert "probably worse" in error
+    assert world.check([subject], budget=56).benchmarks[0].verdict == "regressed"

@@ -265,6 +265,6 @@ def test_no_pairs_are_spent_on_a_cross_check_that_noise_would_drown():
 
 
 def test_a_slow_benchmark_keeps_its_pilots_as_evidence():
-    times = iter([90, 90.1, 89.9, 90.2])
-    case, runner = check(lambda *_: run(next(times)), baseline=run(60), budget=610)
-    assert (case.verdict, len(case.baseline), len(runner.widths)) == ("regressed", 4, 4)
+    times = iter([90, 90.1, 89.9, 90.2] * 2)
+    case, runner = check(lambda *_: run(next(times)), baseline=run(60), budget=1210)
+    assert (case.verdict, len(case.baseline), len(runner.widths)) == ("regressed", 8, 8)

@@ -37,7 +37,8 @@ def is_meant(series, check):
 
 
 def observed(series):
-    values = [math.inf if i in series.missed else value for i, value in enumerate(series.values)]
+    written = [value for run in series.runs for value in run]
+    values = [math.inf if i in series.missed else value for i, value in enumerate(written)]
     hits = len(values) - len(series.missed)
     return {
         "higher_is_better": {"higher": True, "lower": False, None: None}[series.better],

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import perfwatch.stats
-from benchmarks import paper_tables
-from perfwatch.stats import RankedStatistic, RankNull, StatisticsError, rank_sum_join, ranking
+from benchmarks.verdicts import paper_tables
+from perfwatch.stats import RankedStatistic, RankNull, StatisticsError, rank_sum_join
 
 TESTS = ["ks", "mann-whitney", "signed-rank", "sign"]
 runs = st.lists(st.integers(-20, 20), min_size=1, max_size=8)
@@ -173,7 +173,6 @@ def test_bad_input_is_named(pairs, chosen, message):
 
 
 def test_every_public_name_resolves():
-    assert set(ranking.__all__) <= set(perfwatch.stats.__all__)
     for name in perfwatch.stats.__all__:
         assert getattr(perfwatch.stats, name).__name__ == name
     assert not hasattr(perfwatch.stats, "rank_sum")

@@ -66,6 +66,15 @@ class World:
         """Pairs whose log ratio has this deviation."""
         return lambda draw: (1.0, factor * self.random.lognormal(0, spread))
 
+    def two_humped(self, factor=1.0, slow=1.3, chance=0.5):
+        """Each run is quick or slow by a coin, and otherwise very steady."""
+
+        def run():
+            hump = slow if self.random.random() < chance else 1
+            return hump * self.random.lognormal(0, 0.003)
+
+        return lambda draw: (run(), factor * run())
+
     def suite(self, samplers, name="suite", **source):
         return Subject(name, Generations(self, name, samplers, **source))
 

@@ -19,7 +19,7 @@ _STEERING_FACTOR = 2
 _SHORTEST_STEERING_S = 5.0
 
 
-class History(Protocol):
+class CommitGraph(Protocol):
     def line(self, good: str, bad: str) -> Sequence[str]:
         """A chain of parents and children from `good` to `bad`, with both."""
         ...
@@ -41,7 +41,12 @@ class _Located(NamedTuple):
 
 
 def find_blame(
-    history: History, measure: Measure, symptom: Symptom, good: str, bad: str, ends: BenchmarkResult
+    history: CommitGraph,
+    measure: Measure,
+    symptom: Symptom,
+    good: str,
+    bad: str,
+    ends: BenchmarkResult,
 ) -> Blame:
     total = symptom.read(good, bad, ends)
     steering_s = max(_STEERING_FACTOR * ends.seconds, _SHORTEST_STEERING_S)
@@ -68,7 +73,7 @@ def find_blame(
 class _CommitSearch:
     def __init__(
         self,
-        history: History,
+        history: CommitGraph,
         measure: Measure,
         symptom: Symptom,
         total: Comparison,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfwatch.gate.explain.slowdown import Probe, Slowdown, Undone
+from perfwatch.gate.explain.slowdown import Slowdown, TreeProbe, Undone
 from perfwatch.gate.schedule import EXACT_PAIRS, FEWEST_MEAN_PAIRS_TO_PROVE
 from perfwatch.model.metric import Kind
 from perfwatch.model.sampling import MAX_PAIRS
@@ -33,7 +33,7 @@ class Proof:
 
 
 def prove(
-    probe: Probe, slowdown: Slowdown, hunks: Undone, everything: Undone, earlier_proofs: int
+    probe: TreeProbe, slowdown: Slowdown, hunks: Undone, everything: Undone, earlier_proofs: int
 ) -> Iterator[Proof]:
     """What is known after each look.
 

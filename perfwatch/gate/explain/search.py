@@ -6,7 +6,7 @@ from functools import partial
 
 from perfwatch.gate.explain.narrowing import Clue, Narrowing
 from perfwatch.gate.explain.proof import prove
-from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Probe, Slowdown, Undone
+from perfwatch.gate.explain.slowdown import BrokenError, OutOfTimeError, Slowdown, TreeProbe, Undone
 from perfwatch.gate.explain.tries import ENOUGH, shares_recovered
 from perfwatch.model.explanation import Outcome
 
@@ -32,7 +32,7 @@ class _TimeToProveError(Exception):
     pass
 
 
-def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> FoundCauses:
+def find_causes(probe: TreeProbe, slowdown: Slowdown, clues: Sequence[Clue]) -> FoundCauses:
     """Hunks are positions in `clues`."""
     search = _CauseSearch(probe, slowdown, clues)
     try:
@@ -51,7 +51,7 @@ def find_causes(probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> Foun
 
 
 class _CauseSearch:
-    def __init__(self, probe: Probe, slowdown: Slowdown, clues: Sequence[Clue]) -> None:
+    def __init__(self, probe: TreeProbe, slowdown: Slowdown, clues: Sequence[Clue]) -> None:
         self._probe, self._whole, self._clues = probe, slowdown, clues
         self.everything = self.kept = frozenset(range(len(clues)))
         self.best = FoundCauses(Outcome.NOT_FOUND)

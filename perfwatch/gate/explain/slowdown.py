@@ -12,15 +12,19 @@ from perfwatch.model.metric import Kind
 from perfwatch.model.result import Better, CaseResult, Threshold
 from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.stats.means import MeanShift
-from perfwatch.stats.shift import HodgesLehmann, ShiftTest, Values
+from perfwatch.stats.shift import (
+    NEXT_TO_ZERO,
+    ShiftTest,
+    StudentShift,
+    Values,
+    robust_deviation,
+    signed_rank_shift,
+)
 
 # A tree, named by the hunks that are undone in it. The candidate has none; the baseline, all.
 Undone = frozenset[int]
 # For each case, the values of the tree with more hunks undone, and then those of the other.
 Pairs = Sequence[tuple[Values, Values]]
-
-_DEVIATIONS_PER_MAD = 1.4826
-_TINY = 1e-300
 
 
 class BrokenError(Exception):
@@ -35,7 +39,7 @@ class OutOfTimeError(Exception):
     pass
 
 
-class Probe(Protocol):
+class TreeProbe(Protocol):
     def take(self, older: Undone, newer: Undone, count: int) -> Pairs:
         """Pairs that were never given before. Raises BrokenError and OutOfTimeError."""
         ...
@@ -77,25 +81,27 @@ class Slowdown:
 
     @property
     def clarity(self) -> float:
-        return self.size / max(self.noise, abs(self.size) / 100, _TINY)
+        return self.size / max(self.noise, abs(self.size) / 100, NEXT_TO_ZERO)
 
     def losses(self, pairs: Pairs) -> Values:
-        values = np.log(np.maximum(pairs, _TINY)) if self.logarithmic else np.array(pairs)
+        values = np.log(np.maximum(pairs, NEXT_TO_ZERO)) if self.logarithmic else np.array(pairs)
         losses: Values = (values[:, 1] - values[:, 0]).mean(axis=0)
         return losses if self.better == "lower" else -losses
 
     def typical(self, losses: Values) -> float:
-        return float(losses.mean()) if self.kind is Kind.COUNT else HodgesLehmann(losses).estimate
+        return self.test(losses).estimate
 
     def deviation(self, losses: Values) -> float:
         if self.kind is Kind.COUNT:
             return float(losses.std(ddof=1))
-        return _DEVIATIONS_PER_MAD * float(np.median(np.abs(losses - np.median(losses))))
+        return robust_deviation(losses - np.median(losses))
 
     def test(self, losses: Values) -> ShiftTest:
         if self.kind is Kind.COUNT:
             return MeanShift([(np.zeros_like(losses), losses)], logarithmic=False)
-        return _Exact(self.typical(losses)) if self.kind is Kind.EXACT else HodgesLehmann(losses)
+        if self.kind is Kind.EXACT:
+            return StudentShift(float(np.median(losses)), error=NEXT_TO_ZERO, freedom=1)
+        return signed_rank_shift(losses)
 
     def share(self, loss: float, whole: float | None = None) -> float:
         """The part of the whole slowdown that is gone in a tree this much better than the newer."""
@@ -126,17 +132,6 @@ class Slowdown:
         return weight * (gains - math.log(2 * weight)) - (1 - weight) * (
             rests + math.log(2 * weight) - self.size
         )
-
-
-@dataclass(frozen=True)
-class _Exact:
-    estimate: float
-
-    def p_above(self, limit: float) -> float:
-        return float(self.estimate <= limit)
-
-    def p_below(self, limit: float) -> float:
-        return float(self.estimate >= limit)
 
 
 def _least_loss(

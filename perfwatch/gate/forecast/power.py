@@ -1,7 +1,7 @@
 """What a budget can detect, predicted from the pairs of one commit against itself. No I/O.
 
-The noise is resampled into many imagined checks. A test's bounds move with the change, so one set
-of checks answers for every change and threshold.
+The noise is resampled into many imagined checks. A change only moves the limits that are tested, so
+one set of checks answers for every change and threshold.
 """
 
 import math
@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from perfwatch.gate import schedule
 from perfwatch.gate.paired.evidence import Evidence
 from perfwatch.gate.scale import Scale
-from perfwatch.gate.schedule import Allowance, LookLevels, Shares, can_prove_exactly
+from perfwatch.gate.schedule import Allowance, Shares, can_prove_exactly
+from perfwatch.gate.verdicts import ThresholdTest
 from perfwatch.model.metric import Kind
-from perfwatch.stats.shift import HodgesLehmann, Values
-from perfwatch.stats.signflip import signed_rank_tail
+from perfwatch.stats.shift import NEXT_TO_ZERO, ShiftTest, StudentShift, Values, signed_rank_shift
 
 STATED_RATE = 0.9
 # A threshold is practical if no change is cleared, and a change of this many thresholds is caught.
@@ -63,7 +63,7 @@ class Noise:
             kurtosis = float(np.mean(residuals**4)) / variance**2 if variance else 3
             freedom = 2 * (pairs - 1) / max(2, kurtosis - 1)
             return cls(kind, scale, math.sqrt(2 * variance), freedom, residuals)
-        shift = HodgesLehmann(evidence.differences)
+        shift = signed_rank_shift(evidence.differences)
         low, high = shift.bounds(tail := max(0.025, 2.0 ** (1 - pairs)))
         deviation = (high - low) / 2 / -float(ndtri(tail)) * math.sqrt(pairs)
         # Ranks estimate a spread about half as well as a variance does.
@@ -82,42 +82,23 @@ class Noise:
         )
 
 
-@dataclass(frozen=True)
-class _Look:
-    """For each imagined check without a change: the estimate and the bounds that decide."""
-
-    estimate: Values
-    proven_above: Values
-    ruled_out_above: Values
-    # At the level for twice the threshold.
-    surely_ruled_out_above: Values
-
-
 class Power:
     """Changes and thresholds are amounts for the worse, in the terms of the noise's scale."""
 
     def __init__(self, noise: Noise, shares: Shares, min_pairs: int = 0) -> None:
         self._noise = noise
-        self._looks: dict[tuple[int, bool], _Look] = {}
-        if noise.kind is Kind.EXACT:
-            self._first = self._fewest = max(schedule.EXACT_PAIRS, min_pairs)
-        elif noise.kind is Kind.STEADY:
-            level = Allowance(shares.case, schedule.STEADY_PAIRS).steady
+        self._tests = cache(self._imagine_tests)
+        self._first = schedule.first_look(noise.kind, noise.pooled, min_pairs)
+        if noise.kind is Kind.STEADY:
+            level = Allowance(shares.case, self._first).steady
             proving = next(look for look in schedule.LOOKS if can_prove_exactly(look, level))
-            self._first = self._fewest = max(proving, min_pairs)
-        elif noise.kind is Kind.COUNT:
-            needed = schedule.FEWEST_MEAN_PAIRS / noise.pooled
-            first = next(look for look in schedule.LOOKS if look >= needed)
-            self._first = self._fewest = max(first, min_pairs)
-        else:
-            self._first = max(schedule.LOOKS[0], min_pairs)
-            self._fewest = max(schedule.FEWEST_SLOW_PAIRS, min_pairs)
+            self._first = max(proving, min_pairs)
         alpha = shares.family if noise.pooled > 1 else shares.case
         self._allowance = Allowance.of(alpha, self._first, noise.pooled)
 
     def smallest_change(self, threshold: float, pairs: int) -> float | None:
         """That is called `regressed` at the stated rate. None if the pairs are too few."""
-        if pairs < self._fewest:
+        if pairs < self._first:
             return None
         if self._noise.kind.is_constant:
             return threshold
@@ -145,8 +126,8 @@ class Power:
         return next((look for look in looks if self.is_practical(threshold, look)), None)
 
     def is_practical(self, threshold: float, pairs: int) -> bool:
-        if pairs < self._fewest or self._noise.kind.is_constant:
-            return pairs >= self._fewest
+        if pairs < self._first or self._noise.kind.is_constant:
+            return pairs >= self._first
         if THRESHOLDS_CAUGHT * threshold > self._widest:
             return False
         caught, _ = self._rates(THRESHOLDS_CAUGHT * threshold, threshold, pairs)
@@ -163,15 +144,18 @@ class Power:
         """The shares of the checks that end in `regressed`, and in `unchanged`."""
         scale = replace(self._noise.scale, threshold=threshold)
         shift = scale.worse_by(change / threshold)
-        whole, half = scale.worse_by(1) - shift, scale.worse_by(0.5) - shift
-        twice = scale.worse_by(2) - shift
         caught, cleared = np.zeros((2, _CHECKS), dtype=bool)
-        sizes = self._schedule(pairs)
+        sizes, allowance = self._schedule(pairs), self._allowance
         for size in sizes:
-            look = self._look(size, last=size == sizes[-1])
-            caught |= ~cleared & (look.estimate > whole) & (look.proven_above > half)
-            ruled_out = (look.ruled_out_above < whole) & (look.surely_ruled_out_above < twice)
-            cleared |= ~caught & ruled_out
+            levels = allowance.at_end(size, size) if size == sizes[-1] else allowance.at(size)
+            counted = self._noise.kind is Kind.COUNT
+            clearing = levels.clearing.for_means() if counted else levels.clearing
+            tests, finer = self._tests(size)
+            test = ThresholdTest(tests, lambda thresholds: scale.worse_by(thresholds) - shift)
+            caught |= ~cleared & test.is_regressed(levels.proven)
+            cleared |= ~caught & test.is_ruled_out(clearing, finer)
+            if (caught | cleared).all():
+                break
         return float(caught.mean()), float(cleared.mean())
 
     def _schedule(self, pairs: int) -> list[int]:
@@ -179,15 +163,15 @@ class Power:
         looks = {self._first, *schedule.LOOKS}
         return [*sorted(look for look in looks if self._first <= look < last), last]
 
-    def _look(self, pairs: int, *, last: bool) -> _Look:
-        if (pairs, last) not in self._looks:
-            levels = self._allowance.at_end(pairs, pairs) if last else self._allowance.at(pairs)
-            test = self._normal
-            if self._noise.kind is Kind.TIMING and pairs <= _MOST_RANKED:
-                slow = last and not can_prove_exactly(pairs, levels.proven)
-                test = self._student if slow else self._ranks
-            self._looks[pairs, last] = _Look(*(each * self._doubt for each in test(pairs, levels)))
-        return self._looks[pairs, last]
+    def _imagine_tests(self, pairs: int) -> tuple[ShiftTest, ShiftTest | None]:
+        """At one look of checks without a change: the test, and the finer one that helps it."""
+        noise = self._noise
+        if noise.kind is Kind.TIMING and pairs <= _MOST_RANKED:
+            values = self._resampled[:pairs] * self._doubt
+            return signed_rank_shift(values), StudentShift.of(values)
+        deviation = noise.deviation * self._doubt + NEXT_TO_ZERO
+        estimate, error = _walks()[pairs - 1] * deviation / pairs, deviation / math.sqrt(pairs)
+        return StudentShift(estimate, error, pairs * noise.pooled - 1), None
 
     @cached_property
     def _doubt(self) -> Values:
@@ -203,47 +187,12 @@ class Power:
         both = np.concatenate([self._noise.residuals, -self._noise.residuals])
         return np.random.default_rng(1).choice(both, (_MOST_RANKED, _CHECKS))
 
-    def _ranks(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
-        first, second = np.triu_indices(pairs)
-        averages = np.sort((self._resampled[first] + self._resampled[second]).T / 2)
-        tail, never = signed_rank_tail(pairs), np.full(_CHECKS, np.inf)
-        proving, once, twice = (
-            np.count_nonzero(tail <= level) for level in (levels.proven, *levels.clearing)
-        )
-        return (
-            averages[:, len(first) // 2],
-            averages[:, proving - 1] if proving else -never,
-            averages[:, -once] if once else never,
-            np.minimum(averages[:, -twice] if twice else never, self._student(pairs, levels)[-1]),
-        )
-
-    def _student(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
-        values = self._resampled[: pairs - pairs % 2]
-        mean, error = values.mean(axis=0), values.std(axis=0, ddof=1) / math.sqrt(len(values))
-        return _bounds(mean, error, len(values), levels)
-
-    def _normal(self, pairs: int, levels: LookLevels) -> tuple[Values, ...]:
-        noise = self._noise
-        error = np.full(_CHECKS, noise.deviation / math.sqrt(pairs))
-        estimate = _walks()[pairs - 1] * noise.deviation / pairs
-        if noise.kind is Kind.COUNT:
-            levels = replace(levels, clearing=levels.clearing.for_means())
-        return _bounds(estimate, error, pairs * noise.pooled, levels)
-
 
 @cache
 def _walks() -> Values:
     """Sums of normal noise, so that a check's later looks hold its earlier pairs."""
     steps = np.random.default_rng(2).standard_normal((schedule.LOOKS[-1], _CHECKS))
     return steps.cumsum(axis=0)
-
-
-def _bounds(estimate: Values, error: Values, values: int, levels: LookLevels) -> tuple[Values, ...]:
-    def margin(level: float) -> Values:
-        return -float(stdtrit(values - 1, level)) * error if level > 0 else error + np.inf
-
-    above = (estimate + margin(level) for level in levels.clearing)
-    return estimate, estimate - margin(levels.proven), *above
 
 
 def _least(holds: Callable[[float], bool], low: float, high: float) -> float | None:

@@ -15,7 +15,7 @@ def spread(jobs: Sequence[JobProgress], seconds: float, remaining: float, guess:
     """Pairs for about `seconds`. A group's jobs get theirs together. `guess` is a pair's cost."""
     counts: Counts = []
     planned = guessed = 0.0
-    for group in _groups(sorted(jobs, key=_urgency)):
+    for group in _groups(sorted(jobs, key=_precedence)):
         costs = [guess if job.cost is None else job.cost for job in group]
         fair = seconds * len(group) / len(jobs)
         most = 1 if any(job.cost is None for job in group) else MAX_PAIRS
@@ -46,20 +46,19 @@ def dearest_step(jobs: Iterable[JobProgress]) -> float:
     return max((sum(job.cost or 0 for job in group) for group in _groups(jobs)), default=0)
 
 
-def _urgency(job: JobProgress) -> tuple[bool, bool, int, int]:
-    """Two pairs, one in each order, are of more use to one job than one pair each is to two."""
+def _precedence(job: JobProgress) -> tuple[bool, int]:
     reached = job.state.reached and job.pairs < LOOKS[0]
-    return not reached, job.pairs > 0, job.pairs // 2, -job.pairs
+    return not reached, job.pairs
 
 
 def pursue(jobs: Sequence[JobProgress], seconds: float, remaining: float) -> Counts:
     """Pairs for the job that looks worst, and for those that look at least half as bad."""
-    ranked = sorted(suspects(jobs, remaining), key=lambda job: -job.suspicion)
+    ranked = sorted(suspects(jobs, remaining), key=lambda job: -job.urgency)
     counts: Counts = []
     planned = 0.0
     for job in ranked:
         cost = job.cost or 0
-        if counts and (planned + cost > seconds or job.suspicion < ranked[0].suspicion / 2):
+        if counts and (planned + cost > seconds or job.urgency < ranked[0].urgency / 2):
             break
         fitting = int((remaining - planned) / cost) if cost else MAX_PAIRS
         counts.append((job, min(job.target - job.pairs, max(1, fitting))))
@@ -68,12 +67,12 @@ def pursue(jobs: Sequence[JobProgress], seconds: float, remaining: float) -> Cou
 
 
 def suspects(jobs: Iterable[JobProgress], remaining: float) -> list[JobProgress]:
-    return [job for job in jobs if (job.cost or 0) <= remaining and job.suspicion > 1]
+    return [job for job in jobs if (job.cost or 0) <= remaining and job.urgency >= 1]
 
 
-def usual_cost(jobs: Iterable[JobProgress]) -> float:
+def usual_cost(jobs: Iterable[JobProgress], unknown: float = math.inf) -> float:
     known = [job.cost for job in jobs if job.cost is not None]
-    return fmean(known) if known else math.inf
+    return fmean(known) if known else unknown
 
 
 def seconds_to(

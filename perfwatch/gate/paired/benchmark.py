@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 
 from perfwatch.gate.paired import allocation
+from perfwatch.gate.paired.case import ONE_THRESHOLD
 from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, Allowance, Shares
+from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, Shares, next_look
 from perfwatch.model.metric import TIME
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Order, Subject
@@ -28,6 +29,8 @@ class BenchmarkRun:
         self.pairs = 0
         self.finished = False
         self.out_of_budget = False
+        # The cases that the budget left short of a proof's pairs, and how many each would need.
+        self.owed: dict[Track, int] = {}
         self._jobs = {
             name: JobProgress(name, state, f"{seed}/{subject.name}/{name}")
             for name, state in subject.source.jobs.items()
@@ -50,6 +53,10 @@ class BenchmarkRun:
         return [job for job in self._jobs.values() if job.is_open]
 
     @property
+    def tracks(self) -> list[Track]:
+        return [track for job in self._jobs.values() for track in job.tracks.values()]
+
+    @property
     def cases(self) -> int:
         known = sum(len(job.tracks) + len(job.state.unpaired) for job in self.jobs)
         return known + sum(job.is_unknown for job in self.open_jobs)
@@ -66,13 +73,23 @@ class BenchmarkRun:
     def needs(self, pairs: Callable[[JobProgress], int], remaining: float) -> bool:
         """Whether some job has fewer than that, and the remaining seconds would do for all."""
         short = [job for job in self.open_jobs if job.pairs < pairs(job) and not job.looked_at]
-        guess = allocation.usual_cost(self.jobs) if self.pairs else 0
+        guess = allocation.usual_cost(self.jobs, 0)
         return bool(short) and allocation.seconds_to(short, pairs, guess) <= remaining
 
-    def suspicion(self, remaining: float) -> float:
+    def shorten_shortlist(self) -> None:
+        """Keep the open case that looks worst, and all that look worse by the threshold.
+
+        None is ever added, or the budget's last pairs could pick one that can no longer be served.
+        """
+        listed = [t for t in self.tracks if t.shortlisted and t.is_open and t.is_seen]
+        bar = min(ONE_THRESHOLD, max((track.suspicion for track in listed), default=0))
+        for track in listed:
+            track.shortlisted = track.suspicion >= bar
+
+    def urgency(self, remaining: float) -> float:
         """That of its worst-looking job, or 0 if no job that it can afford looks worse."""
         suspects = allocation.suspects(self.open_jobs, remaining)
-        return max((job.suspicion for job in suspects), default=0)
+        return max((job.urgency for job in suspects), default=0)
 
     def advance(
         self, share: float, remaining: float, on_batch: Callable[[], None], *, pursuing: bool
@@ -95,12 +112,7 @@ class BenchmarkRun:
             return
         cost = sum(job.cost or 0 for job in jobs)
         affordable = share / cost if cost else math.inf
-        enough = 2 * Allowance.of(self._shares.case, LOOKS[0]).first
-        orders = [
-            job.order(count, affordable, remaining, balanced=job.pairs + affordable < enough)
-            for job, count in counts
-        ]
-        self._take(orders, on_batch)
+        self._take([job.order(count, affordable, remaining) for job, count in counts], on_batch)
 
     def _due(
         self, jobs: list[JobProgress], share: float, remaining: float, *, pursuing: bool
@@ -174,7 +186,7 @@ class BenchmarkRun:
             job.looked_at = job.target
         for family in self._families.values():
             family.look(shares, looks)
-        if not any(job.is_open for job in self._jobs.values()):
+        if not self.open_jobs:
             self._finish()
 
     def _rejoin(self, jobs: set[str]) -> None:
@@ -185,16 +197,15 @@ class BenchmarkRun:
 
     def _finish(self) -> None:
         shares = self._shares
+        for family in self._families.values() if self.out_of_budget else ():
+            family.look(shares, None)
+        self.shorten_shortlist()
         for family in self._families.values():
-            if self.out_of_budget:
-                family.look(shares, None)
+            proving = family.allowance(shares).first
+            for track in (each for each in family.tracks if each.is_owed_pairs):
+                self.owed[track] = max(proving, next_look(len(track.rows)))
             family.finish(shares)
         self.finished = True
-
-    @property
-    def probably_worse(self) -> list[Track]:
-        tracks = (track for job in self.jobs for track in job.tracks.values())
-        return [track for track in tracks if track.finding and track.finding.probably_worse]
 
     @property
     def verdict(self) -> Verdict:
@@ -214,7 +225,7 @@ class BenchmarkRun:
             key=lambda each: (each.verdict != verdict, 1 if each.pvalue is None else each.pvalue),
             default=None,
         )
-        cases = [track.result() for job in self._jobs.values() for track in job.tracks.values()]
+        cases = [track.result() for track in self.tracks]
         cases += [_never_run(job) for job in self._jobs.values() if job.is_unknown and job.is_open]
         return BenchmarkResult(
             name=subject.name,
@@ -233,11 +244,7 @@ class BenchmarkRun:
 
     def _warnings(self) -> list[str]:
         warnings = [warning for job in self._jobs.values() for warning in job.state.warnings]
-        for job in self._jobs.values():
-            for track in job.tracks.values():
-                if track.verdict is Verdict.FAILED:
-                    warnings.append(_disagreement(track))
-        return warnings
+        return warnings + [_disagreement(t) for t in self.tracks if t.verdict is Verdict.FAILED]
 
 
 def _never_run(job: JobProgress) -> CaseResult:

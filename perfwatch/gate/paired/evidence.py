@@ -9,17 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfwatch.gate.scale import Scale
-from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS
 from perfwatch.model.metric import Kind
 from perfwatch.model.sampling import Case
 from perfwatch.stats.means import MeanShift
-from perfwatch.stats.shift import HodgesLehmann, Shift, StudentMean, Values, sorted_median
+from perfwatch.stats.shift import Shift, Values, robust_deviation, signed_rank_shift, sorted_median
 from perfwatch.stats.signflip import sign_flip_pvalue, signed_ranks
 
 # One run in ten that is this many thresholds worse moves the mean by a threshold.
 _EXTREME_THRESHOLDS = 10
 _EXTREME_DEVIATIONS = 4
-_DEVIATIONS_PER_MAD = 1.4826
 
 
 class Evidence:
@@ -42,7 +40,7 @@ class Evidence:
     def shift(self) -> Shift:
         """Not kept: Hodges-Lehmann holds the square of the number of pairs."""
         counted = self.case.kind is Kind.COUNT
-        shift = mean_shift([self]) if counted else HodgesLehmann(self.differences)
+        shift = mean_shift([self]) if counted else signed_rank_shift(self.differences)
         self._typical = shift.estimate
         return shift
 
@@ -50,35 +48,13 @@ class Evidence:
     def typical(self) -> float:
         return self.shift().estimate if self._typical is None else self._typical
 
-    def balanced_shift(self, candidate_first: Sequence[bool]) -> Shift | None:
-        """Student's t on as many pairs in one order as in the other, so that order cancels."""
-        order = np.array(candidate_first)
-        groups = self.differences[order], self.differences[~order]
-        each = min(map(len, groups))
-        if 2 * each < FEWEST_SLOW_PAIRS:
-            return None
-        return StudentMean(np.concatenate([group[:each] for group in groups]), self.rounding)
-
-    @property
-    def rounding(self) -> float:
-        """Half the smallest step between values. Coarse values can agree by luck alone."""
-        values = np.unique(np.concatenate([self.baseline, self.candidate]))
-        steps = np.diff(np.log(values) if self.scale.logarithmic else values)
-        return float(steps.min()) / 2 if steps.size else 0.0
-
-    def has_extreme_pairs(self, centre: float) -> bool:
-        """Whether far-out pairs, to which ranks are blind, mostly go against the candidate."""
-        worse, better = self.extreme_pairs(centre)
-        return worse > better
-
     def extreme_pairs(self, centre: float) -> tuple[int, int]:
         """How many lie far out against the candidate, and then how many the other way."""
         offsets = self.differences - centre
         far = self.scale.worse_by(_EXTREME_THRESHOLDS)
-        if self.case.kind is not Kind.TIMING or offsets.max() <= far:
+        if offsets.max() <= far:
             return 0, 0
-        deviation = _DEVIATIONS_PER_MAD * sorted_median(np.sort(np.abs(offsets)))
-        far = max(far, _EXTREME_DEVIATIONS * deviation)
+        far = max(far, _EXTREME_DEVIATIONS * robust_deviation(offsets))
         return int(np.count_nonzero(offsets > far)), int(np.count_nonzero(offsets < -far))
 
 

@@ -1,53 +1,32 @@
 """A benchmark's cases of one metric: which are settled after a look, and which to restart."""
 
 import heapq
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 from perfwatch.gate.paired import joint_tests
-from perfwatch.gate.paired.case import (
-    LOOKED_BETTER,
-    LOOKED_WORSE,
-    CaseFinding,
-    judge_case,
-)
+from perfwatch.gate.paired.case import CaseFinding, WhyOpen, judge_case
 from perfwatch.gate.paired.joiner import Joiner
-from perfwatch.gate.paired.suspects import confirmed_suspects
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
     DISAGREES_WITH_ITSELF,
-    EXACT_PAIRS,
-    FEWEST_MEAN_PAIRS,
     FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_TO_DISAGREE,
-    FEWEST_SLOW_PAIRS,
-    LOOKS,
     SCREENING_PAIRS,
-    STEADY_PAIRS,
     SUSPICIOUS,
     Allowance,
     LookLevels,
     Shares,
+    fewest_pairs,
+    first_look,
 )
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Change, Verdict, worst
 from perfwatch.model.sampling import MAX_PAIRS, Subject
 
-JOINER_SUSPICIOUS = "the benchmark as a whole looked different"
-TOO_FEW_RUNS = "more runs were required"
-NOT_CLEARED = "the benchmark as a whole was not cleared"
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
-# Of a family of timings' alpha. The rest is the joiner's.
-_FOR_SUSPECTS = 0.5
 # So that the report can name them, cases go on after a red verdict if they are this close
 # to a proof of their own, or among this many worst.
 _NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
-_FEWEST_TO_LOOK = {
-    Kind.TIMING: FEWEST_SLOW_PAIRS,
-    Kind.EXACT: EXACT_PAIRS,
-    Kind.STEADY: STEADY_PAIRS,
-}
 
 
 class Family:
@@ -59,14 +38,11 @@ class Family:
 
     def adopt(self, tracks: list[Track]) -> None:
         self.tracks = tracks
-        fewest = screening = self.first_look
-        if self.kind is Kind.COUNT:
-            fewest = screening = max(self._fewest_counts, self._subject.min_pairs)
-        elif self.kind is Kind.TIMING:
-            fewest = max(FEWEST_SLOW_PAIRS, self._subject.min_pairs)
-            screening = max(SCREENING_PAIRS, self._subject.min_pairs)
+        self._fewest = fewest_pairs(self.kind, len(tracks))
+        self.first_look = first_look(self.kind, len(tracks), self._subject.min_pairs)
+        screening = SCREENING_PAIRS if self.kind is Kind.TIMING else self._fewest
         for track in tracks:
-            track.fewest, track.screening = fewest, screening
+            track.screening = max(screening, self._subject.min_pairs)
 
     def clear(self) -> None:
         self._joiner.clear()
@@ -82,17 +58,6 @@ class Family:
     def in_step(self) -> bool:
         """Whether a look needs the pairs of all its open cases."""
         return self.together or self.kind is Kind.COUNT
-
-    @property
-    def first_look(self) -> int:
-        if self.kind is Kind.EXACT:
-            return max(EXACT_PAIRS, self._subject.min_pairs)
-        fewest = self._fewest_counts if self.kind is Kind.COUNT else 0
-        return max(next(look for look in LOOKS if look >= fewest), self._subject.min_pairs)
-
-    @property
-    def _fewest_counts(self) -> int:
-        return max(LOOKS[0], math.ceil(FEWEST_MEAN_PAIRS / len(self.tracks)))
 
     def allowance(self, shares: Shares) -> Allowance:
         """Of each of its cases."""
@@ -112,31 +77,26 @@ class Family:
                 track.looked_at = look
         if not due:
             return
-        findings = [judge_case(t.evidence, t.candidate_first, due[t]) for t in due]
+        findings = {track: judge_case(track.evidence, levels) for track, levels in due.items()}
         members = self._members()
-        self._joiner.look(members, self._joiner_allowance(shares), together=self.together)
+        sources = len({track.source for track in self.tracks})
+        joined = Allowance.of(shares.family, self.first_look, sources)
+        self._joiner.look(members, joined, together=self.together)
         held = self._joiner.compare_counts(members, self._subject.epsilon, shares.shape)
-        joined_members = set(members) if len(members) > 1 else set()
-        for track, finding in zip(due, findings, strict=True):
+        together = set(members) if self.together and len(members) > 1 else set()
+        for track, finding in findings.items():
             track.finding = finding
         self._worst = self._worst_timings()
-        for track, finding in zip(due, findings, strict=True):
+        for track, finding in findings.items():
             last = due[track].last
-            is_member = track in joined_members
-            doubt = self._settle(track, finding, is_member, held=held and not last, last=last)
+            doubt = self._settle(
+                track, finding, track in together, held=held and not last, last=last
+            )
             track.record_look(None if last else doubt)
         self._mark_lone_change()
 
     def finish(self, shares: Shares) -> None:
-        """The tests that are run once: "probably worse", `changed` for timings, and `flaky`."""
-        if (
-            self.kind is Kind.TIMING
-            and len(self.tracks) > 1
-            and any(t.is_open for t in self.tracks)
-        ):
-            for track in confirmed_suspects(self.tracks, shares.family * _FOR_SUSPECTS):
-                if track.is_open and track.finding:
-                    track.finding = replace(track.finding, probably_worse=True)
+        """The tests that are run once: `changed` for timings, and `flaky`."""
         if self.kind is Kind.TIMING and self.verdict is Verdict.UNCHANGED:
             cleared = [track for track in self.tracks if track.verdict is Verdict.UNCHANGED]
             self._joiner.compare_shapes(cleared, shares.shape)
@@ -180,9 +140,7 @@ class Family:
         return self._joiner.change(self._members())
 
     def _can_look(self, track: Track) -> bool:
-        if self.kind is Kind.COUNT:
-            return len(track.rows) >= self._fewest_counts
-        return len(track.rows) >= _FEWEST_TO_LOOK[self.kind]
+        return len(track.rows) >= self._fewest
 
     def _members(self) -> list[Track]:
         """The cases that can be joined: one that has no ratio, for a percentage, stands alone."""
@@ -194,10 +152,6 @@ class Family:
             and self._can_look(track)
             and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)
         ]
-
-    def _joiner_allowance(self, shares: Shares) -> Allowance:
-        alpha = shares.family * (1 - _FOR_SUSPECTS if self.kind is Kind.TIMING else 1)
-        return Allowance.of(alpha, self.first_look, len({track.source for track in self.tracks}))
 
     def _mark_lone_change(self) -> None:
         """Among several cases, the joiner cannot tell which has changed."""
@@ -218,46 +172,46 @@ class Family:
         return heapq.nlargest(_MOST_TO_NAME, findings, key=lambda track: findings[track].estimate)
 
     def _settle(
-        self, track: Track, finding: CaseFinding, is_member: bool, *, held: bool, last: bool
-    ) -> str | None:
+        self, track: Track, finding: CaseFinding, together: bool, *, held: bool, last: bool
+    ) -> WhyOpen | None:
         """Give the case its verdict, or return the reason to restart it."""
         if finding.verdict in (Verdict.REGRESSED, Verdict.FAILED):
             track.verdict = finding.verdict
             return None
         if self._worst or self._joiner.verdict is Verdict.REGRESSED:
             near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
-            if finding.doubt == LOOKED_WORSE and finding.pvalue <= near and not last:
+            if finding.doubt is WhyOpen.LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
             track.verdict, track.excused = finding.verdict, True
             return None
         if len(track.rows) < max(self._subject.min_pairs, track.min_pairs):
-            return TOO_FEW_RUNS
+            return WhyOpen.TOO_FEW_RUNS
         if finding.verdict is Verdict.IMPROVED:
             track.verdict = finding.verdict
             return None
-        if self.together and is_member:
+        if together:
             return self._settle_together(track, finding, held)
         improved = self._joiner.verdict is Verdict.IMPROVED
-        if finding.doubt == LOOKED_BETTER and improved:
-            track.excused = True
+        if finding.doubt is WhyOpen.LOOKED_BETTER and improved and len(self.tracks) > _MOST_TO_NAME:
+            track.verdict = Verdict.UNCHANGED
             return None
         if finding.doubt:
             return finding.doubt
         suspicious = (self._joiner.finding or finding).pvalue < SUSPICIOUS
         if held or (suspicious and not (last or finding.firmly_ruled_out or improved)):
-            return JOINER_SUSPICIOUS
+            return WhyOpen.JOINER_SUSPICIOUS
         track.verdict = finding.verdict
         return None
 
-    def _settle_together(self, track: Track, finding: CaseFinding, held: bool) -> str | None:
+    def _settle_together(self, track: Track, finding: CaseFinding, held: bool) -> WhyOpen | None:
         if self._joiner.verdict is None:
-            return NOT_CLEARED
+            return WhyOpen.NOT_CLEARED
         if finding.suspicious:
             return finding.doubt
         if self._joiner.verdict is Verdict.IMPROVED:
             track.excused = True
         elif held:
-            return JOINER_SUSPICIOUS
+            return WhyOpen.JOINER_SUSPICIOUS
         else:
             track.verdict = Verdict.UNCHANGED
             if finding.verdict is None:

@@ -1,9 +1,10 @@
 """What a family's cases have said together so far, and the alpha that this has spent."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from perfwatch.gate.paired import joint_tests
-from perfwatch.gate.paired.case import RANK_METHOD, SLOW_METHOD, CaseFinding, judge_shift
+from perfwatch.gate.paired.case import RANK_METHOD, CaseFinding, judge_shift
 from perfwatch.gate.paired.evidence import mean_reference, mean_shift
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
@@ -58,17 +59,15 @@ class Joiner:
         scale = mean_reference(evidence)
         if self._kind is Kind.COUNT:
             shift = mean_shift(evidence, [track.source for track in members])
-            clearing = levels.clearing.for_means()
-            finding = judge_shift(MEAN_METHOD, shift, scale, levels.proven, clearing)
+            # A few pairs that all agree by luck would make the mean seem certain.
+            signs = len({seed for track in members for seed in track.seeds})
+            proven = levels.proven if can_prove_exactly(signs, levels.proven) else NEVER
+            levels = replace(levels, proven=proven, clearing=levels.clearing.for_means())
+            self.finding = judge_shift(MEAN_METHOD, shift, scale, levels)
         else:
             ranks, student = joint_tests.JoinedRanks(members), joint_tests.student_joiner(members)
-            clearing = levels.clearing if together else NO_CLEARING
-            finding = judge_shift(RANK_METHOD, ranks, scale, levels.proven, clearing, student)
-            too_few = levels.last and not can_prove_exactly(ranks.signs, levels.proven)
-            if too_few and not finding.verdict and ranks.estimate > scale.worse_by(1):
-                slow = judge_shift(SLOW_METHOD, student, scale, levels.proven, NO_CLEARING)
-                finding = slow if slow.verdict is Verdict.REGRESSED else finding
-        self.finding = finding
+            levels = levels if together else replace(levels, clearing=NO_CLEARING)
+            self.finding = judge_shift(RANK_METHOD, ranks, scale, levels, student)
 
     def compare_counts(self, members: Sequence[Track], epsilon: float, alpha: float) -> bool:
         """Whether their distributions look different enough to restart, but not to say so."""

@@ -10,7 +10,7 @@ from perfwatch.gate.paired.track import Track
 from perfwatch.model.metric import Kind
 from perfwatch.stats.joiner import rank_sum_join
 from perfwatch.stats.practical import merge_close
-from perfwatch.stats.shift import StudentMean, Values
+from perfwatch.stats.shift import StudentShift, Values
 
 # With more ties than this, taking out the shift would itself part values that were equal.
 _FEWEST_DISTINCT = 0.8
@@ -23,10 +23,6 @@ class JoinedRanks:
         self._tracks = tracks
         self._seeds = np.array([seed for track in tracks for seed in track.seeds])
         self.estimate = fmean(track.evidence.typical for track in tracks)
-
-    @property
-    def signs(self) -> int:
-        return len(np.unique(self._seeds))
 
     def p_above(self, limit: float) -> float:
         return self._pvalue(limit, +1)
@@ -42,12 +38,12 @@ class JoinedRanks:
         return joined_pvalue(sign * np.concatenate(scores), self._seeds)
 
 
-def student_joiner(tracks: Sequence[Track]) -> StudentMean:
-    """For too few independent pairs to count their signs: t on the mean change of each seed."""
+def student_joiner(tracks: Sequence[Track]) -> StudentShift:
+    """It only helps to clear, where the signs are too few: t on the mean change of each seed."""
     _, pair = np.unique([seed for track in tracks for seed in track.seeds], return_inverse=True)
     differences = np.concatenate([track.evidence.differences for track in tracks])
     means = np.bincount(pair, weights=differences) / np.bincount(pair)
-    return StudentMean(means, fmean(track.evidence.rounding for track in tracks))
+    return StudentShift.of(means)
 
 
 def distributions_pvalue(tracks: Sequence[Track], epsilon: float) -> float:

@@ -75,11 +75,13 @@ class _Claim(IntEnum):
 
 
 def _claim(run: BenchmarkRun, remaining: float, *, in_reserve: bool) -> tuple[_Claim, float]:
-    if in_reserve and (suspicion := run.suspicion(remaining)):
-        return _Claim.SUSPECT, -suspicion
+    if in_reserve:
+        run.shorten_shortlist()
+        if urgency := run.urgency(remaining):
+            return _Claim.SUSPECT, -urgency
     if run.needs(lambda job: job.screening, remaining):
         return _Claim.UNSEEN, run.seconds
-    unjudged = run.needs(lambda job: job.fewest, remaining)
+    unjudged = run.needs(lambda job: job.first_look, remaining)
     return _Claim.UNJUDGED if unjudged else _Claim.FAIR_TURN, run.seconds
 
 

@@ -3,8 +3,7 @@
 import random
 
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import FEWEST_SLOW_PAIRS, SCREENING_PAIRS, next_look
-from perfwatch.model.metric import Kind
+from perfwatch.gate.schedule import SCREENING_PAIRS, next_look
 from perfwatch.model.result import SAME_CODE_METHOD
 from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order
 
@@ -27,10 +26,7 @@ class JobProgress:
         # Its part of alpha for chance failures. Its benchmark knows.
         self.failure_alpha = Order.failure_alpha
         self._random = random.Random(seed)
-        self._lead = 0  # Of pairs with the candidate first over the others.
         self._seconds = 0.0
-        # A pair costs more while few jobs share the start that it needs.
-        self.lowest_cost: float | None = None
         self._paid_for = 0
         self._delivered: set[Draw] = set()
         self._withdrawn: set[Draw] = set()
@@ -49,7 +45,7 @@ class JobProgress:
 
     @property
     def is_open(self) -> bool:
-        if self.state.ended or not self.has_more_looks:
+        if self.state.ended or self.looked_at >= MAX_PAIRS:
             return False
         return self.is_unknown or any(track.is_open for track in self.tracks.values())
 
@@ -57,10 +53,6 @@ class JobProgress:
     def is_unknown(self) -> bool:
         """Some sources learn a job's cases from its first run."""
         return not self.tracks and not self.same_code
-
-    @property
-    def has_more_looks(self) -> bool:
-        return self.looked_at < MAX_PAIRS
 
     @property
     def target(self) -> int:
@@ -71,34 +63,23 @@ class JobProgress:
         return max(self.first_look, next_look(self.looked_at + self.state.at_once - 1))
 
     @property
-    def fewest(self) -> int:
-        return max((track.fewest for track in self.tracks.values()), default=FEWEST_SLOW_PAIRS)
-
-    @property
     def screening(self) -> int:
         return max((track.screening for track in self.tracks.values()), default=SCREENING_PAIRS)
 
     @property
-    def suspicion(self) -> float:
-        """By how many thresholds its worst open timing looks worse."""
+    def urgency(self) -> float:
+        """That of its most urgent open case."""
         tracks = (track for track in self.tracks.values() if track.is_open and track.rows)
-        timings = (track.evidence for track in tracks if track.case.kind is Kind.TIMING)
-        changes = (each.typical / each.scale.worse_by(1) for each in timings)
-        return 0 if self.in_step else max(changes, default=0)
+        return 0 if self.in_step else max((track.urgency for track in tracks), default=0)
 
     @property
     def cost(self) -> float | None:
         """Seconds a pair, once known."""
         return self._seconds / self._paid_for if self._paid_for else None
 
-    def order(self, count: int, affordable: float, seconds_left: float, *, balanced: bool) -> Order:
-        """`balanced` keeps the two orders level, for the test that slow benchmarks get."""
-        draws, lead = [], self._lead
-        for _ in range(count):
-            seed, coin = self._random.randint(1, _MAX_SEED), self._random.random() < 0.5
-            candidate_first = lead < 0 if balanced and lead else coin
-            lead += 1 if candidate_first else -1
-            draws.append(Draw(seed, candidate_first))
+    def order(self, count: int, affordable: float, seconds_left: float) -> Order:
+        dice = self._random
+        draws = [Draw(dice.randint(1, _MAX_SEED), dice.random() < 0.5) for _ in range(count)]
         wanted = frozenset(case for case, track in self.tracks.items() if track.is_open)
         return Order(self.name, draws, wanted or None, affordable, seconds_left, self.failure_alpha)
 
@@ -106,21 +87,15 @@ class JobProgress:
         self.adopt_cases()
         self._seconds += seconds if batch.seconds is None else batch.seconds
         if batch.discard_earlier:
-            self.discard()
+            # `looked_at` stays, so that no look's share of alpha is spent twice.
+            self.pairs = 0
+            self._withdrawn |= self._delivered
+            for each in self.tracks.values():
+                each.clear()
         for pair in batch.pairs:
             self._paid_for += pair.draw not in self._withdrawn
             self._delivered.add(pair.draw)
             self.pairs += 1
-            self._lead += 1 if pair.draw.candidate_first else -1
             for case, reading in pair.readings.items():
                 if (track := self.tracks.get(case)) and track.is_open:
                     track.add(pair.draw, reading)
-        if self.cost is not None:
-            self.lowest_cost = min(self.cost, self.lowest_cost or self.cost)
-
-    def discard(self) -> None:
-        """`looked_at` stays, so that no look's share of alpha is spent twice."""
-        self.pairs = self._lead = 0
-        self._withdrawn |= self._delivered
-        for track in self.tracks.values():
-            track.clear()

@@ -1,78 +1,55 @@
-"""When a check that ran out of budget must not pass, and what budget would do."""
+"""When a check that ran out of budget must not pass, and what budget would do.
+
+It may pass with open cases only if all were seen, and the worst-looking ones had enough pairs
+for a proof, had there been anything to prove.
+"""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from perfwatch.gate.paired.allocation import seconds_to, usual_cost
 from perfwatch.gate.paired.benchmark import BenchmarkRun
-from perfwatch.gate.paired.case import LOOKED_WORSE
 from perfwatch.gate.paired.orders import JobProgress
-from perfwatch.gate.paired.track import Track
-from perfwatch.model.metric import Kind
 from perfwatch.model.result import Verdict
 from perfwatch.units import format_duration
 
 _MOST_NAMED = 5
-_ROUNDING = 1e-9
 
 
 def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...]:
-    cut_short = [
-        run
-        for run in runs
-        if run.out_of_budget and run.verdict not in (Verdict.REGRESSED, Verdict.FAILED)
-    ]
-    if not cut_short:
-        return ()
-    jobs = [job for run in runs for job in run.jobs]
-    known = [job.cost for job in jobs if job.cost is not None]
-    guess = fmean(known) if known else budget
-    # Pairs that went to the worst-looking cases instead are not held against the others.
-    lenient = _seconds_for_fewest(jobs, guess) <= budget * (1 + _ROUNDING)
-    reasons = [
-        f"{track.case.name} is probably worse" for run in cut_short for track in run.probably_worse
-    ]
-    for run in cut_short:
-        if unseen := sum(_unseen(job, lenient=lenient) for job in run.open_jobs):
-            which = f" in {unseen:,} of its {run.cases:,} cases" if run.cases > 1 else ""
-            reasons.append(f"{run.subject.name} got too few runs for a verdict{which}")
+    reasons = [reason for run in runs if (reason := _why_too_short(run))]
     if not reasons:
         return ()
     more = f"; and {len(reasons) - _MOST_NAMED} more" if len(reasons) > _MOST_NAMED else ""
+    guess = usual_cost((job for run in runs for job in run.jobs), budget)
     needed = max(sum(_seconds_needed(run, guess) for run in runs), 2 * budget)
     return (
-        f"The budget of {format_duration(budget)} ran out: {'; '.join(reasons[:_MOST_NAMED])}{more}"
-        f". Raise budget to at least {format_duration(needed)}, or check fewer cases with --only.",
+        f"The budget of {format_duration(budget)} is too short: "
+        f"{'; '.join(reasons[:_MOST_NAMED])}{more}. "
+        f"Raise budget to at least {format_duration(needed)}, or check fewer cases with --only.",
     )
 
 
-def _seconds_for_fewest(jobs: Sequence[JobProgress], guess: float) -> float:
-    """What it would have cost to give every job just the pairs that can be judged."""
-    return sum(
-        (job.fewest if job.is_open else min(job.pairs, job.fewest))
-        * (guess if job.lowest_cost is None else job.lowest_cost)
-        for job in jobs
+def _why_too_short(run: BenchmarkRun) -> str | None:
+    if not run.out_of_budget or run.verdict in (Verdict.REGRESSED, Verdict.FAILED):
+        return None
+    unseen = sum(job.is_unknown for job in run.open_jobs)
+    unseen += sum(track.is_open and not track.is_seen for track in run.tracks)
+    if unseen:
+        which = f" in {unseen:,} of its {run.cases:,} cases" if run.cases > 1 else ""
+        return f"{run.subject.name} got too few runs for a verdict{which}"
+    if not run.owed:
+        return None
+    worst = max(run.owed, key=lambda track: track.suspicion)
+    return (
+        f"{worst.case.name} got {len(worst.rows):,} runs a side, "
+        f"and it would take at least {run.owed[worst]:,} to prove it worse"
     )
-
-
-def _unseen(job: JobProgress, *, lenient: bool) -> int:
-    if job.is_unknown:
-        return 1
-    return sum(
-        len(track.rows) < (track.screening if lenient else track.fewest)
-        or _is_steadily_worse(track)
-        for track in job.tracks.values()
-        if track.is_open
-    )
-
-
-def _is_steadily_worse(track: Track) -> bool:
-    """Worse in every pair by the same amount, and short only of the pairs that prove it."""
-    finding = track.finding
-    return track.case.kind is Kind.STEADY and finding is not None and finding.doubt == LOOKED_WORSE
 
 
 def _seconds_needed(run: BenchmarkRun, guess: float) -> float:
-    """For each case to reach its first look, where most are settled."""
-    guess = usual_cost(run.jobs) if any(job.cost for job in run.jobs) else guess
-    return run.seconds + seconds_to(run.open_jobs, lambda job: job.first_look, guess)
+    """For each case to reach its first look, where most are settled, and the worst their proof."""
+
+    def pairs(job: JobProgress) -> int:
+        return max([job.first_look, *(run.owed.get(track, 0) for track in job.tracks.values())])
+
+    return run.seconds + seconds_to(run.open_jobs, pairs, usual_cost(run.jobs, guess))

@@ -1,12 +1,14 @@
 """One case's pairs and looks so far, and the record that they end in."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from perfwatch.gate.paired.case import EXACT_METHOD, SLOW_METHOD, CaseFinding
+from perfwatch.gate.paired.case import EXACT_METHOD, CaseFinding, WhyOpen
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
+from perfwatch.gate.verdicts import UNPROVEN_GAIN
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import CaseResult, Change, Look, Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Reading
@@ -18,8 +20,8 @@ class Track:
         self.case, self.job, self.state = case, job, state
         # The most that its job has ever asked for.
         self.min_pairs = state.min_pairs
-        # The fewest pairs that can be judged, and that show whether it looks bad. Its family knows.
-        self.fewest = self.screening = 0
+        # The fewest pairs that show whether it looks bad. Its family knows.
+        self.screening = 0
         # The last look that it has paid for. It outlasts `clear`, so that none is taken twice.
         self.looked_at = 0
         self.clear()
@@ -31,6 +33,8 @@ class Track:
         self.verdict: Verdict | None = None
         # The joiner settled the benchmark, so it does not matter that this case is still open.
         self.excused = False
+        # It has been among the worst-looking cases whenever those were picked.
+        self.shortlisted = True
         self.notes: list[str] = []
         self.__dict__.pop("evidence", None)
 
@@ -43,6 +47,28 @@ class Track:
     @property
     def is_open(self) -> bool:
         return self.verdict is None and not self.excused and self.state.ended is None
+
+    @property
+    def is_seen(self) -> bool:
+        return len(self.rows) >= self.screening
+
+    @property
+    def suspicion(self) -> float:
+        """By how many thresholds it looks worse."""
+        return self.evidence.typical / self.evidence.scale.worse_by(1)
+
+    @property
+    def is_owed_pairs(self) -> bool:
+        """Whether it is among the worst-looking cases, and could not have been proven worse."""
+        could_prove = self.finding is not None and self.finding.could_prove
+        return self.is_open and self.shortlisted and self.is_seen and not could_prove
+
+    @property
+    def urgency(self) -> float:
+        """From 1 on it may use the end of the budget. A proof that is under way goes on first."""
+        if self.is_owed_pairs:
+            return max(1, self.suspicion) * math.sqrt(len(self.rows))
+        return self.suspicion
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -59,14 +85,10 @@ class Track:
     def seeds(self) -> list[int]:
         return [draw[0] for draw, _ in self.rows]
 
-    @property
-    def candidate_first(self) -> list[bool]:
-        return [draw[1] for draw, _ in self.rows]
-
-    def record_look(self, restart: str | None) -> None:
+    def record_look(self, restart: WhyOpen | None) -> None:
         if self.looks and self.looks[-1].pairs == len(self.rows):
             self.looks.pop()
-        self.looks.append(Look(pairs=len(self.rows), restart=restart))
+        self.looks.append(Look(pairs=len(self.rows), restart=restart.value if restart else None))
 
     @property
     def outcome(self) -> Verdict:
@@ -98,7 +120,7 @@ class Track:
             threshold=case.threshold,
             job=self.job,
             seeds=tuple(self.seeds),
-            candidate_first=tuple(self.candidate_first),
+            candidate_first=tuple(draw.candidate_first for draw, _ in self.rows),
             baseline_missed=tuple(at for at, each in enumerate(readings) if each.baseline_missed),
             candidate_missed=tuple(at for at, each in enumerate(readings) if each.candidate_missed),
             looks=tuple(self.looks),
@@ -112,10 +134,8 @@ class Track:
         if method == EXACT_METHOD or evidence.pairs < 2:
             exact = float(evidence.differences[0])
             return evidence.scale.change(exact, (exact, exact) if method else None)
-        if method == MEAN_METHOD:
-            return evidence.scale.summarise(mean_shift([evidence]))
-        slow = evidence.balanced_shift(self.candidate_first) if method == SLOW_METHOD else None
-        return evidence.scale.summarise(slow or evidence.shift())
+        shift = mean_shift([evidence]) if method == MEAN_METHOD else evidence.shift()
+        return evidence.scale.summarise(shift)
 
     @property
     def _is_under_floor(self) -> bool:
@@ -131,8 +151,8 @@ class Track:
         if self.verdict is Verdict.UNCHANGED and self._is_under_floor:
             floor = format_amount(self.case.threshold.floor, "s")
             caveats.append(f"it looks slower, but by less than the floor of {floor}")
-        if method == SLOW_METHOD:
-            caveats.append("too few pairs for an exact test, so Student's t was used")
+        if self.verdict is Verdict.UNCHANGED and self.suspicion < -1:
+            caveats.append(UNPROVEN_GAIN)
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:
             caveats.append("judged on the mean, because some candidate runs were far worse")
         baseline = sum(reading.baseline_missed for _, reading in self.rows)

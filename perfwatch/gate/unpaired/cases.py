@@ -1,25 +1,24 @@
 """Verdicts on runs that were not taken in pairs. There is one look, and no restart."""
 
-import math
-import sys
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 import numpy as np
 
-from perfwatch.gate.scale import INTERVAL_LEVEL, Scale
+from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import RULED_OUT
-from perfwatch.gate.unpaired.shifts import RankSumShift, WelchShift, smallest_pvalue
+from perfwatch.gate.unpaired.shifts import rank_sum_shift, welch_shift
+from perfwatch.gate.verdicts import UNPROVEN_GAIN, ThresholdTest, by_size
 from perfwatch.model.result import Better, Change, Threshold, Verdict
-from perfwatch.stats.shift import Shift, Values
+from perfwatch.stats.mannwhitney import smallest_pvalue
+from perfwatch.stats.shift import NEXT_TO_ZERO, Shift, Values
 
 EXACT = "exact"
+WELCH = "welch-t"
 UNTESTED = "untested"
 UNTESTED_BAR = Threshold(amount=0.25)
 # So that rounding does not put a change of exactly 25% beyond 25%.
 _JUST_BEYOND = 1 + 1e-9
-# A ratio to anything smaller could overflow.
-_AS_GOOD_AS_ZERO = 1e-100
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Samples:
         return smallest_pvalue(len(self.baseline), len(self.candidate))
 
     def scale(self, reference: float) -> Scale:
-        has_ratio = min(*self.baseline, *self.candidate) > _AS_GOOD_AS_ZERO
+        has_ratio = min(*self.baseline, *self.candidate) > NEXT_TO_ZERO
         return Scale.choose(self.threshold, self.better, reference, has_ratio=has_ratio)
 
     def oriented(self, scale: Scale) -> tuple[Values, Values]:
@@ -75,36 +74,28 @@ def judge(samples: Samples, level: float) -> Judgement:
     shift: Shift
     enough = samples.smallest_pvalue <= level
     if enough:
-        shift, method = RankSumShift(*samples.on_axis(scale)), "mann-whitney"
+        shift, method = rank_sum_shift(*samples.on_axis(scale)), "mann-whitney"
     else:
         # Half the level allows for t being rough.
-        shift, method, level = WelchShift(*samples.on_axis(scale)), "welch-t", level / 2
-    change = _summarise(scale, shift)
-    half = scale.worse_by(0.5)
-    worse, better = shift.p_above(half), shift.p_below(scale.worse_by(-0.5))
-    if verdict := moved(scale, shift.estimate, worse <= level, better <= level):
-        return Judgement(verdict, change, method)
+        shift, method, level = welch_shift(*samples.on_axis(scale)), WELCH, level / 2
+    test, change = ThresholdTest(shift, scale.worse_by), scale.summarise(shift)
+    if test.is_regressed(level):
+        return Judgement(Verdict.REGRESSED, change, method)
+    if test.is_improved(level):
+        return Judgement(Verdict.IMPROVED, change, method)
     if samples.identical:
         return Judgement(Verdict.UNCHANGED, change, method)
-    if shift.p_below(scale.worse_by(1)) <= RULED_OUT and shift.estimate > scale.worse_by(-1):
-        if _difference(scale, fmean(samples.baseline), fmean(samples.candidate)) <= scale.worse_by(
-            1
-        ):
-            return Judgement(Verdict.UNCHANGED, change, method)
+    if test.p_within > RULED_OUT:
+        probably_worse = test.p_worse < RULED_OUT and shift.estimate > scale.worse_by(2)
+        unproven = Judgement(Verdict.INCONCLUSIVE, change, method, probably_worse=probably_worse)
+    elif _difference(scale, fmean(samples.baseline), fmean(samples.candidate)) > scale.worse_by(1):
         note = "the typical run is no worse, but a few bad runs put the mean past the threshold"
         return Judgement(Verdict.INCONCLUSIVE, change, method, (note,))
-    probably_worse = worse < RULED_OUT and shift.estimate > scale.worse_by(2)
-    unproven = Judgement(Verdict.INCONCLUSIVE, change, method, probably_worse=probably_worse)
+    else:
+        unproven = Judgement(
+            Verdict.UNCHANGED, change, method, (UNPROVEN_GAIN,) * test.looks_better
+        )
     return unproven if enough else judge_by_size(samples, unproven)
-
-
-def moved(scale: Scale, estimate: float, worse: bool, better: bool) -> Verdict | None:
-    """The verdict if a test has shown a move and the estimate is past the threshold as well."""
-    if worse and estimate > scale.worse_by(1):
-        return Verdict.REGRESSED
-    if better and estimate < scale.worse_by(-1):
-        return Verdict.IMPROVED
-    return None
 
 
 def judge_untested(samples: Samples) -> Judgement:
@@ -114,13 +105,13 @@ def judge_untested(samples: Samples) -> Judgement:
     estimate = _difference(scale, old, new)
     change = scale.change(estimate)
     if samples.exact:
-        verdict = _beyond(scale, estimate, 1) or Verdict.UNCHANGED
+        verdict = by_size(estimate, scale.worse_by, _JUST_BEYOND) or Verdict.UNCHANGED
         return Judgement(verdict, change, EXACT)
     if samples.identical:
         return Judgement(Verdict.UNCHANGED, change, UNTESTED)
     bar = replace(samples, threshold=UNTESTED_BAR).scale(old)
-    large = _beyond(scale, estimate, 2)
-    if large and large == _beyond(bar, _difference(bar, old, new), 1):
+    large = by_size(estimate, scale.worse_by, 2 * _JUST_BEYOND)
+    if large and large == by_size(_difference(bar, old, new), bar.worse_by, _JUST_BEYOND):
         note = "untested: too few independent runs, but beyond both twice the threshold and 25%"
         return Judgement(large, change, UNTESTED, (note,))
     return Judgement(Verdict.INCONCLUSIVE, change, UNTESTED)
@@ -141,22 +132,5 @@ def judge_by_size(samples: Samples, unproven: Judgement) -> Judgement:
     return replace(unproven, probably_worse=typical.verdict is Verdict.REGRESSED)
 
 
-def _summarise(scale: Scale, shift: Shift) -> Change:
-    bounds = shift.bounds((1 - INTERVAL_LEVEL) / 2)
-    # Student's interval on two wild runs can be too wide to write as a ratio.
-    if scale.logarithmic and max(map(abs, bounds)) > math.log(sys.float_info.max):
-        bounds = -math.inf, math.inf
-    return scale.change(shift.estimate, bounds)
-
-
 def _difference(scale: Scale, old: float, new: float) -> float:
-    rise = math.log(new) - math.log(old) if scale.logarithmic else new - old
-    return rise if scale.better == "lower" else -rise
-
-
-def _beyond(scale: Scale, estimate: float, thresholds: float) -> Verdict | None:
-    if estimate > scale.worse_by(thresholds) * _JUST_BEYOND:
-        return Verdict.REGRESSED
-    if estimate < scale.worse_by(-thresholds) * _JUST_BEYOND:
-        return Verdict.IMPROVED
-    return None
+    return float(scale.differences(np.array(old), np.array(new)))

@@ -6,11 +6,7 @@ from statistics import median_high
 
 from perfwatch.gate.unpaired.cases import Samples
 from perfwatch.model.lapses import lapses
-from perfwatch.model.result import (
-    SIDES,
-    Failure,
-    Threshold,
-)
+from perfwatch.model.result import SIDES, Failure, Threshold
 from perfwatch.model.series import EVALUATIONS_TO_TARGET, Reading, Series
 from perfwatch.units import format_amount, is_timing, plural
 

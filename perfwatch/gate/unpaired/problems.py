@@ -13,11 +13,13 @@ import numpy as np
 
 from perfwatch.gate.scale import Scale
 from perfwatch.gate.schedule import FEWEST_MEAN_PAIRS, RULED_OUT_BY_MEANS
-from perfwatch.gate.unpaired.cases import Judgement, Samples, judge_by_size, judge_untested, moved
-from perfwatch.gate.unpaired.shifts import RankSumShift, UnpairedMeanShift, thinned
+from perfwatch.gate.unpaired.cases import Judgement, Samples, judge_by_size, judge_untested
+from perfwatch.gate.unpaired.shifts import UnpairedMeanShift, rank_sum_shift, thinned
+from perfwatch.gate.verdicts import UNPROVEN_GAIN, ThresholdTest
 from perfwatch.model.result import Change, Verdict, worst
 from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.stats.joiner import Alternative, rank_sum_join
+from perfwatch.stats.mannwhitney import runs_to_prove
 from perfwatch.stats.shift import Shift, Values
 
 
@@ -29,24 +31,27 @@ class Joined:
     # The paper's procedure as it stands: two-sided Kolmogorov-Smirnov, with no margin.
     pvalue: float | None = None
     probably_worse: bool = False
+    # Of each side for an exact proof, if there are fewer.
+    runs_needed: int = 0
 
 
 def judge_problems(problems: Sequence[Samples], alpha: float) -> Joined:
     """`alpha` is the benchmark's share: half for its problems' own tests, half for the joined."""
     tested = [problem for problem in problems if problem.testable]
+    needed = runs_to_prove((alpha / 4) ** (1 / len(problems)))
     if not tested:
         cases = tuple(map(judge_untested, problems))
-        return Joined(worst(case.verdict for case in cases), cases)
+        return Joined(worst(case.verdict for case in cases), cases, runs_needed=needed)
     level = alpha / 2 if len(tested) > 1 else alpha
-    enough_runs = _fewest_runs(tested) >= FEWEST_MEAN_PAIRS
+    runs = sum(min(len(each.baseline), len(each.candidate)) for each in tested)
+    enough_runs = runs >= FEWEST_MEAN_PAIRS
     powerless = math.prod(problem.smallest_pvalue for problem in tested) > level / 2
     cases = tuple(
         _judge_one(problem, level / len(tested), enough_runs, powerless) for problem in problems
     )
     pvalue = rank_sum_join(_for_ranking(problem, 0) for problem in tested).pvalue
-    together = _judge_together(tested, level, enough_runs)
-    if len(tested) == 1:
-        together = cases[problems.index(tested[0])]
+    first = cases[problems.index(tested[0])]
+    together = _judge_together(tested, level, enough_runs) if len(tested) > 1 else first
     if together.verdict is Verdict.UNCHANGED and pvalue <= alpha:
         together = replace(together, verdict=Verdict.CHANGED)
     # The joined test settles the problems that it covers, unless one fails by itself.
@@ -57,11 +62,8 @@ def judge_problems(problems: Sequence[Samples], alpha: float) -> Joined:
     )
     verdict = worst([together.verdict, *standing])
     suspect = together.probably_worse or (powerless and any(case.probably_worse for case in cases))
-    return Joined(verdict, cases, together.change, pvalue, suspect)
-
-
-def _fewest_runs(problems: Sequence[Samples]) -> int:
-    return sum(min(len(each.baseline), len(each.candidate)) for each in problems)
+    too_few = powerless or len(tested) < len(problems)
+    return Joined(verdict, cases, together.change, pvalue, suspect, needed if too_few else 0)
 
 
 def _scale(problem: Samples) -> Scale:
@@ -72,9 +74,9 @@ def _judge_one(problem: Samples, level: float, enough_runs: bool, powerless: boo
     if not problem.testable:
         return judge_untested(problem)
     scale = _scale(problem)
-    ranks = RankSumShift(*problem.on_axis(scale))
+    ranks = ThresholdTest(rank_sum_shift(*problem.on_axis(scale)), scale.worse_by)
     means = UnpairedMeanShift([problem.oriented(scale)], logarithmic=scale.logarithmic)
-    by_ranks = ranks.p_above(scale.worse_by(0.5)), ranks.p_below(scale.worse_by(-0.5))
+    by_ranks = ranks.p_worse, ranks.p_better
     judgement = _decide([problem], scale, means, by_ranks, level, enough_runs)
     if powerless and judgement.verdict is Verdict.INCONCLUSIVE:
         return judge_by_size(problem, judgement)
@@ -102,26 +104,23 @@ def _decide(
     level: float,
     enough_runs: bool,
 ) -> Judgement:
+    test, change = ThresholdTest(means, scale.worse_by), scale.summarise(means)
     worse, better = by_ranks
     # A few runs that all agree say nothing of the spread, and would make the means seem certain.
     if enough_runs or any(len({*each.baseline}) + len({*each.candidate}) > 2 for each in problems):
         # Doubled, which allows for the test being approximate.
-        worse = min(worse, 2 * means.p_above(scale.worse_by(0.5)))
-        better = min(better, 2 * means.p_below(scale.worse_by(-0.5)))
-    verdict = moved(scale, means.estimate, worse <= level / 2, better <= level / 2)
-    cleared = enough_runs and means.p_below(scale.worse_by(1)) <= RULED_OUT_BY_MEANS
-    if verdict is None and (
-        all(problem.identical for problem in problems)
-        or (cleared and means.estimate > scale.worse_by(-1))
-    ):
-        verdict = Verdict.UNCHANGED
+        worse, better = min(worse, 2 * test.p_worse), min(better, 2 * test.p_better)
+    if test.looks_worse and worse <= level / 2:
+        return Judgement(Verdict.REGRESSED, change, MEAN_METHOD)
+    if test.looks_better and better <= level / 2:
+        return Judgement(Verdict.IMPROVED, change, MEAN_METHOD)
+    cleared = enough_runs and test.p_within <= RULED_OUT_BY_MEANS
+    if cleared or all(problem.identical for problem in problems):
+        return Judgement(
+            Verdict.UNCHANGED, change, MEAN_METHOD, (UNPROVEN_GAIN,) * test.looks_better
+        )
     suspicious = worse < RULED_OUT_BY_MEANS and means.estimate > scale.worse_by(2)
-    return Judgement(
-        verdict or Verdict.INCONCLUSIVE,
-        scale.summarise(means),
-        MEAN_METHOD,
-        probably_worse=verdict is None and suspicious,
-    )
+    return Judgement(Verdict.INCONCLUSIVE, change, MEAN_METHOD, probably_worse=suspicious)
 
 
 def _for_ranking(problem: Samples, thresholds: float) -> tuple[Values, Values]:

@@ -3,17 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from perfwatch.gate.unpaired.cases import EXACT, UNTESTED, Judgement, judge
+from perfwatch.gate.unpaired.cases import EXACT, UNTESTED, WELCH, Judgement, judge
 from perfwatch.gate.unpaired.matches import Match, samples_of, with_penalty
 from perfwatch.gate.unpaired.problems import judge_problems
-from perfwatch.model.result import (
-    BenchmarkResult,
-    CaseResult,
-    Failure,
-    Verdict,
-    worst,
-)
+from perfwatch.model.result import BenchmarkResult, CaseResult, Failure, Verdict, worst
 from perfwatch.model.series import AT_MOST, Series
+from perfwatch.stats.mannwhitney import runs_to_prove
 
 MODE = "unpaired"
 
@@ -22,6 +17,8 @@ MODE = "unpaired"
 class Judged:
     benchmark: BenchmarkResult
     errors: tuple[str, ...] = ()
+    # Of each side for an exact proof, if the files hold fewer.
+    runs_needed: int = 0
 
 
 def judge_benchmark(
@@ -47,7 +44,8 @@ def judge_benchmark(
         cases=tuple(cases),
         failures=tuple(failures),
     )
-    return Judged(benchmark, tuple(dict.fromkeys(errors)))
+    too_few = any(judgement.method in (UNTESTED, WELCH) for judgement in judgements)
+    return Judged(benchmark, tuple(dict.fromkeys(errors)), runs_to_prove(level) if too_few else 0)
 
 
 def judge_seeded(
@@ -81,7 +79,7 @@ def judge_seeded(
     )
     if joined.probably_worse and verdict is not Verdict.REGRESSED:
         errors.append(_unproven(name))
-    return Judged(benchmark, tuple(errors))
+    return Judged(benchmark, tuple(errors), joined.runs_needed)
 
 
 def _judged(match: Match, level: float) -> Judgement:

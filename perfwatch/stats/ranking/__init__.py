@@ -30,17 +30,3 @@ distributions differ but not which is better.
 DSC authors' service DSCTool, on CEC runs recorded by Nedanovski, Nenov and Pilev. No published
 answers with raw data exist to check pDSC above epsilon 0, or CRS4EAs.
 """
-
-from perfwatch.stats.ranking.glicko import glicko2_update
-from perfwatch.stats.ranking.omnibus import compare_with_control, omnibus_test
-from perfwatch.stats.ranking.procedure import rank_algorithms
-from perfwatch.stats.ranking.records import Ranking, Rating
-
-__all__ = [
-    "Ranking",
-    "Rating",
-    "compare_with_control",
-    "glicko2_update",
-    "omnibus_test",
-    "rank_algorithms",
-]

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from perfwatch.stats.mannwhitney import runs_to_prove, smallest_pvalue
 from perfwatch.stats.ranking.pairs import pair_pvalue
 from perfwatch.stats.ranking.records import Better, PairResult, ProblemRanking, Settings
-from perfwatch.stats.ranking.twosample import smallest_pvalue
 from perfwatch.stats.samples import Floats
 
 
@@ -31,7 +31,7 @@ def rank_by_tests(
     for first, second in itertools.combinations(runs, 2):
         pvalue = pair_pvalue(runs[first], runs[second], settings)
         pairs.append(PairResult((first, second), pvalue, pvalue < level))
-    too_few = smallest_pvalue(*sorted(by_means.runs.values())[:2]) >= level
+    too_few = 2 * smallest_pvalue(*sorted(by_means.runs.values())[:2]) >= level
     tested = replace(by_means, pairs=tuple(pairs), too_few_runs=too_few)
     groups = _groups(list(runs), pairs)
     if groups is None:
@@ -53,8 +53,7 @@ def shared_ranks(scores: Mapping[str, float], better: Better) -> dict[str, float
 
 
 def runs_needed(alpha: float, algorithms: int) -> int:
-    level = _pair_level(alpha, algorithms)
-    return next(runs for runs in itertools.count(1) if smallest_pvalue(runs, runs) < level)
+    return runs_to_prove(_pair_level(alpha, algorithms) / 2)
 
 
 def _pair_level(alpha: float, algorithms: int) -> float:

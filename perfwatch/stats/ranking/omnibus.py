@@ -8,7 +8,7 @@ import numpy as np
 
 from perfwatch.stats.corrections import hochberg, holm
 from perfwatch.stats.ranking.records import ControlComparison, Omnibus, PostHoc
-from perfwatch.stats.samples import Floats, StatisticsError
+from perfwatch.stats.samples import Floats, StatisticsError, check_choice
 
 OmnibusTest = Literal["friedman", "iman-davenport"]
 Ranks = Sequence[Mapping[str, float]]
@@ -22,8 +22,7 @@ def omnibus_test(ranks: Ranks, *, test: OmnibusTest = "friedman") -> Omnibus:
     """
     from scipy import stats
 
-    if test not in ("friedman", "iman-davenport"):
-        raise StatisticsError(f"test must be 'friedman' or 'iman-davenport', not {test!r}.")
+    check_choice("test", test, OmnibusTest)
     matrix = _matrix(ranks)
     n, k = matrix.shape
     if n < 2:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from perfwatch.stats.ranking.crs4eas import DRAW_LIMIT, play_tournament
 from perfwatch.stats.ranking.dsc import rank_by_tests, runs_needed
 from perfwatch.stats.ranking.omnibus import OmnibusTest
 from perfwatch.stats.ranking.records import Better, Method, PairTest, Ranking, Settings
-from perfwatch.stats.samples import Floats, StatisticsError, as_numbers
+from perfwatch.stats.samples import Floats, StatisticsError, as_numbers, check_choice
 
 MAX_ALGORITHMS = 200
 MAX_SHUFFLES = 100_000
@@ -52,7 +51,7 @@ def rank_algorithms(
         epsilon = DRAW_LIMIT if method == "crs4eas" else 0.0
     settings = Settings(method, test, alpha, epsilon, shuffles, alpha_p, seed, allow_unequal_runs)
     _check_settings(settings)
-    _check_choice("omnibus", omnibus, OmnibusTest)
+    check_choice("omnibus", omnibus, OmnibusTest)
     algorithms = list(dict.fromkeys(name for runs in problems.values() for name in runs))
     if not 2 <= len(algorithms) <= MAX_ALGORITHMS:
         raise StatisticsError(
@@ -62,7 +61,7 @@ def rank_algorithms(
     samples = {name: _samples(name, runs, algorithms, settings) for name, runs in problems.items()}
     directions = dict.fromkeys(problems, better) if isinstance(better, str) else better
     for name in problems:
-        _check_choice(f"better for {name!r}", directions.get(name), Better)
+        check_choice(f"better for {name!r}", directions.get(name), Better)
 
     ratings = None
     if method == "crs4eas":
@@ -137,8 +136,8 @@ def _samples(
 
 
 def _check_settings(settings: Settings) -> None:
-    _check_choice("method", settings.method, Method)
-    _check_choice("test", settings.test, PairTest)
+    check_choice("method", settings.method, Method)
+    check_choice("test", settings.test, PairTest)
     for name, valid, rule in (
         ("alpha", MIN_ALPHA <= settings.alpha < 1, f"at least {MIN_ALPHA:g} and below 1"),
         ("epsilon", 0 <= settings.epsilon < math.inf, "finite and at least 0"),
@@ -148,8 +147,3 @@ def _check_settings(settings: Settings) -> None:
     ):
         if not valid:
             raise StatisticsError(f"{name} must be {rule}, not {getattr(settings, name)}.")
-
-
-def _check_choice(name: str, value: object, choices: object) -> None:
-    if value not in get_args(choices):
-        raise StatisticsError(f"{name} must be one of {get_args(choices)}, not {value!r}.")

@@ -24,11 +24,6 @@ def pvalues(a: Floats, b: Floats, test: PairTest) -> Floats:
     return ad_tail(ad_statistics(a, b))
 
 
-def smallest_pvalue(m: int, n: int) -> float:
-    """The chance that samples of these sizes from one distribution do not overlap."""
-    return 2 * math.exp(math.lgamma(m + 1) + math.lgamma(n + 1) - math.lgamma(m + n + 1))
-
-
 def ad_statistics(a: Floats, b: Floats) -> Floats:
     """The standardised midrank statistic of `scipy.stats.anderson_ksamp`; -inf if all are equal."""
     m, n = a.shape[1], b.shape[1]

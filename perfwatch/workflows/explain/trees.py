@@ -168,7 +168,7 @@ class _Comparison:
             # A source can set its first pair aside as a warm-up only if that is ordered alone.
             is_first = progress.cost is None
             pairs = min(pairs, progress.state.at_once) if is_first else pairs
-            yield progress.order(pairs, math.inf, seconds, balanced=False)
+            yield progress.order(pairs, math.inf, seconds)
 
     def _fresh(self, case: CaseResult) -> list[tuple[Draw, Reading]] | None:
         """None if the case does not run in these trees."""
