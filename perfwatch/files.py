@@ -1,6 +1,7 @@
 """Reading the text files that users hand in, and writing the ones they ask for."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from bs4.dammit import UnicodeDammit
 from perfwatch.errors import InputError, PerfwatchError
 
 MEGABYTE = 1_000_000
+_NO_ROOM = re.compile("No space left|quota exceeded|unable to write (file|loose)", re.IGNORECASE)
 
 
 def decode(data: bytes, source: str) -> str:
@@ -55,12 +57,19 @@ def write_text(path: Path, text: str) -> None:
         raise PerfwatchError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def full_disk() -> str | None:
-    """The likely cause of a failure, if the temporary folder is all but full."""
+def full_disk(complaint: str = "") -> str | None:
+    """The likely cause of a failure, if the temporary folder is full or `complaint` says so.
+
+    A disk can refuse a file though it has room: it is out of inodes, a quota is used up, or the
+    program has already removed the half that it wrote.
+    """
     folder = tempfile.gettempdir()
-    if shutil.disk_usage(folder).free >= MEGABYTE:
-        return None
-    return f"No space left in {folder}. Free some, or set TMPDIR to another folder."
+    free, remedy = shutil.disk_usage(folder).free, "Free some, or set TMPDIR to another folder."
+    if free < MEGABYTE:
+        return f"No space left in {folder}. {remedy}"
+    if _NO_ROOM.search(complaint):
+        return f"The disk may lack room for the temporary files in {folder}. {remedy}"
+    return None
 
 
 def is_stream(path: Path) -> bool:

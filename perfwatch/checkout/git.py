@@ -68,13 +68,30 @@ class Git:
     def __call__(self, *arguments: str) -> str:
         status, output, complaint = self.execute(*arguments)
         if status:
-            complaint = "\n".join(filter(None, (complaint, full_disk())))
-            raise CheckoutError(f"git {' '.join(arguments)} failed in {self.folder}:\n{complaint}")
+            failure = f"git {' '.join(arguments)} failed in {self.folder}:\n{complaint}"
+            raise CheckoutError("\n".join(filter(None, (full_disk(complaint), failure))))
         return _text(output)
+
+    def listing(self, *arguments: str) -> list[str]:
+        """The entries that a command with `-z` prints."""
+        return self(*arguments).split("\0")[:-1]
 
     def for_paths(self, arguments: Sequence[str], paths: Sequence[str]) -> None:
         for start in range(0, len(paths), _PATHS_A_CALL):
             self(*arguments, "--", *paths[start : start + _PATHS_A_CALL])
+
+    def add_to_index(self, entries: Sequence[tuple[str, str, str]]) -> None:
+        """Each is a mode, an object and a path. A file may replace a folder."""
+        for start in range(0, len(entries), _PATHS_A_CALL):
+            some = map(",".join, entries[start : start + _PATHS_A_CALL])
+            self(
+                "update-index", "--add", "--replace", *(w for e in some for w in ("--cacheinfo", e))
+            )
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """A file as a commit has it."""
+        status, content, _ = self.execute("cat-file", "blob", f"{commit}:{path}")
+        return None if status else content
 
     def attempt(self, *arguments: str) -> str | None:
         """None if git fails."""

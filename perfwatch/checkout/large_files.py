@@ -17,8 +17,8 @@ def without_downloads(git: Git) -> Git:
 
 def fill_in(git: Git, tree: Path, checkout: Path) -> set[str]:
     """Replace the tree's pointers by content. Returns the paths that stay pointers."""
-    listed = git.using(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", ":(attr:filter=lfs)")
-    paths = [path for path in listed.split("\0")[:-1] if _is_pointer(tree / path)]
+    listed = git.using(GIT_LITERAL_PATHSPECS="0").listing("ls-files", "-z", ":(attr:filter=lfs)")
+    paths = [path for path in listed if _is_pointer(tree / path)]
     known = {path: _is_pointer(checkout / path) for path in paths if (checkout / path).is_file()}
     # A file that only this side has goes the way of the others.
     usual = any(known.values())

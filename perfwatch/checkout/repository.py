@@ -115,8 +115,3 @@ class Repository:
             return []
         between = self.git("rev-list", one, other, *([f"^{base}"] if base else []), "--").split()
         return sorted(set(between).intersection(self.git_path("shallow").read_text().split()))
-
-    def read(self, commit: str, path: str) -> bytes | None:
-        """A file as a commit has it."""
-        status, content, _ = self.git.execute("cat-file", "blob", f"{commit}:{path}")
-        return None if status else content

@@ -7,8 +7,6 @@ from pathlib import Path
 from perfwatch.checkout.git import Git
 from perfwatch.checkout.hunks import Entry, File, Hunk
 
-_FILES_A_CALL = 500
-
 
 def undo(git: Git, hunks: Sequence[Hunk], undone: Collection[int], scratch: Path) -> None:
     """The index must hold the new side of all `hunks`. `undone` are positions in them."""
@@ -20,11 +18,7 @@ def undo(git: Git, hunks: Sequence[Hunk], undone: Collection[int], scratch: Path
         for file, own in by_file.items()
     ]
     git.for_paths(["update-index", "--force-remove"], [f.new.path for f in by_file if f.new])
-    settings = [f"{each.mode},{each.blob},{each.path}" for each in entries if each]
-    for start in range(0, len(settings), _FILES_A_CALL):
-        some = settings[start : start + _FILES_A_CALL]
-        # With --replace, a file may come back where the new side has a folder.
-        git("update-index", "--add", "--replace", *(w for s in some for w in ("--cacheinfo", s)))
+    git.add_to_index([(each.mode, each.blob, each.path) for each in entries if each])
 
 
 def _in_part(git: Git, file: File, undone: Sequence[Hunk], scratch: Path) -> Entry:

@@ -69,10 +69,8 @@ class Workspace:
         return Revision(side, content)
 
     def changed_paths(self, baseline: Revision, candidate: Revision) -> list[str]:
-        listed = self._view(self.repository)(
-            "diff-tree", "-r", "-z", "--name-only", baseline.content, candidate.content
-        )
-        return listed.split("\0")[:-1]
+        git, ends = self._view(self.repository), (baseline.content, candidate.content)
+        return git.listing("diff-tree", "-r", "-z", "--name-only", *ends)
 
     def hunks(self, baseline: Revision, candidate: Revision) -> list[Hunk]:
         git, ends = self._view(self.repository), (baseline.content, candidate.content)
@@ -101,14 +99,11 @@ class Workspace:
         remove(root.parent)
 
     def paths(self, commit: str) -> list[str]:
-        listed = self._view(self.repository)("ls-tree", "-r", "-z", "--name-only", commit)
-        return listed.split("\0")[:-1]
+        return self._view(self.repository).listing("ls-tree", "-r", "-z", "--name-only", commit)
 
     def read(self, commit: str, path: str) -> bytes | None:
         """Unlike the repository, the workspace also knows the commit of uncommitted changes."""
-        git = self._view(self.repository)
-        status, content, _ = git.execute("cat-file", "blob", f"{commit}:{path}")
-        return None if status else content
+        return self._view(self.repository).read(commit, path)
 
     def checkout(self, revision: Revision, overlaid: str | None = None) -> Path:
         """A new tree. All have paths of one length, since the length can move a program's speed.
@@ -139,8 +134,7 @@ class Workspace:
             shutil.copy2(original, index)
         git = self._view(repository).using(GIT_INDEX_FILE=index)
         _trust_no_entry(git, root)
-        untracked = git(*_EVERY_FILE, "ls-files", "-z", "--others", "--exclude-standard")
-        paths = untracked.split("\0")[:-1]
+        paths = git.listing(*_EVERY_FILE, "ls-files", "-z", "--others", "--exclude-standard")
         # git cannot add a repository that has no commit, so each gets an entry first.
         nested = {path[:-1]: Repository(root / path) for path in paths if path.endswith("/")}
         self._pin(git, nested, left_out)
@@ -220,7 +214,7 @@ def changed_in_submodules(old: Path, new: Path, changed: Sequence[str]) -> Itera
     """The paths that differ between two trees inside the submodules among `changed`."""
     for path in changed:
         gits = [Git(root / path) for root in (old, new) if os.path.isdir(root / path / ".git")]
-        listings = [set(git("ls-tree", "-r", "-z", "HEAD").split("\0")[:-1]) for git in gits]
+        listings = [set(git.listing("ls-tree", "-r", "-z", "HEAD")) for git in gits]
         entries = reduce(set.symmetric_difference, listings, set[str]())
         inside = sorted({entry.split("\t", 1)[1] for entry in entries})
         for inner in (*inside, *changed_in_submodules(old / path, new / path, inside)):
@@ -258,8 +252,7 @@ def _commit(git: Git, tree: str, parent: str | None, message: str) -> str:
 
 def _trust_no_entry(git: Git, root: Path) -> None:
     """Make git look at the files that the user told it to take as unchanged."""
-    listed = git(*_EVERY_FILE, "ls-files", "-v", "-z")
-    entries = [(each[0], each[2:]) for each in listed.split("\0")[:-1]]
+    entries = [(each[0], each[2:]) for each in git.listing(*_EVERY_FILE, "ls-files", "-v", "-z")]
     _update_index(git, "--no-assume-unchanged", [path for tag, path in entries if tag.islower()])
     # One that is skipped and absent lies outside a sparse checkout, and was not deleted.
     skipped = [path for tag, path in entries if tag in "Ss" and os.path.lexists(root / path)]
@@ -272,7 +265,7 @@ def _update_index(git: Git, flag: str, paths: Sequence[str]) -> None:
 
 def _submodules(git: Git, tree: str) -> list[tuple[str, str]]:
     """Each one's path and commit."""
-    entries = (entry.split("\t", 1) for entry in git("ls-tree", "-r", "-z", tree).split("\0")[:-1])
+    entries = (entry.split("\t", 1) for entry in git.listing("ls-tree", "-r", "-z", tree))
     return [(path, about.split()[2]) for about, path in entries if about.startswith(GITLINK)]
 
 

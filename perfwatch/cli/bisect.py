@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,11 +9,8 @@ from perfwatch.cli import options as flags
 @click.argument("good")
 @click.argument("bad")
 @flags.measuring_options
-@flags.json_option
-@flags.markdown_option
-def command(
-    good: str, bad: str, json_path: Path | None, markdown_path: Path | None, **options: Any
-) -> int:
+@flags.outputs_named("json", "markdown")
+def command(good: str, bad: str, outputs: flags.Outputs, **options: Any) -> int:
     """Name the commit that made a benchmark worse.
 
     GOOD is an ancestor of BAD. A command after `--` is timed in place of the config's benchmarks.
@@ -27,12 +23,10 @@ def command(
     from perfwatch.workflows.shared.lab import open_lab
     from perfwatch.workflows.shared.project import Options, open_project
 
-    outputs = flags.Outputs(json_path, markdown_path)
-    outputs.verify()
     project = open_project(".", Options(**options))
     with show_progress() as progress, open_lab(project, progress) as lab:
         bisection = run_bisect(lab, good, bad)
     flags.deliver(
-        bisection, outputs, show=show_bisection, json=dump_bisection, markdown=render_bisection
+        bisection, outputs, show_bisection, json=dump_bisection, markdown=render_bisection
     )
     return bisection.exit_status

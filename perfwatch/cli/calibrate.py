@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,15 +11,8 @@ from perfwatch.cli import options as flags
 @click.option(
     "--duration", metavar="TIME", default="1m", show_default=True, help="Longest time to measure."
 )
-@flags.json_option
-@flags.markdown_option
-def command(
-    commit: str | None,
-    duration: str,
-    json_path: Path | None,
-    markdown_path: Path | None,
-    **options: Any,
-) -> int:
+@flags.outputs_named("json", "markdown")
+def command(commit: str | None, duration: str, outputs: flags.Outputs, **options: Any) -> int:
     """Find the threshold and budget that suit this machine.
 
     Measures COMMIT, by default the working tree, against itself. --threshold, --alpha and --budget
@@ -28,20 +20,15 @@ def command(
     benchmarks.
     """
     from perfwatch.cli.progress import show_progress
-    from perfwatch.report.calibration import dump_calibration, render_calibration, show_calibration
+    from perfwatch.report.calibration import render_calibration, show_calibration
+    from perfwatch.report.resultfile import dump_json
     from perfwatch.workflows.calibrate import run_calibration
     from perfwatch.workflows.shared.project import Options, open_project
 
-    outputs = flags.Outputs(json_path, markdown_path)
-    outputs.verify()
     project = open_project(".", Options(**options))
     with show_progress() as progress:
         calibration = run_calibration(project, commit, duration, progress)
     flags.deliver(
-        calibration,
-        outputs,
-        show=show_calibration,
-        json=dump_calibration,
-        markdown=render_calibration,
+        calibration, outputs, show_calibration, json=dump_json, markdown=render_calibration
     )
     return calibration.exit_status

@@ -1,42 +1,46 @@
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from perfwatch.cli.options import Outputs, TakesCommand, emit, measuring_options, output_options
+from perfwatch.cli.options import (
+    Outputs,
+    TakesCommand,
+    combined,
+    emit,
+    measuring_options,
+    output_options,
+)
 
-
-def choosing_options(command: Callable[..., int]) -> Callable[..., int]:
-    """--exclude, --select, --shard and --explain."""
-    exclude = click.option(
+choosing_options = combined(
+    click.option(
         "--exclude",
         multiple=True,
         metavar="GLOB",
         help="Leave out these benchmarks or cases. Repeatable.",
-    )
-    select = click.option(
+    ),
+    click.option(
         "--select",
         type=click.Choice(["all", "changed"]),
         help="Time all cases, or only those that run changed code.",
-    )
-    shard = click.option(
-        "--shard", metavar="I/N", help="Measure only the Ith of N parts of the cases."
-    )
-    explain = click.option(
+    ),
+    click.option("--shard", metavar="I/N", help="Measure only the Ith of N parts of the cases."),
+    click.option(
         "--explain",
         metavar="TIME|false",
         help="Time for finding the lines that cause a regression, apart from the budget.",
-    )
-    return exclude(select(shard(explain(command))))
-
-
-def check_options(command: Callable[..., int]) -> Callable[..., int]:
-    """All that `check` and `explain` take."""
-    build = click.option(
+    ),
+)
+# All that `check` and `explain` take.
+check_options = combined(
+    click.argument("base", required=False),
+    click.argument("candidate", required=False),
+    measuring_options,
+    choosing_options,
+    click.option(
         "--build", metavar="COMMAND", help="Build each side with this, in place of `build`."
-    )
-    base, candidate = (click.argument(name, required=False) for name in ("base", "candidate"))
-    return base(candidate(measuring_options(choosing_options(build(output_options(command))))))
+    ),
+    output_options,
+)
 
 
 @click.command("check", cls=TakesCommand)

@@ -109,11 +109,8 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     options = _options(inputs)
     folder = inputs["output"] or tempfile.mkdtemp(prefix="perfwatch-", dir=os.getenv("RUNNER_TEMP"))
     stem = Path(folder, action.result_name(options))
-    outputs = Outputs(
-        json_path=stem.with_suffix(".json"),
-        markdown_path=stem.with_suffix(".md"),
-        html_path=stem.with_suffix(".html") if inputs["html"] else None,
-    )
+    suffixes = {"json": ".json", "markdown": ".md"} | ({"html": ".html"} if inputs["html"] else {})
+    outputs = Outputs({name: stem.with_suffix(suffix) for name, suffix in suffixes.items()})
     outputs.verify()
     compares = bool(inputs["base"] or inputs["results"])
     if is_night(forge.job, inputs["nightly"], options, compares=compares):
@@ -126,9 +123,7 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
                 result = action.check_job(forge, options, inputs["base"], progress)
         result = in_job(result, forge, inputs["accept_label"])
         status = emit(result, outputs)
-    action.set_outputs(
-        result, json=outputs.json_path, markdown=outputs.markdown_path, html=outputs.html_path
-    )
+    action.set_outputs(result, **outputs.files)
     # A cancelled run has usually been replaced by a newer one, and a shard is not the verdict.
     silent = result.interrupted or options.shard
     say(publish(result, forge, "never" if silent else inputs["comment"]))
@@ -136,7 +131,6 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
 
 
 def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dict[str, Any]) -> int:
-    from perfwatch.cli.nightly import emit_night
     from perfwatch.cli.progress import show_progress
     from perfwatch.forges import workflow_commands
     from perfwatch.report.annotations import annotations
@@ -152,11 +146,10 @@ def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dic
         with show_progress() as progress:
             night = nightly_job(forge, options, place, inputs["bisect"], progress)
         night = keep_issue(github, night, options, place) if github else night
-        status = emit_night(night, outputs)
-        page = outputs.html_path
+        status = emit(night, outputs)
+        page = outputs.files.get("html")
         dashboard = _dashboard(forge, place, page.with_name("dashboard")) if page else None
-    paths = {"json": outputs.json_path, "markdown": outputs.markdown_path, "html": page}
-    set_outputs(night, dashboard=dashboard, **paths)
+    set_outputs(night, dashboard=dashboard, **outputs.files)
     workflow_commands.add_summary(render_night_within(night, workflow_commands.MAX_SUMMARY_BYTES))
     workflow_commands.send_commands(annotations(night))
     return status

@@ -45,7 +45,5 @@ def command(old: Path, new: Path, outputs: options.Outputs, **settings: Any) -> 
     """
     from perfwatch.workflows.compare import compare
 
-    for path in outputs.paths:
-        if path.resolve() in (old.resolve(), new.resolve()):
-            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
+    outputs.spare((old, new))
     return options.emit(compare(old, new, **settings), outputs)

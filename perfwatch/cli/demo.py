@@ -2,16 +2,11 @@ from typing import Any
 
 import click
 
-from perfwatch.cli import options as flags
-from perfwatch.cli.options import Outputs, emit, output_options
+from perfwatch.cli.options import Outputs, emit, gate_options, output_options
 
 
 @click.command("demo")
-@flags.only_option
-@flags.threshold_option
-@flags.alpha_option
-@flags.budget_option
-@flags.seed_option
+@gate_options
 @output_options
 def command(outputs: Outputs, **options: Any) -> int:
     """Check a small built-in repository that has a planted slowdown.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perfwatch.cli.options import FILE, Outputs, html_option, only_option
+from perfwatch.cli.options import Outputs, deliver, only_option, outputs_named
 from perfwatch.cli.publish import say
 
 if TYPE_CHECKING:
@@ -34,9 +34,7 @@ def place_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.command("history")
 @place_options
 @only_option
-@click.option("--csv", "csv_path", type=FILE, help="Write every point as CSV.")
-@click.option("--json", "json_path", type=FILE, help="Write the trends as JSON.")
-@html_option
+@outputs_named("csv", "json", "html")
 @click.option(
     "--import",
     "imports",
@@ -45,37 +43,22 @@ def place_options(command: Callable[..., int]) -> Callable[..., int]:
     help="First add a data.js of github-action-benchmark, or asv's results. Repeatable.",
 )
 def command(
-    place: "Place",
-    only: tuple[str, ...],
-    csv_path: Path | None,
-    json_path: Path | None,
-    html_path: Path | None,
-    imports: tuple[Path, ...],
+    place: "Place", only: tuple[str, ...], outputs: Outputs, imports: tuple[Path, ...]
 ) -> int:
     """List, export and draw what the nights recorded."""
-    from perfwatch.files import write_text
     from perfwatch.report.history import show_overview
     from perfwatch.report.history_export import dump_csv, dump_overview
+    from perfwatch.report.html import render_dashboard
     from perfwatch.workflows.history.archive import import_results, read_overview
 
-    for path in filter(None, (csv_path, json_path, html_path)):
-        if path.resolve() in map(Path.resolve, imports):
-            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
-    Outputs(json_path=json_path, html_path=html_path).verify()
-    Outputs(json_path=csv_path).verify()
+    outputs.spare(imports)
     store = place.open(writing=bool(imports))
     if imports:
         say(import_results(store, imports))
     if store.entries():
         place.publish(store)
     overview = read_overview(store, only)
-    if csv_path:
-        write_text(csv_path, dump_csv(overview))
-    if json_path:
-        write_text(json_path, dump_overview(overview))
-    if html_path:
-        from perfwatch.report.html import render_dashboard
-
-        write_text(html_path, render_dashboard(overview))
-    show_overview(overview)
+    deliver(
+        overview, outputs, show_overview, csv=dump_csv, json=dump_overview, html=render_dashboard
+    )
     return 0

@@ -69,8 +69,12 @@ def run(arguments: list[str] | None = None) -> int:
     except (click.Abort, KeyboardInterrupt):
         _complain("interrupted")
         return INTERRUPTED
-    except (PerfwatchError, OSError) as error:
+    except PerfwatchError as error:
         _complain(str(error))
+    except OSError as error:
+        from perfwatch.files import full_disk
+
+        _complain("\n".join(filter(None, (str(error), full_disk(str(error))))))
     except Exception:
         # Python's own status for a crash is 1, which here would mean a regression.
         _complain(f"internal error, please report it:\n{traceback.format_exc()}")

@@ -1,15 +1,13 @@
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from perfwatch.cli.history import place_options
-from perfwatch.cli.options import Outputs, check_page, deliver, measuring_options, output_options
+from perfwatch.cli.options import Outputs, emit, measuring_options, output_options
 from perfwatch.cli.publish import say
 from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
-    from perfwatch.model.nightly import NightResult
     from perfwatch.workflows.history.place import Place
 
 
@@ -50,15 +48,4 @@ def command(
         if github is None:
             raise
         night = failed_night(error, options)
-    return emit_night(keep_issue(github, night, options, place) if github else night, outputs)
-
-
-def emit_night(night: "NightResult", outputs: Outputs) -> int:
-    """Print the report, write the files asked for, and return the exit status."""
-    from perfwatch.report.nightly import render_night, show_night
-    from perfwatch.report.resultfile import dump_result
-
-    markdown = partial(render_night, template=outputs.template, verbose=outputs.verbose)
-    show = partial(show_night, verbose=outputs.verbose)
-    deliver(night, outputs, show=show, json=dump_result, markdown=markdown, html=check_page)
-    return night.exit_status
+    return emit(keep_issue(github, night, options, place) if github else night, outputs)

@@ -2,8 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from perfwatch.model.result import Result
 
 Record = TypeVar("Record")
+Command = Callable[..., int]
+Decorator = Callable[[Command], Command]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -32,16 +34,20 @@ alpha_option = click.option(
 )
 budget_option = click.option("--budget", metavar="TIME", help="Measuring time, like 90s or 10m.")
 seed_option = click.option("--seed", type=int, help="Repeat the seeds and order of an earlier run.")
-json_option = click.option("--json", "json_path", type=FILE, help="Write the result as JSON.")
-markdown_option = click.option(
-    "--markdown", "markdown_path", type=FILE, help="Write the report as markdown."
-)
-html_option = click.option(
-    "--html", "html_path", type=FILE, help="Write a page with pictures. Needs the extra `plot`."
-)
-template_option = click.option(
-    "--template", type=FILE, help="Your own Jinja template for the markdown report."
-)
+_OUTPUT_OPTIONS = {
+    "csv": click.option("--csv", type=FILE, help="Write every point as CSV."),
+    "json": click.option("--json", type=FILE, help="Write the result as JSON."),
+    "markdown": click.option("--markdown", type=FILE, help="Write the report as markdown."),
+    "template": click.option(
+        "--template", type=FILE, help="Your own Jinja template for the markdown report."
+    ),
+    "html": click.option(
+        "--html", type=FILE, help="Write a page with pictures. Needs the extra `plot`."
+    ),
+    "verbose": click.option(
+        "--verbose", is_flag=True, help="Show every case, and how it was measured."
+    ),
+}
 
 
 class TakesCommand(click.Command):
@@ -57,26 +63,31 @@ class TakesCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-def measuring_options(command: Callable[..., int]) -> Callable[..., int]:
-    """--config, --only, --threshold, --alpha, --budget and --seed, named as `check` takes them."""
-    options = (config_option, only_option, threshold_option, alpha_option, budget_option)
-    for option in reversed((*options, seed_option)):
-        command = option(command)
-    return command
+def combined(*decorators: Decorator) -> Decorator:
+    """As if they were written one below the other."""
+    return lambda command: functools.reduce(lambda f, each: each(f), decorators[::-1], command)
+
+
+# Named as `check` takes them.
+gate_options = combined(only_option, threshold_option, alpha_option, budget_option, seed_option)
+measuring_options = combined(config_option, gate_options)
 
 
 @dataclass(frozen=True)
 class Outputs:
-    json_path: Path | None = None
-    markdown_path: Path | None = None
+    # The files that will be written, by the names of their flags.
+    files: Mapping[str, Path] = field(default_factory=dict)
     template: Path | None = None
-    html_path: Path | None = None
     verbose: bool = False
 
     @property
     def paths(self) -> list[Path]:
-        """The files that will be written."""
-        return list(filter(None, (self.json_path, self.markdown_path, self.html_path)))
+        return list(self.files.values())
+
+    def spare(self, inputs: Iterable[Path]) -> None:
+        read = set(map(Path.resolve, inputs))
+        for path in (path for path in self.paths if path.resolve() in read):
+            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
 
     def verify(self) -> None:
         """Find what would fail at the end, before minutes are spent on measuring."""
@@ -94,55 +105,51 @@ class Outputs:
         if self.template:
             from perfwatch.report.markdown import load_template
 
-            if self.markdown_path is None:
+            if "markdown" not in self.files:
                 raise click.UsageError("--template needs --markdown FILE.")
             load_template(self.template)
-        if self.html_path:
+        if "html" in self.files:
             from perfwatch.report.html import require_plotly
 
             require_plotly()
 
 
-def output_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Add the output flags, and hand them to the command as one argument, `outputs`."""
+def outputs_named(*names: str) -> Decorator:
+    """Add these output flags, and hand them to the command as one argument, `outputs`."""
 
-    @json_option
-    @markdown_option
-    @template_option
-    @html_option
-    @click.option("--verbose", is_flag=True, help="Show every case, and how it was measured.")
-    @functools.wraps(command)
-    def with_outputs(**arguments: Any) -> int:
-        outputs = Outputs(*(arguments.pop(field.name) for field in fields(Outputs)))
-        outputs.verify()
-        return command(outputs=outputs, **arguments)
+    def decorate(command: Command) -> Command:
+        @combined(*(_OUTPUT_OPTIONS[name] for name in names))
+        @functools.wraps(command)
+        def with_outputs(
+            template: Path | None = None, verbose: bool = False, **arguments: Any
+        ) -> int:
+            files = {name: path for name in names if (path := arguments.pop(name, None))}
+            outputs = Outputs(files, template, verbose)
+            outputs.verify()
+            return command(outputs=outputs, **arguments)
 
-    return with_outputs
+        return with_outputs
+
+    return decorate
+
+
+output_options = outputs_named("json", "markdown", "template", "html", "verbose")
 
 
 def deliver(
     record: Record,
     outputs: Outputs,
-    *,
     show: Callable[[Record], None],
-    json: Callable[[Record], str],
-    markdown: Callable[[Record], str],
-    html: Callable[[Record], str] | None = None,
+    **renderers: Callable[[Record], str],
 ) -> None:
     """Write each file asked for and print the report, even if another of them fails."""
     from perfwatch.files import write_text
 
-    files = (
-        (outputs.json_path, json),
-        (outputs.markdown_path, markdown),
-        (outputs.html_path, html),
-    )
     problems = []
     try:
-        for path, render in files:
+        for name, path in outputs.files.items():
             try:
-                if path and render:
-                    write_text(path, render(record))
+                write_text(path, renderers[name](record))
             except PerfwatchError as error:
                 problems.append(str(error))
     finally:
@@ -152,20 +159,17 @@ def deliver(
 
 
 def emit(result: "Result", outputs: Outputs) -> int:
-    """Deliver the result of a check, and return the exit status."""
+    """Deliver the result of a check or a night, and return the exit status."""
+    from perfwatch.model.nightly import NightResult
+    from perfwatch.report.html import render_check
     from perfwatch.report.markdown import render_markdown
+    from perfwatch.report.nightly import render_night, show_night
     from perfwatch.report.resultfile import dump_result
     from perfwatch.report.terminal import show_result
 
-    markdown = functools.partial(
-        render_markdown, template=outputs.template, verbose=outputs.verbose
-    )
-    show = functools.partial(show_result, verbose=outputs.verbose)
-    deliver(result, outputs, show=show, json=dump_result, markdown=markdown, html=check_page)
+    is_night = isinstance(result, NightResult)
+    render: Callable[..., str] = render_night if is_night else render_markdown
+    markdown = functools.partial(render, template=outputs.template, verbose=outputs.verbose)
+    show = functools.partial(show_night if is_night else show_result, verbose=outputs.verbose)
+    deliver(result, outputs, show, json=dump_result, markdown=markdown, html=render_check)
     return result.exit_status
-
-
-def check_page(result: "Result") -> str:
-    from perfwatch.report.html import render_check
-
-    return render_check(result)

@@ -12,6 +12,8 @@ from rich.text import Text
 
 from perfwatch.gate.paired.loop import LoopProgress
 from perfwatch.report.escape import log_safe, one_line
+from perfwatch.report.marks import LOG_MARK
+from perfwatch.report.wording import describe_elapsed
 from perfwatch.units import plural
 from perfwatch.workflows.shared.lab import Progress
 
@@ -24,6 +26,7 @@ _LOG_S = 10.0
 def show_progress() -> Iterator[Progress]:
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     if not (console.file.isatty() and console.is_interactive):
+        console.print(LOG_MARK)
         with _ticking(console.print, _LOG_S) as display:
             yield display
         return
@@ -73,13 +76,10 @@ class _Display(Progress):
 
 def _describe(stage: str, step: LoopProgress | None, age_s: float) -> str:
     if step is None:
-        return f"{stage} ({_clock(age_s)} so far)" if age_s >= 1 else stage
+        return f"{stage} ({describe_elapsed(age_s)} so far)" if age_s >= 1 else stage
     line = f"{stage}: {step.settled:,} of {plural(step.total, 'case')} settled"
     if math.isfinite(left := step.seconds_left - age_s):
-        line += f", at most {_clock(left)} left" if left > 0 else ", finishing the last runs"
+        line += (
+            f", at most {describe_elapsed(left)} left" if left > 0 else ", finishing the last runs"
+        )
     return f"{line} ({plural(step.pairs, 'pair')} of {step.benchmark})"
-
-
-def _clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

@@ -1,37 +1,31 @@
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from perfwatch.cli.options import FILE
+from perfwatch.cli.options import FILE, combined
 from perfwatch.report.escape import lines, log_safe
 
-
-def comment_options(command: Callable[..., int]) -> Callable[..., int]:
-    options = (
-        click.option(
-            "--author",
-            metavar="LOGIN",
-            help="The account of a GitHub App's token. [default: github-actions[bot]]",
-        ),
-        click.option(
-            "--accept-label",
-            default="perfwatch:accept",
-            show_default=True,
-            metavar="LABEL",
-            help="The label that lets a pull request pass with its regressions.",
-        ),
-        click.option(
-            "--comment",
-            type=click.Choice(["always", "on-problem", "never"]),
-            default="always",
-            show_default=True,
-            help="When to comment. on-problem still updates an earlier comment.",
-        ),
-    )
-    for option in options:
-        command = option(command)
-    return command
+comment_options = combined(
+    click.option(
+        "--comment",
+        type=click.Choice(["always", "on-problem", "never"]),
+        default="always",
+        show_default=True,
+        help="When to comment. on-problem still updates an earlier comment.",
+    ),
+    click.option(
+        "--accept-label",
+        default="perfwatch:accept",
+        show_default=True,
+        metavar="LABEL",
+        help="The label that lets a pull request pass with its regressions.",
+    ),
+    click.option(
+        "--author",
+        metavar="LOGIN",
+        help="The account of a GitHub App's token. [default: github-actions[bot]]",
+    ),
+)
 
 
 def say(message: str) -> None:

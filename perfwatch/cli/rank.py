@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from perfwatch.cli.options import FILE, Outputs, html_option, json_option, markdown_option
+from perfwatch.cli.options import FILE, Outputs, deliver, outputs_named
 
 
 def _choice(*choices: str) -> click.Choice[str]:
@@ -57,37 +57,25 @@ def _epsilons(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> 
 @click.option("--alpha-p", default=0.05, help="Monte-Carlo: share of shuffles that must reject.")
 @click.option("--seed", default=0, help="Monte-Carlo: seed of the shuffles.")
 @click.option("--allow-unequal-runs", is_flag=True, help="Pair as many runs as both sides have.")
-@json_option
-@markdown_option
-@html_option
-def command(
-    files: tuple[Path, ...],
-    json_path: Path | None,
-    markdown_path: Path | None,
-    html_path: Path | None,
-    **options: Any,
-) -> int:
+@outputs_named("json", "markdown", "html")
+def command(files: tuple[Path, ...], outputs: Outputs, **options: Any) -> int:
     """Rank several algorithms or versions.
 
     Each FILE is a table with the columns problem, algorithm and value, one run a row,
     or a result that perfwatch wrote with --json.
     """
-    from perfwatch.files import write_text
     from perfwatch.report.html import render_ranks
     from perfwatch.report.ranking import dump_ranking, render_ranking, show_ranking
     from perfwatch.workflows.rank import rank
 
-    outputs = Outputs(json_path, markdown_path, html_path=html_path)
-    outputs.verify()
-    for path in outputs.paths:
-        if path.resolve() in map(Path.resolve, files):
-            raise click.UsageError(f"{path} is an input, and would be lost. Write to another file.")
+    outputs.spare(files)
     outcome = rank(files, **options)
-    show_ranking(outcome)
-    if json_path:
-        write_text(json_path, dump_ranking(outcome))
-    if markdown_path:
-        write_text(markdown_path, render_ranking(outcome))
-    if html_path:
-        write_text(html_path, render_ranks(outcome))
+    deliver(
+        outcome,
+        outputs,
+        show_ranking,
+        json=dump_ranking,
+        markdown=render_ranking,
+        html=render_ranks,
+    )
     return 0

@@ -1,8 +1,7 @@
 """GitHub's REST API: comments, pull requests and the nightly job's issue."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from http import HTTPStatus
 from typing import Self
@@ -10,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from perfwatch.forges.http import Api, ForgeError
-from perfwatch.forges.sticky import MAX_BODY_BYTES, Comment, marker
+from perfwatch.forges.sticky import MAX_BODY_BYTES, Comment, CommentThread, marker
 
 ACTIONS_BOT = "github-actions[bot]"
 _PERSONAL_TOKENS = ("ghp_", "github_pat_", "gho_", "ghu_")
@@ -108,6 +107,15 @@ class GitHub:
             raise
         return [parent.sha for parent in found.parents]
 
+    def thread(self, number: int) -> CommentThread:
+        path = f"{self.path}/issues/{number}/comments"
+
+        def own() -> list[Comment]:
+            comments = self.api.each(path, _Comment)
+            return [Comment(each.id, each.body or "") for each in comments if self.wrote(each)]
+
+        return CommentThread(self.api, path, f"{self.path}/issues/comments", "PATCH", own)
+
     def keep_issue(self, key: str, title: str, body: str) -> None:
         """Bring the open issue for `key` up to date, or open one. `body` is markdown."""
         fields = {"title": title[:_MAX_TITLE], "body": f"{marker(key)}\n{_cut(body)}"}
@@ -120,7 +128,7 @@ class GitHub:
         """Close the open issue for `key` with a comment. False if there is none."""
         numbers = self._open_issues(key)
         for number in numbers:
-            Conversation(self, number).say(_cut(comment))
+            self.thread(number).say(_cut(comment))
             self.api.change("PATCH", f"{self.path}/issues/{number}", {"state": "closed"})
         return bool(numbers)
 
@@ -133,37 +141,6 @@ class GitHub:
             and self.wrote(issue)
             and (issue.body or "").startswith(marker(key))
         )
-
-
-@dataclass(frozen=True)
-class Conversation:
-    """The comments of a pull request or an issue."""
-
-    github: GitHub
-    number: int
-
-    def own_comments(self) -> list[Comment]:
-        comments = self.github.api.each(self._path, _Comment)
-        return [Comment(each.id, each.body or "") for each in comments if self.github.wrote(each)]
-
-    def create(self, body: str, stored: Callable[[], bool]) -> None:
-        self.github.api.create(self._path, {"body": body}, stored)
-
-    def update(self, comment: Comment, body: str) -> None:
-        self.github.api.change("PATCH", self._path_of(comment), {"body": body})
-
-    def delete(self, comment: Comment) -> None:
-        self.github.api.change("DELETE", self._path_of(comment))
-
-    def say(self, body: str) -> None:
-        self.create(body, lambda: body.strip() in [c.body.strip() for c in self.own_comments()])
-
-    @property
-    def _path(self) -> str:
-        return f"{self.github.path}/issues/{self.number}/comments"
-
-    def _path_of(self, comment: Comment) -> str:
-        return f"{self.github.path}/issues/comments/{comment.id}"
 
 
 def _cut(text: str) -> str:

@@ -9,9 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
-from perfwatch.forges.github import Conversation, GitHub, PullRequest, Repo
+from perfwatch.forges.github import GitHub, PullRequest, Repo
 from perfwatch.forges.http import ForgeError
 from perfwatch.forges.job import Event, Job
+from perfwatch.forges.sticky import CommentThread
 
 _MAX_EVENT_BYTES = 25 * MEGABYTE
 _EVENTS = {
@@ -92,9 +93,9 @@ class GitHubJob:
                 f"({self.job.head[:10]}) nor a merge of it. Publish the results of its own run."
             )
 
-    def thread(self) -> Conversation | None:
+    def thread(self) -> CommentThread | None:
         number = self._measured_pull.number if self.job.foreign_results else self._number
-        return Conversation(self._github, number) if number else None
+        return self._github.thread(number) if number else None
 
     def issues(self) -> GitHub:
         return self._github

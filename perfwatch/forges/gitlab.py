@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
 from perfwatch.forges.http import Api, ForgeError
 from perfwatch.forges.job import Event, Job
-from perfwatch.forges.sticky import Comment
+from perfwatch.forges.sticky import Comment, CommentThread
 
 _EVENTS = {
     "merge_request_event": Event.PULL_REQUEST,
@@ -36,25 +35,6 @@ class _Note(BaseModel):
 
 class _MergeRequest(BaseModel):
     labels: tuple[str, ...] = ()
-
-
-class Notes:
-    def __init__(self, api: Api, path: str) -> None:
-        self._api, self._path = api, path
-        self._user = api.get("/user", _User)
-
-    def own_comments(self) -> list[Comment]:
-        notes = self._api.each(self._path, _Note, order_by="created_at", sort="asc")
-        return [Comment(note.id, note.body) for note in notes if note.author == self._user]
-
-    def create(self, body: str, stored: Callable[[], bool]) -> None:
-        self._api.create(self._path, _fields(body), stored)
-
-    def update(self, comment: Comment, body: str) -> None:
-        self._api.change("PUT", f"{self._path}/{comment.id}", _fields(body))
-
-    def delete(self, comment: Comment) -> None:
-        self._api.change("DELETE", f"{self._path}/{comment.id}")
 
 
 class GitLabJob:
@@ -99,12 +79,19 @@ class GitLabJob:
     def verify(self, commit: str) -> None:
         """A pipeline reads only its own results."""
 
-    def thread(self) -> Notes | None:
+    def thread(self) -> CommentThread | None:
         if not self._number:
             return None
         if not self._token:
             raise ForgeError(_NO_TOKEN)
-        return Notes(self._api({"PRIVATE-TOKEN": self._token}), f"{self._path}/notes")
+        api, path = self._api({"PRIVATE-TOKEN": self._token}), f"{self._path}/notes"
+        user = api.get("/user", _User)
+
+        def own() -> list[Comment]:
+            notes = api.each(path, _Note, order_by="created_at", sort="asc")
+            return [Comment(note.id, note.body) for note in notes if note.author == user]
+
+        return CommentThread(api, path, path, "PUT", own, _without_quick_actions)
 
     def issues(self) -> None:
         """A failed scheduled pipeline already writes to its owner."""
@@ -132,6 +119,6 @@ def _variable(name: str) -> str:
     return os.environ.get(name, "")
 
 
-def _fields(body: str) -> dict[str, str]:
+def _without_quick_actions(body: str) -> str:
     """GitLab obeys a line that starts with a slash, such as `/merge` in a benchmark's output."""
-    return {"body": re.sub(r"(?m)^/", " /", body)}
+    return re.sub(r"(?m)^/", " /", body)

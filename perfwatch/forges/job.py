@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from perfwatch.forges.github import GitHub
-from perfwatch.forges.sticky import Thread
+from perfwatch.forges.sticky import CommentThread
 
 
 class Event(Enum):
@@ -50,7 +50,7 @@ class Forge(Protocol):
     def verify(self, commit: str) -> None:
         """Raise InputError unless a foreign result about `commit` belongs to the pull request."""
 
-    def thread(self) -> Thread | None:
+    def thread(self) -> CommentThread | None:
         """None if the job has no pull request. Raises ForgeError."""
 
     def issues(self) -> GitHub | None:

@@ -4,7 +4,9 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
+
+from perfwatch.forges.http import Api
 
 # GitHub refuses more than 65,536 characters. This leaves room for the marker.
 MAX_BODY_BYTES = 64_800
@@ -18,17 +20,32 @@ class Comment:
     body: str
 
 
-class Thread(Protocol):
-    """The comments of one pull request or merge request."""
+@dataclass(frozen=True)
+class CommentThread:
+    """The comments of one pull request, merge request or issue."""
 
-    def own_comments(self) -> list[Comment]:
-        """Those by the token's account, oldest first. Anyone can type a marker."""
+    api: Api
+    path: str
+    # What a comment's id is added to, and the method that replaces its text.
+    comments_path: str
+    update_method: str
+    # Those by the token's account, oldest first. Anyone can type a marker.
+    own_comments: Callable[[], list[Comment]]
+    # Makes a text harmless on this forge.
+    defused: Callable[[str], str] = str
 
-    def create(self, body: str, stored: Callable[[], bool]) -> None: ...
+    def create(self, body: str, stored: Callable[[], bool]) -> None:
+        self.api.create(self.path, {"body": self.defused(body)}, stored)
 
-    def update(self, comment: Comment, body: str) -> None: ...
+    def update(self, comment: Comment, body: str) -> None:
+        path = f"{self.comments_path}/{comment.id}"
+        self.api.change(self.update_method, path, {"body": self.defused(body)})
 
-    def delete(self, comment: Comment) -> None: ...
+    def delete(self, comment: Comment) -> None:
+        self.api.change("DELETE", f"{self.comments_path}/{comment.id}")
+
+    def say(self, body: str) -> None:
+        self.create(body, lambda: body.strip() in [c.body.strip() for c in self.own_comments()])
 
 
 @dataclass(frozen=True, order=True)
@@ -51,7 +68,9 @@ def marker(key: str) -> str:
     return f"<!-- perfwatch {digest} -->"
 
 
-def keep_comment(thread: Thread, key: str, text: str, age: Age, *, create: bool = True) -> Outcome:
+def keep_comment(
+    thread: CommentThread, key: str, text: str, age: Age, *, create: bool = True
+) -> Outcome:
     """Leave exactly one comment for `key`: this text, unless a newer run has written."""
     body = f"{marker(key)}\n<!-- run {age.run} {age.attempt} {age.started} -->\n{text}"
     found: list[Comment] = []

@@ -103,7 +103,7 @@ class BranchStore(Store):
 
     def _list_files(self, commit: str) -> dict[str, _Blob]:
         blobs = {}
-        for line in self._git("ls-tree", "-r", "-l", "-z", commit, FOLDER).split("\0")[:-1]:
+        for line in self._git.listing("ls-tree", "-r", "-l", "-z", commit, FOLDER):
             about, path = line.split("\t", 1)
             _, _, name, size = about.split()
             blobs[path] = _Blob(name, int(size) if size.isdigit() else MAX_RECORD_BYTES + 1)
@@ -172,11 +172,7 @@ class BranchStore(Store):
         if len(parents) > 1:
             theirs, ours = map(self._list, parents)
             added = {path: ours[path].name for path in ours.keys() - theirs.keys()} | dict(added)
-        words = [f"100644,{name},{path}" for path, name in added.items()]
-        for start in range(0, len(words), _MOST_ARGUMENTS):
-            batch = words[start : start + _MOST_ARGUMENTS]
-            entries = (each for word in batch for each in ("--cacheinfo", word))
-            git("update-index", "--add", *entries)
+        git.add_to_index([("100644", name, path) for path, name in added.items()])
         links = (word for parent in parents for word in ("-p", parent))
         message = "Add perfwatch records [skip ci]"
         return git("commit-tree", "--no-gpg-sign", *links, "-m", message, git("write-tree"))

@@ -4,7 +4,10 @@ from typing import Literal
 
 from perfwatch.model.bisect import Bisection
 from perfwatch.model.record import Record
-from perfwatch.model.result import Change, Result, Verdict
+from perfwatch.model.result import UNSETTLED, Change, Result, Verdict
+
+# A night with one of these says nothing on whether the code got worse.
+WITHOUT_ANSWER = (Verdict.FAILED, *UNSETTLED)
 
 
 class NightComparison(Record):

@@ -98,7 +98,7 @@ def _add(found: Found, benchmark: str, row: _Row, description: _Description | No
     for index, (values, result) in enumerate(zip(product(*axes), row.result or [], strict=True)):
         name = found.unique(f"{benchmark}({', '.join(values)})" if values else benchmark)
         details: dict[str, Any] = {
-            "metric": unit.metric if unit.base in ("s", "B") else "value",
+            "metric": unit.plain_metric,
             "selector": Selector(benchmark, params=tuple(zip(names, values, strict=True))),
             "revision": row.version,
         }

@@ -35,6 +35,11 @@ class Unit(NamedTuple):
         """A name for what is measured, for files that give only the unit."""
         return {"s": "time", "B": "memory"}.get(self.base, self.base or "value")
 
+    @property
+    def plain_metric(self) -> str:
+        """For a unit that is free text. Were it the metric, a new spelling would hide a change."""
+        return self.metric if self.base in ("s", "B") else "value"
+
 
 def parse_unit(text: str) -> Unit:
     """Read `us/op`, `ops/ms` or `MB/s`. Costs are better lower, rates higher, the rest unknown."""

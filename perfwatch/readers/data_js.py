@@ -1,12 +1,12 @@
 """The history that github-action-benchmark keeps in `data.js`. It is parsed, never executed."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from perfwatch.model.record import first_fault
 from perfwatch.model.result import Better
 from perfwatch.model.series import Series
 from perfwatch.readers.building import LARGEST_VALUE, Found, Layout, parse_unit
@@ -56,13 +56,7 @@ class Entry:
 def document(source: Source) -> object:
     """The JSON, with or without the assignment before it."""
     opening = _OPENING.match(source.text)
-    try:
-        content, end = json.JSONDecoder().raw_decode(source.text, opening.end() if opening else 0)
-    except json.JSONDecodeError as error:
-        fact = f"this is not JSON, or it is cut off ({error.msg.removesuffix(' at')})"
-        raise source.error(fact, _REMEDY, error.lineno) from error
-    except (RecursionError, ValueError) as error:
-        raise source.error("the JSON is nested too deeply or has a huge number", _REMEDY) from error
+    content, end = source.json_at(opening.end() if opening else 0, _REMEDY)
     if source.text[end:].replace(";", "").strip():
         line = source.text.count("\n", 0, end) + 1
         raise source.error("more follows the JSON", "Give one history in each file.", line)
@@ -73,9 +67,9 @@ def read(document: object, source: Source) -> Iterator[Entry]:
     try:
         file = _File.model_validate(document)
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        place = ".".join(map(str, fault["loc"])) or "the content"
-        raise source.error(f"{place} is not as in a data.js ({fault['msg']})", _REMEDY) from error
+        place, problem = first_fault(error)
+        fact = f"{place or 'the content'} is not as in a data.js ({problem})"
+        raise source.error(fact, _REMEDY) from error
     for suite, entries in file.entries.items():
         for entry in entries:
             series = _series(entry)
@@ -91,6 +85,5 @@ def _series(entry: _Entry) -> list[Series]:
         name, unit = found.unique(bench.name), parse_unit(bench.unit.partition("\t")[0])
         unit = unit._replace(better=_DIRECTIONS.get(entry.tool, unit.better))
         if bench.value is not None and abs(bench.value) <= LARGEST_VALUE:
-            metric = unit.metric if unit.base in ("s", "B") else "value"
-            found.add(name, unit, [[bench.value]], metric=metric)
+            found.add(name, unit, [[bench.value]], metric=unit.plain_metric)
     return found.series

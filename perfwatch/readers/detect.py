@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from perfwatch.errors import ConfigError
+from perfwatch.model.record import first_fault
 from perfwatch.model.series import Reading
 from perfwatch.readers import (
     FORMATS,
@@ -107,10 +108,8 @@ def _find_in_json(source: Source, format: str | None) -> Iterator[tuple[str, Fou
         try:
             yield name, readers[name].read(document, source)
         except ValidationError as error:
-            fault = error.errors(include_input=False)[0]
-            place = ".".join(map(str, fault["loc"]))
-            fact = f"{place} is not as {name} writes it ({fault['msg']})"
-            raise source.error(fact) from error
+            place, problem = first_fault(error)
+            raise source.error(f"{place} is not as {name} writes it ({problem})") from error
 
 
 def _checked(found: Found, format: str, source: Source) -> Reading:

@@ -33,13 +33,9 @@ def read(document: Any, source: Source) -> Found:
         if entry.value is None or math.isnan(entry.value):
             found.fail(name, "it has no value")
             continue
+        # Bytes may as well be free memory as used memory.
+        unit = unit._replace(better=None) if unit.base == "B" else unit
         found.add(
-            name,
-            # Bytes may as well be free memory as used memory.
-            unit._replace(better=None) if unit.base == "B" else unit,
-            [[entry.value]],
-            # The unit is free text. Were it the metric, a new spelling would hide a change.
-            metric=unit.metric if unit.base in ("s", "B") else "value",
-            selector=Selector(entry.name),
+            name, unit, [[entry.value]], metric=unit.plain_metric, selector=Selector(entry.name)
         )
     return found

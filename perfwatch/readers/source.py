@@ -66,17 +66,22 @@ class Source:
 
     def documents(self) -> Iterator[Any]:
         """Each JSON document that starts a line. The text between them is log noise."""
-        decoder = json.JSONDecoder()
         position = 0
         while start := _JSON_START.search(self.text, position):
-            try:
-                document, position = decoder.raw_decode(self.text, start.end())
-            except json.JSONDecodeError as error:
-                fact = f"the JSON is cut off or damaged ({error.msg.removesuffix(' at')})"
-                raise self.error(fact, line=error.lineno) from error
-            except (RecursionError, ValueError) as error:
-                raise self.error("the JSON is nested too deeply or has a huge number") from error
+            document, position = self.json_at(start.end())
             yield document
+
+    def json_at(self, position: int, remedy: str = RUN_AGAIN) -> tuple[Any, int]:
+        """The value that starts there, and where it ends."""
+        try:
+            return json.JSONDecoder().raw_decode(self.text, position)
+        except json.JSONDecodeError as error:
+            fact = f"the JSON is cut off or damaged ({error.msg.removesuffix(' at')})"
+            raise self.error(fact, remedy, error.lineno) from error
+        except (RecursionError, ValueError) as error:
+            raise self.error(
+                "the JSON is nested too deeply or has a huge number", remedy
+            ) from error
 
     def document(self) -> Any:
         for document in self.documents():

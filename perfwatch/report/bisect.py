@@ -1,6 +1,5 @@
 """A bisection as words, for the terminal and for markdown."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from perfwatch.model.bisect import Bisection, Blame, Commit, Comparison
 from perfwatch.report import wording
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_template
+from perfwatch.report.resultfile import dump_json
 from perfwatch.report.terminal import show, show_result, why_sections
 from perfwatch.report.why import Why, inquiries_of, whys
 from perfwatch.units import plural
@@ -59,9 +59,7 @@ def account_for(blame: Blame) -> Account:
 
 
 def dump_bisection(bisection: Bisection) -> str:
-    fields = bisection.model_dump()
-    first = {key: fields[key] for key in ("format_version", "commit")}
-    return json.dumps(first | fields, allow_nan=False) + "\n"
+    return dump_json(bisection, ("format_version", "commit"))
 
 
 def render_bisection(bisection: Bisection) -> str:

@@ -1,19 +1,17 @@
 """A calibration as a table and advice, for the terminal and for markdown."""
 
-import json
 from collections.abc import Iterator
 
-from rich import box
-from rich.table import Table
 from rich.text import Text
 
 from perfwatch.model.calibration import Calibration, Forecast
 from perfwatch.model.result import CaseResult, Threshold
 from perfwatch.report.escape import lines, one_line
 from perfwatch.report.markdown import render_template
+from perfwatch.report.plain_table import plain_table
 from perfwatch.report.terminal import show
-from perfwatch.report.wording import describe_side
-from perfwatch.units import format_amount, format_duration, format_threshold
+from perfwatch.report.wording import describe_side, with_metric
+from perfwatch.units import format_amount, format_duration, format_threshold, some_of
 
 _COLUMNS = ("Benchmark", "Noise", "Pair", "Threshold", "Detects", "Smallest", "Finest", "Use")
 _USUAL_REASONS = {
@@ -22,10 +20,6 @@ _USUAL_REASONS = {
     "taking-turns": "it is a service",
     "parallel": "its values do not depend on the machine's speed",
 }
-
-
-def dump_calibration(calibration: Calibration) -> str:
-    return json.dumps(calibration.model_dump(), allow_nan=False) + "\n"
 
 
 def render_calibration(calibration: Calibration) -> str:
@@ -41,14 +35,9 @@ def render_calibration(calibration: Calibration) -> str:
 
 
 def show_calibration(calibration: Calibration) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in _COLUMNS:
-        table.add_column(title, overflow="fold")
-    for row in _rows(calibration):
-        table.add_row(*(Text(one_line(cell)) for cell in row))
     show(Text(one_line(_headline(calibration)), style="bold"))
-    if table.rows:
-        show("", table)
+    if rows := _rows(calibration):
+        show("", plain_table(_COLUMNS, rows, tight=True))
     for title, sentences in _sections(calibration).items():
         show("", Text(title, style="bold"), *(Text(f"  {one_line(each)}") for each in sentences))
     for title, output in _failures(calibration).items():
@@ -67,7 +56,7 @@ def _headline(calibration: Calibration) -> str:
 def _rows(calibration: Calibration) -> list[tuple[str, ...]]:
     return [
         (
-            _name(each),
+            with_metric(each.benchmark, each.metric),
             _amount(each.noise, each.threshold),
             format_amount(each.pair_seconds, "s"),
             format_threshold(each.threshold),
@@ -77,11 +66,6 @@ def _rows(calibration: Calibration) -> list[tuple[str, ...]]:
         )
         for each in calibration.forecasts
     ]
-
-
-def _name(forecast: Forecast) -> str:
-    plain = forecast.metric in ("time", "value")
-    return forecast.benchmark + ("" if plain else f" ({forecast.metric})")
 
 
 def _amount(amount: float | None, threshold: Threshold) -> str:
@@ -122,9 +106,8 @@ def _modes(calibration: Calibration) -> Iterator[str]:
         names: dict[str, dict[str, None]] = {}
         for case in (case for case in benchmark.cases if case.baseline):
             names.setdefault(_mode(case), {})[case.name] = None
-        for mode, (first, *others) in names.items():
-            some = first + (f" and {len(others)} more" if others else "")
-            yield f"{benchmark.name if len(names) == 1 else some}: {mode}."
+        for mode, cases in names.items():
+            yield f"{benchmark.name if len(names) == 1 else some_of(cases, 1)}: {mode}."
 
 
 def _mode(case: CaseResult) -> str:
@@ -141,7 +124,8 @@ def _advice(calibration: Calibration) -> Iterator[str]:
         remedy = "Give it more work in each run, or a quieter machine."
         if each.use_threshold:
             remedy = f"Use threshold: {format_threshold(each.use_threshold)} for it."
-        yield f"{_name(each)}: a threshold of {wanted} {takes}. {remedy}"
+        name = with_metric(each.benchmark, each.metric)
+        yield f"{name}: a threshold of {wanted} {takes}. {remedy}"
     budgets = [each.use_budget_s for each in calibration.forecasts if each.use_budget_s]
     if budgets:
         budget = format_duration(max(budgets))

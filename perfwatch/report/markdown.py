@@ -11,6 +11,7 @@ from perfwatch.files import MEGABYTE, read_text
 from perfwatch.model.result import Result
 from perfwatch.report import escape
 from perfwatch.report.abridge import abridged
+from perfwatch.report.marks import REPORT_MARK
 from perfwatch.report.view import build_view
 
 MAX_TEMPLATE_BYTES = MEGABYTE
@@ -22,6 +23,7 @@ _ENVIRONMENT = SandboxedEnvironment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_ENVIRONMENT.globals["mark"] = REPORT_MARK
 _ENVIRONMENT.filters.update(
     code=escape.code,
     cell=escape.cell,

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from rich import box
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_template
-from perfwatch.report.ranking_view import Grid, RankOutcome, RankView, build_view, notes
+from perfwatch.report.plain_table import plain_table
+from perfwatch.report.ranking_view import RankOutcome, RankView, build_view, notes
 from perfwatch.report.terminal import show
 
 # Not `format_version`, by which the other commands know the result of a check.
@@ -44,18 +43,7 @@ def _sections(view: RankView) -> Iterator[RenderableType]:
     yield from map(Text, view.findings)
     for grid in view.grids:
         yield Text(f"\n{one_line(grid.title)}", style="bold")
-        yield _table(grid)
+        yield plain_table(grid.columns, grid.rows, right=range(1, len(grid.columns)))
     for note in view.notes:
         yield Text(f"\n{one_line(note)}", style="yellow")
     yield Text(f"\n{view.footer}", style="dim")
-
-
-def _table(grid: Grid) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, title in enumerate(grid.columns):
-        table.add_column(
-            Text(one_line(title)), justify="right" if index else "left", overflow="fold"
-        )
-    for row in grid.rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
-    return table

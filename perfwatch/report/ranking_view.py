@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from perfwatch.stats.ranking.records import PostHoc, ProblemRanking, Ranking, Settings
-from perfwatch.units import plural
+from perfwatch.units import plural, some_of
 
-_NAMES_SHOWN = 10
+NAMES_SHOWN = 10
 _TESTS = {"ks": "Kolmogorov-Smirnov", "ad": "Anderson-Darling"}
 
 
@@ -53,28 +53,24 @@ def build_view(outcome: RankOutcome) -> RankView:
     )
 
 
-def some_names(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-
-
 def notes(ranking: Ranking) -> Iterator[str]:
     """What weakens the ranking."""
     problems = ranking.problems
     if names := [each.name for each in problems if each.basis == "means"]:
         yield (
             f"The ranking fell back to means on {plural(len(names), 'problem')}, where the tests "
-            f"were not transitive. Noise and epsilon are ignored there: {some_names(names)}"
+            "were not transitive. Noise and epsilon are ignored there: "
+            f"{some_of(names, NAMES_SHOWN)}"
         )
     if names := [each.name for each in problems if each.basis == "values"]:
         yield (
             "One run each is too few runs for a test, so the values themselves were ranked, "
-            f"ignoring noise and epsilon: {some_names(names)}"
+            f"ignoring noise and epsilon: {some_of(names, NAMES_SHOWN)}"
         )
     if names := [each.name for each in problems if each.too_few_runs and each.basis != "values"]:
         yield (
             f"Too few runs to prove a difference, which takes {ranking.runs_needed} for each "
-            f"algorithm. Do not rely on the ranks of: {some_names(names)}"
+            f"algorithm. Do not rely on the ranks of: {some_of(names, NAMES_SHOWN)}"
         )
     if len(ranking.mean_ranks) == 2 and ranking.joined_pvalue is None:
         yield "The rank-sum joiner was left out: there are too many runs for its exact null."

@@ -1,6 +1,7 @@
 """The JSON result file."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -8,7 +9,9 @@ from pydantic import ValidationError
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
 from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.record import Record, first_fault
 from perfwatch.model.result import FORMAT_VERSION, Result
+from perfwatch.report.marks import LEADING_KEYS
 
 MAX_RESULT_BYTES = 500 * MEGABYTE
 # The first release stored notices without their kinds. Its words can no longer change.
@@ -19,10 +22,14 @@ _KINDS_IN_FIRST_RELEASE = {
 }
 
 
+def dump_json(record: Record, first: Sequence[str] = ()) -> str:
+    """The keys in `first` lead, so that a reader finds them without scrolling."""
+    fields = record.model_dump()
+    return json.dumps({key: fields[key] for key in first} | fields, allow_nan=False) + "\n"
+
+
 def dump_result(result: Result) -> str:
-    fields = result.model_dump()
-    first = {key: fields[key] for key in ("format_version", "passed", "tally")}
-    return json.dumps(first | fields, allow_nan=False) + "\n"
+    return dump_json(result, LEADING_KEYS)
 
 
 def load_result(path: Path, limit: int = MAX_RESULT_BYTES) -> Result:
@@ -46,9 +53,8 @@ def parse_result(text: str, source: str) -> Result:
     try:
         result = Result.model_validate(fields)
     except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        raise InputError(f"{source}: {key}: {problem['msg']}. {remedy}") from error
+        key, problem = first_fault(error)
+        raise InputError(f"{source}: {key}: {problem}. {remedy}") from error
     return result if "caveats" in fields else _with_kinds(result)
 
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rich import box
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -13,6 +12,7 @@ from rich.text import Text
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.abridge import abridged
 from perfwatch.report.escape import lines, log_safe, one_line
+from perfwatch.report.marks import BETWEEN_SIDES
 from perfwatch.report.plain_table import plain_table
 from perfwatch.report.view import FIRST_ROWS, Remark, Row, View, build_view
 from perfwatch.report.why import Why
@@ -62,7 +62,7 @@ def _essentials(view: View) -> View:
 def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield Text(view.headline, style="bold")
     hint = "" if verbose else "; --verbose shows more"
-    yield Text.assemble(one_line(f"{view.baseline} -> {view.candidate}"), (hint, "dim"))
+    yield Text.assemble(one_line(f"{view.baseline}{BETWEEN_SIDES}{view.candidate}"), (hint, "dim"))
     if view.finding:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
     for each in view.growths:
@@ -125,18 +125,12 @@ def _next_steps(view: View) -> Iterator[RenderableType]:
 
 
 def _table(rows: tuple[Row, ...]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in ("Benchmark", "Verdict", "Change", "Before", "After", "Likely range"):
-        right = title in ("Change", "Before", "After")
-        table.add_column(title, justify="right" if right else "left", overflow="fold")
-    for row in rows:
-        figures = (row.change, row.baseline, row.candidate, row.interval)
-        table.add_row(
-            Text(one_line(row.name)),
-            Text(row.outcome, style=_COLOURS.get(row.verdict, "")),
-            *(Text(one_line(figure)) for figure in figures),
-        )
-    return table
+    def cells(row: Row) -> Sequence[str | Text]:
+        verdict = Text(row.outcome, style=_COLOURS.get(row.verdict, ""))
+        return row.name, verdict, row.change, row.baseline, row.candidate, row.interval
+
+    titles = ("Benchmark", "Verdict", "Change", "Before", "After", "Likely range")
+    return plain_table(titles, map(cells, rows), right=(2, 3, 4), tight=True)
 
 
 def _remarks(title: str, remarks: tuple[Remark, ...]) -> Iterator[RenderableType]:

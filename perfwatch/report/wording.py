@@ -20,7 +20,11 @@ _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
 
 
 def case_title(case: CaseResult) -> str:
-    return case.name if case.metric in ("time", "value") else f"{case.name} ({case.metric})"
+    return with_metric(case.name, case.metric)
+
+
+def with_metric(name: str, metric: str) -> str:
+    return name if metric in ("time", "value") else f"{name} ({metric})"
 
 
 def typical(case: CaseResult, values: Sequence[float]) -> float:

@@ -13,11 +13,12 @@ from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import read_text
 from perfwatch.model.result import SIDES, Better, CaseResult, Result, Side, SideName, Verdict
 from perfwatch.readers.table import SIZE_LIMIT, Table, parse_table
-from perfwatch.report.ranking_view import RankOutcome, some_names
+from perfwatch.report.ranking_view import NAMES_SHOWN, RankOutcome
 from perfwatch.report.resultfile import parse_result
 from perfwatch.report.wording import describe_side
 from perfwatch.stats.ranking.procedure import UnequalRunsError, rank_algorithms
 from perfwatch.stats.samples import StatisticsError
+from perfwatch.units import some_of
 
 
 @dataclass
@@ -108,8 +109,7 @@ def _from_results(results: dict[str, Result]) -> _Runs:
 
 
 def _cases(result: Result) -> dict[str, CaseResult]:
-    cases = (case for benchmark in result.benchmarks for case in benchmark.cases)
-    return {f"{case.name} ({case.metric})": case for case in cases}
+    return {f"{case.name} ({case.metric})": case for case in result.each_case()}
 
 
 def _side_names(results: dict[str, Result]) -> dict[tuple[str, SideName], str]:
@@ -152,5 +152,5 @@ def _leave_out_incomplete(runs: _Runs, algorithms: set[str]) -> None:
         del runs.table[name]
     if incomplete:
         runs.notices.append(
-            f"Left out, as a version failed or has no runs: {some_names(incomplete)}"
+            f"Left out, as a version failed or has no runs: {some_of(incomplete, NAMES_SHOWN)}"
         )

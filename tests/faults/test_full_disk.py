@@ -69,6 +69,22 @@ def test_a_full_disk_is_named_and_the_next_run_works(scene, disk, stage):
 
 
 @pytest.mark.slow
+def test_a_disk_that_has_bytes_left_but_no_inodes_is_named_too(repo, disk):
+    repo.commit({f"file{number}": "text" for number in range(200)})
+    mount = MOUNT.replace("size=2m", "size=50m,nr_inodes=100")
+    check = [sys.executable, "-m", "perfwatch", "check", "HEAD", "HEAD", "--", "cat", "file0"]
+    done = subprocess.run(
+        [*IN_NAMESPACE, mount, disk, *check],
+        cwd=repo.root,
+        env=os.environ | {"TMPDIR": str(disk), "LC_ALL": "C"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert f"perfwatch: The disk may lack room for the temporary files in {disk}" in done.stderr
+
+
+@pytest.mark.slow
 def test_a_limit_on_file_size_cuts_no_result_off(scene):
     scene.commit(settings="format: number, deterministic: true, min_pairs: 30")
     scene.result.write_text("old")

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from perfwatch.report.marks import REPORT_MARK
 from perfwatch.report.resultfile import dump_result
 from perfwatch.workflows.shared.own_outputs import is_output
 from tests.support.forge_results import FAILING, PASSING, benchmark, result
@@ -46,4 +47,13 @@ def test_every_output_is_known_as_one_later(tmp_path, of):
     outcome = report(tmp_path, "--json", "a", "--markdown", "b", "--html", "c", of=of)
     (tmp_path / "d").write_text(outcome.stdout)
     (tmp_path / "e").write_text("perfwatch check main\necho done\n")
-    assert [name for name in "abcde" if is_output(tmp_path / name, ())] == list("abcd")
+    (tmp_path / "f").write_text('{"format_version": 1, "passed": true, "notes": []}')
+    (tmp_path / "g").write_text(f"# Notes\n\nEach report holds\n{REPORT_MARK}\n")
+    assert [name for name in "abcdefg" if is_output(tmp_path / name, ())] == list("abcd")
+
+
+def test_so_is_a_log_of_progress(repo, tmp_path):
+    entry = "{command: cat size, format: number, deterministic: true}"
+    repo.commit({"perfwatch.yml": f"benchmarks: {{a: {entry}}}", "size": "1"})
+    (tmp_path / "log").write_text(repo.check("HEAD", "HEAD").stderr)
+    assert is_output(tmp_path / "log", ())

@@ -30,9 +30,8 @@ class _Card:
 def render_check(result: Result) -> str:
     report = build_view(result)
     rows = {(row.name, row.metric): at for at, row in enumerate((*report.rows, *report.quiet_rows))}
-    measured = (case for each in result.benchmarks for case in each.cases)
     cases = sorted(
-        (case for case in measured if case.baseline or case.candidate),
+        (case for case in result.each_case() if case.baseline or case.candidate),
         key=lambda case: rows.get((case_title(case), case.metric), 0),
     )
     cards = [_card(f"case-{at}", case) for at, case in enumerate(cases[:MOST_CASES_DRAWN], 1)]

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from perfwatch.errors import PerfwatchError
 from perfwatch.report.escape import lines, one_line
+from perfwatch.report.marks import REPORT_MARK
 
 
 def _printable(value: object) -> object:
@@ -24,6 +25,7 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_ENVIRONMENT.globals["mark"] = Markup(REPORT_MARK)
 _ENVIRONMENT.filters["lines"] = lambda text: escape(lines(text))
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 

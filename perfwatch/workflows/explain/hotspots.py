@@ -11,8 +11,7 @@ from perfwatch.measure.profile import difference
 from perfwatch.measure.profile.folded import Frame, joined
 from perfwatch.model.explanation import Hotspot, Stack
 from perfwatch.model.result import CaseResult, SideName
-from perfwatch.report.wording import typical
-from perfwatch.workflows.explain.profiling import can_profile, sample_sides
+from perfwatch.workflows.explain.profiling import can_profile, sample_sides, typical_times
 
 _NEEDS_PROFILE = "To see which functions got slower, give the benchmark a `profile` command."
 _NONE_STANDS_OUT = "The profile could not single out a function that got slower."
@@ -57,7 +56,7 @@ def find_hotspots(
     def source(side: SideName, frame: Frame) -> bytes:
         return file(side, frame.path).get(frame.line, b"").strip() if frame.path else b""
 
-    times = _times(case)
+    times = typical_times(case)
     hotspots = tuple(difference.hotspots(case.name, batches, times, source))
     return Profiled(
         hotspots=hotspots,
@@ -65,11 +64,3 @@ def find_hotspots(
         stacks=tuple(difference.stacks(samples, times)),
         lines=difference.line_shares(samples["candidate"]),
     )
-
-
-def _times(case: CaseResult) -> dict[SideName, float]:
-    """The change is from runs side by side, so it is surer than the ratio of typical runs."""
-    before, after = typical(case, case.baseline), typical(case, case.candidate)
-    if case.change and case.change.kind == "ratio" and case.change.estimate is not None:
-        after = before * (1 + case.change.estimate)
-    return {"baseline": before, "candidate": after}

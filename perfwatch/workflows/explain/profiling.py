@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from statistics import median
 
 from perfwatch.adapters.python.profile import sample_command, sample_function
 from perfwatch.errors import MeasureError
@@ -20,6 +19,7 @@ from perfwatch.measure.process.runner import Lane, Runner, Task
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.profile.folded import Batches, Samples, located, read_folded
 from perfwatch.model.result import SIDES, CaseResult, SideName
+from perfwatch.report.wording import typical
 
 # For each side. The longer gives a thousand samples, which show a gain of a tenth of the time.
 _SHORTEST_S, _LONGEST_S, _SMALLEST_GAIN = 0.5, 2.0, 0.1
@@ -53,9 +53,18 @@ def sample_sides(
     return {side: [located(each, sites[side]) for each in found[side] if each] for side in SIDES}
 
 
+def typical_times(case: CaseResult) -> dict[SideName, float]:
+    """The change is from runs side by side, so it is surer than the ratio of typical runs."""
+    before, after = typical(case, case.baseline), typical(case, case.candidate)
+    if case.change and case.change.kind == "ratio" and case.change.estimate is not None:
+        after = before * (1 + case.change.estimate)
+    return {"baseline": before, "candidate": after}
+
+
 def _seconds_to_show(case: CaseResult) -> float:
     """A larger gain needs fewer samples."""
-    gain = 1 - median(case.baseline) / (median(case.candidate) or math.inf)
+    before, after = typical_times(case).values()
+    gain = 1 - before / (after or math.inf)
     return max(_SHORTEST_S, _LONGEST_S * _SMALLEST_GAIN / max(gain, _SMALLEST_GAIN))
 
 

@@ -173,7 +173,7 @@ class _Inquiry:
         self, trees: Trees, hunks: Sequence[Hunk], regression: _Regression
     ) -> tuple[FoundCauses, Explanation]:
         lab, lead = self._lab, regression.cases[0]
-        lab.progress.stage(f"FoundCauses out why {lead.name} regressed")
+        lab.progress.stage(f"Finding out why {lead.name} regressed")
         seconds = _FOR_A_PROFILE * trees.seconds_left
         plan = replace(regression.plan, hand=None)
         profiled = find_hotspots(

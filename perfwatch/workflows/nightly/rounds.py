@@ -1,7 +1,7 @@
 """A night's comparisons: which to make, making them, and one result out of all."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -105,12 +105,10 @@ def summarise(
         broken = _broken_at_baseline(each)
         for names, why in broken:
             if each.is_anchor:
-                only = [] if len(names) == len(standings) else names
-                words = [*accept, *(word for name in only for word in ("--only", name))]
+                command = accept_only(accept, names, standings)
                 errors.append(
                     f"{some_of(names)} could not be measured at {each.title}, so slow creep is "
-                    f"not being watched. Repair that, or move the anchor: {shlex.join(words)}"
-                    f"\n{why}"
+                    f"not being watched. Repair that, or move the anchor: {command}\n{why}"
                 )
             else:
                 notices.append(
@@ -131,6 +129,12 @@ def summarise(
     deciding = {name: min(each, key=_urgency) for name, each in found.items() if each}
     every = tuple(one for each in found.values() for one in each)
     return Summary(deciding, every, tuple(errors), tuple(notices))
+
+
+def accept_only(accept: Sequence[str], names: Sequence[str], every: Sized) -> str:
+    """The command that moves the anchor of these benchmarks, and of no other."""
+    only = [] if len(names) == len(every) else names
+    return shlex.join([*accept, *(word for name in only for word in ("--only", name))])
 
 
 def merge(summary: Summary, blank: NightResult) -> NightResult:

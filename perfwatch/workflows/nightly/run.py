@@ -15,7 +15,7 @@ from perfwatch.history.keep import keep_comparison
 from perfwatch.history.standing import Standing, Standings, find_standings
 from perfwatch.history.store import Store
 from perfwatch.measure.process.machine import describe_machine
-from perfwatch.model.nightly import NightResult
+from perfwatch.model.nightly import WITHOUT_ANSWER, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.units import some_of
 from perfwatch.workflows.history.place import Place
@@ -24,6 +24,7 @@ from perfwatch.workflows.nightly.followup import keep_causes, with_blame
 from perfwatch.workflows.nightly.notices import changes_to_benchmarks, circumstances
 from perfwatch.workflows.nightly.rounds import (
     Round,
+    accept_only,
     measure_rounds,
     merge,
     plan_rounds,
@@ -33,8 +34,6 @@ from perfwatch.workflows.shared.accounts import Removed, removed_since, with_rem
 from perfwatch.workflows.shared.lab import Lab, Progress, open_lab
 from perfwatch.workflows.shared.origin import authenticated, fetched
 from perfwatch.workflows.shared.project import Project
-
-_UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 
 
 def run_nightly(
@@ -111,11 +110,10 @@ def _own_standings(project: Project, store: Store, head: str) -> Standings:
 def _refuse_lost_anchor(standings: Standings, store: Store, accept: Sequence[str]) -> None:
     new = [name for name, each in standings.benchmarks.items() if each.is_new]
     if new and standings.anchor_lost:
-        only = [] if len(new) == len(standings.benchmarks) else new
-        words = [*accept, *(word for name in only for word in ("--only", name))]
+        command = accept_only(accept, new, standings.benchmarks)
         problem = (
             f"The anchor of {some_of(new)} may be in a damaged record, and a new one would forgive "
-            f"any loss since. Restore the record, or start again: {shlex.join(words)}"
+            f"any loss since. Restore the record, or start again: {command}"
         )
         raise InputError("\n".join([problem, *store.notices]))
 
@@ -127,7 +125,7 @@ def _advised(
     standings: Mapping[str, Standing],
     notices: Sequence[str],
 ) -> NightResult:
-    settled = {each.name for each in night.benchmarks if each.verdict not in _UNSETTLED}
+    settled = {each.name for each in night.benchmarks if each.verdict not in WITHOUT_ANSWER}
     uncleared = [name for name, each in standings.items() if each.failing and name not in settled]
     notices = [*notices, *night.notices]
     if uncleared and night.passed:

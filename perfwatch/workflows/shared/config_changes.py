@@ -34,7 +34,7 @@ def gate_changes(
         *(
             f"it edits {path}, which runs perfwatch"
             for path in filter(_CI_FILE.fullmatch, changed)
-            if b"perfwatch" in (project.repository.read(baseline, path) or b"")
+            if b"perfwatch" in (project.repository.git.read(baseline, path) or b"")
         ),
     ]
     if altered:
@@ -68,7 +68,7 @@ def _stored_config(project: Project, commit: str) -> bytes | None:
     repository, path = project.repository, project.config_path
     if path is None:
         return None
-    if (content := repository.read(commit, path)) is not None:
+    if (content := repository.git.read(commit, path)) is not None:
         return content
     names = {posixpath.basename(path), *CONFIG_NAMES}
     gone = [
@@ -76,7 +76,7 @@ def _stored_config(project: Project, commit: str) -> bytes | None:
         for each in _files_at(project, commit)
         if posixpath.basename(each) in names and not (repository.root / each).exists()
     ]
-    return repository.read(commit, gone[0]) if len(gone) == 1 else None
+    return repository.git.read(commit, gone[0]) if len(gone) == 1 else None
 
 
 def _files_at(project: Project, commit: str) -> list[str]:

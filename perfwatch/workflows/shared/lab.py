@@ -38,7 +38,6 @@ from perfwatch.workflows.shared.project import Project
 from perfwatch.workflows.shared.subjects import open_subjects
 
 # The first word of a log of progress.
-PREPARING = "Preparing"
 
 
 class Progress:
@@ -89,7 +88,7 @@ class Lab:
         if key in self._sites:
             return self._sites[key]
         name = describe_side(revision.side)
-        self.progress.stage(f"{PREPARING} {name}")
+        self.progress.stage(f"Preparing {name}")
         root = self.workspace.checkout(revision, key[1])
         self._sites[key] = self._build(root, name, benchmarks_from, needs, changed)
         return self._sites[key]

@@ -1,22 +1,12 @@
 """Telling perfwatch's own outputs in the work tree from the user's changes."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from perfwatch.workflows.shared.lab import PREPARING
+from perfwatch.report.marks import is_marked
 
-# Outputs are known by their shape and the program's name, whatever their sentences say.
-_STARTS = (
-    r'\{"format_version": \d+, "passed": ',
-    r"### \S+ perfwatch[ :][^\n]+\n.* → ",
-    r"perfwatch[ :][^\n]+\n[^\n]+ -> ",
-    r"<!doctype html>.*Content-Security-Policy.*<title>\W*perfwatch[ :]",
-    PREPARING + r" [^\n]*[0-9a-f]{10}\)?\n",
-)
-_OUTPUT = re.compile("|".join(_STARTS).encode(), re.DOTALL)
 _START_BYTES = 2000
 _STDOUT_AND_STDERR = (1, 2)
 
@@ -28,7 +18,7 @@ def is_output(path: Path, asked_for: Sequence[Path]) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                if _OUTPUT.match(file.read(_START_BYTES)):
+                if is_marked(file.read(_START_BYTES).decode(errors="replace")):
                     return True
             return any(os.path.samestat(path.stat(), os.fstat(n)) for n in _STDOUT_AND_STDERR)
     return False

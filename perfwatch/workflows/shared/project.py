@@ -77,7 +77,7 @@ class Project:
         """The benchmarks in that commit's copy of the config, or None if that is unknown."""
         if self.config_path is None:
             return None
-        content = self.repository.read(commit, self.config_path)
+        content = self.repository.git.read(commit, self.config_path)
         try:
             return benchmark_names(decode(content or b"", self.config_path), self.config_path)
         except (ConfigError, InputError):
@@ -101,7 +101,7 @@ class Project:
         """The plan's requests that the commit's config is known to lack."""
         if not (plan.benchmark.requests and self.config_path):
             return frozenset()
-        content = self.repository.read(commit, self.config_path) or b""
+        content = self.repository.git.read(commit, self.config_path) or b""
         try:
             old = parse_config(decode(content, commit), commit).benchmarks[plan.name]
         except (ConfigError, InputError, KeyError):
