@@ -11,10 +11,10 @@ from perfwatch.history.levels import Levels, Link, Stamp
 from perfwatch.history.records import Anchor, Benchmark, Case, Import, Machine, Night, Stored
 from perfwatch.history.steps import change_points
 from perfwatch.model.history import Acceptance, Flakiness, Overview, Point, Trend
+from perfwatch.model.nightly import WITHOUT_ANSWER
 from perfwatch.model.result import Better, Verdict
 
 MOST_FLAKY = 10
-_UNSETTLED = (Verdict.FAILED, Verdict.FLAKY, Verdict.INCONCLUSIVE)
 _RANKS: dict[str, int] = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
@@ -34,8 +34,10 @@ def build_overview(
             history.add_night(record)
         elif isinstance(record, Anchor):
             history.add_anchor(record)
-        else:
+        elif isinstance(record, Import):
             history.add_import(record)
+        else:
+            history.causes |= {(each.benchmark, each.night): each.commit for each in record.causes}
     paired = [
         (benchmark, key, levels)
         for benchmark, cases in history.paired.items()
@@ -89,7 +91,6 @@ class _History:
             self.accepted.update(anchor.benchmarks)
 
     def add_import(self, record: Import) -> None:
-        self.causes |= {(each.benchmark, each.night): each.commit for each in record.causes}
         for run in record.runs:
             for value in run.values:
                 key = _Key(f"{run.suite}/{value.name}", value.metric, value.unit)
@@ -124,7 +125,7 @@ def _add_benchmark(cases: dict[_Key, Levels], benchmark: Benchmark, stamp: Stamp
             key = _Key(case.name, case.metric, case.unit)
             found.setdefault(key, []).append(Link(comparison.commit, case))
             # The joiner settles a benchmark without settling each of its cases.
-            if case.verdict in _UNSETTLED and comparison.verdict in _UNSETTLED:
+            if case.verdict in WITHOUT_ANSWER and comparison.verdict in WITHOUT_ANSWER:
                 unsettled.add(key)
     for key, links in found.items():
         if key not in cases:

@@ -1,8 +1,9 @@
-"""Format 1 of the store. Every later release must read what these records once wrote.
+"""The records of the store. Every later release must read what these records once wrote.
 
-They share no class with the result file, so that one can change without the other. Within a
+They share no fields with the result file, so that one can change without the other. Within a
 format, a field may be added if it has a default and older releases can ignore it. Anything else,
-a new kind of record included, needs a new `format_version`.
+a new kind of record included, needs a new `format_version`. Format 2 added `Causes`, and the
+other records are as in format 1.
 """
 
 import json
@@ -10,18 +11,12 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from perfwatch.errors import InputError
+from perfwatch.model.record import Record, first_fault
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def _utc(text: str) -> str:
@@ -40,18 +35,14 @@ Date = Annotated[str, AfterValidator(_utc)]
 ValueKey = tuple[str, str, str, str, str]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class Machine(_Part):
+class Machine(Record):
     system: str = ""
     processor: str = ""
     cores: int = 0
     python: str = ""
 
 
-class Case(_Part):
+class Case(Record):
     name: str
     metric: str
     unit: str
@@ -75,7 +66,7 @@ class Case(_Part):
     candidate_missed: tuple[int, ...] = ()
 
 
-class Comparison(_Part):
+class Comparison(Record):
     """The night's commit against an earlier one."""
 
     commit: Commit
@@ -83,7 +74,7 @@ class Comparison(_Part):
     cases: tuple[Case, ...] = ()
 
 
-class Benchmark(_Part):
+class Benchmark(Record):
     name: str
     # A digest of what it runs, by which it is known after a change of name.
     definition: str = ""
@@ -103,8 +94,8 @@ class Benchmark(_Part):
         )
 
 
-class _Record(_Part):
-    format_version: Literal[1] = 1
+class _Record(Record):
+    format_version: Literal[1, 2] = 1
     date: Date
     perfwatch_version: str = ""
 
@@ -128,7 +119,7 @@ class Anchor(_Record):
     reason: str | None = None
 
 
-class Value(_Part):
+class Value(Record):
     name: str
     metric: str
     unit: str
@@ -136,7 +127,7 @@ class Value(_Part):
     values: Annotated[tuple[float, ...], Field(min_length=1)]
 
 
-class Run(_Part):
+class Run(Record):
     """What another tool measured at one commit, with nothing to pair it with."""
 
     suite: str
@@ -150,7 +141,7 @@ class Run(_Part):
         return self.suite, self.commit, self.date, value.name, value.metric
 
 
-class Cause(_Part):
+class Cause(Record):
     """The commit that a bisection blamed for what a night found."""
 
     benchmark: str
@@ -162,12 +153,17 @@ class Import(_Record):
     kind: Literal["import"] = "import"
     tool: str
     runs: tuple[Run, ...]
-    # They are known only after the night is stored, and a kind of record of their own would stop
-    # earlier releases.
-    causes: tuple[Cause, ...] = ()
 
 
-Stored = Night | Anchor | Import
+class Causes(_Record):
+    """They are known only after the night is stored."""
+
+    format_version: Literal[2] = 2
+    kind: Literal["causes"] = "causes"
+    causes: tuple[Cause, ...]
+
+
+Stored = Night | Anchor | Import | Causes
 
 
 class Damaged(Exception):
@@ -182,12 +178,20 @@ def dump_record(record: Stored) -> str:
 
 def parse_record(data: bytes, name: str) -> Stored:
     try:
-        return _reader().validate_json(data)
+        return _migrated(_reader().validate_json(data), data)
     except ValidationError as error:
         _refuse_newer_format(data, name)
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"][1:]))
-        raise Damaged(f"{place}: {problem['msg']}" if place else problem["msg"]) from error
+        place, problem = first_fault(error)
+        # It starts with the kind of record.
+        place = place.partition(".")[2]
+        raise Damaged(f"{place}: {problem}" if place else problem) from error
+
+
+def _migrated(record: Stored, data: bytes) -> Stored:
+    """Format 1 kept causes in an import that had no runs."""
+    if isinstance(record, Import) and record.tool == "perfwatch":
+        return _reader().validate_python(json.loads(data) | {"format_version": 2, "kind": "causes"})
+    return record
 
 
 @cache

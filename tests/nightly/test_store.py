@@ -14,7 +14,7 @@ from threading import Barrier
 import pytest
 
 from perfwatch.checkout.repository import Repository
-from perfwatch.history.records import Anchor
+from perfwatch.history.records import FORMAT_VERSION, Anchor, Causes
 from perfwatch.history.store import FolderStore
 from perfwatch.workflows.history.place import Place
 from tests.support.nights import case, commit, config, night
@@ -229,12 +229,32 @@ def test_a_newer_format_is_refused_with_advice(repo, tmp_path, words):
     store = FolderStore(tmp_path / "history")
     store.append(night(0, {}))
     path = tmp_path / "history" / store.entries()[0].path
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"format_version": FORMAT_VERSION + 1})
+    )
 
     refused = perfwatch(*words, "--folder", tmp_path / "history", cwd=repo.root)
 
     assert (refused.status, "Upgrade perfwatch" in refused.stderr) == (2, True)
     assert len(store.entries()) == 1
+
+
+@pytest.mark.parametrize(
+    ("sample", "guilty"),
+    [("history-format-1-causes", "afbbcee64a"), ("history-format-2", "979ef7e211")],
+)
+def test_the_frozen_samples_of_causes_still_read(tmp_path, sample, guilty):
+    """In format 1 they were kept in an import."""
+    folder = ROOT / "tests/data" / sample
+
+    perfwatch("history", "--folder", folder, "--json", "out.json", cwd=tmp_path)
+
+    history = json.loads((tmp_path / "out.json").read_text())
+    ((step,),) = (trend["change_points"] for trend in history["trends"])
+    assert (step["cause"][:10], history["nights"], history["notices"]) == (guilty, 4, [])
+    store = FolderStore(folder)
+    (record,) = (each for _, each in store.load(store.entries()) if isinstance(each, Causes))
+    assert [(each.benchmark, each.commit) for each in record.causes] == [("size", step["cause"])]
 
 
 def test_the_frozen_sample_of_format_1_still_reads(tmp_path):

@@ -62,7 +62,11 @@ def keep_causes(night: NightResult, store: Store, place: Place) -> NightResult:
     if not causes:
         return night
     try:
-        store.append(records.Import(date=records.now(), tool="perfwatch", runs=(), causes=causes))
+        store.append(
+            records.Causes(
+                date=records.now(), perfwatch_version=night.perfwatch_version, causes=causes
+            )
+        )
         place.publish(store)
     except PerfwatchError as error:
         notice = f"The blamed commit could not be added to the history. {error}"
