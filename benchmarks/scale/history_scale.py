@@ -24,7 +24,7 @@ from benchmarks.support.scratch import commit, repository
 from perfwatch.checkout.repository import Repository
 from perfwatch.history import records
 from perfwatch.history.standing import find_standings
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 
 NIGHTS = (100, 1000)
 NAMES = [f"bench{index}" for index in range(50)]
@@ -52,7 +52,7 @@ def level(benchmark: int, night: int) -> float:
     return 1.04 ** ((night + 7 * benchmark) // 170) if benchmark % 3 == 0 else 1
 
 
-def comparison(benchmark: int, night: int, earlier: int) -> records.Comparison:
+def comparison(benchmark: int, night: int, earlier: int) -> records.StoredComparison:
     random = np.random.default_rng([benchmark, night, earlier])
     pairs = random.permuted(random.choice(RECORDED, (CASES_EACH, PAIRS)), axis=2)
     pairs *= [level(benchmark, earlier), level(benchmark, night)]
@@ -76,7 +76,7 @@ def comparison(benchmark: int, night: int, earlier: int) -> records.Comparison:
         }
         for index, each in enumerate(ratios)
     ]
-    return records.Comparison(commit=commit_of(earlier), verdict="unchanged", cases=cases)
+    return records.StoredComparison(commit=commit_of(earlier), verdict="unchanged", cases=cases)
 
 
 def make_night(night: int) -> records.Night:
@@ -85,7 +85,7 @@ def make_night(night: int) -> records.Night:
         date=(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(night)).isoformat(),
         commit=commit_of(night),
         benchmarks=[
-            records.Benchmark(
+            records.StoredBenchmark(
                 name=name,
                 anchor=commit_of(0),
                 previous=commit_of(earlier[-1]),
@@ -98,7 +98,7 @@ def make_night(night: int) -> records.Night:
 
 def add_night(root: Path, number: int) -> float:
     night, started = make_night(number), time.perf_counter()
-    store = Place().open(Repository(root))
+    store = HistoryPlace().open(Repository(root))
     standings = find_standings(store, night.commit, dict.fromkeys(NAMES, ""), NAMES)
     store.append(night)
     seconds = time.perf_counter() - started
@@ -124,7 +124,7 @@ def main() -> int:
     keep, costs, stored = parser.parse_args().keep, [], 0
     with repository() as root:
         commit(root, "code", {"code": ""})
-        store = Place().open(Repository(root))
+        store = HistoryPlace().open(Repository(root))
         store.append(records.Anchor(date=records.now(), commit=commit_of(0), benchmarks=NAMES))
         for nights in NIGHTS:
             timed = range(nights - 3, nights)

@@ -67,7 +67,9 @@ def simulate(world: World, mode: str, nights: int, steps: dict) -> Iterator[reco
         yield records.Night(
             date=(datetime(2026, 1, 1, tzinfo=UTC) + timedelta(night)).isoformat(),
             commit=f"{night:040x}",
-            benchmarks=(records.Benchmark(name="bench", anchor=kept.commit, comparisons=(kept,)),),
+            benchmarks=(
+                records.StoredBenchmark(name="bench", anchor=kept.commit, comparisons=(kept,)),
+            ),
         )
         if result.verdict is Verdict.REGRESSED:
             anchor, at_anchor = night, code

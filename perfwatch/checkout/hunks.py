@@ -15,7 +15,7 @@ _REGULAR = "100"
 GITLINK = "160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file as a commit has it."""
 
     path: str
@@ -30,8 +30,8 @@ class Entry(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class File:
     # None where that side lacks it.
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
     # All lines of both versions, each after a "-", "+" or " ". Empty if it is no text.
     lines: Sequence[bytes] = ()
 
@@ -82,8 +82,8 @@ def read_hunks(listing: str, patch: bytes) -> list[Hunk]:
         old_mode, new_mode, old_blob, new_blob, status = about[1:].split()
         old_path = next(fields)
         new_path = next(fields) if status.startswith("R") else old_path
-        old = None if status == "A" else Entry(old_path, old_mode, old_blob)
-        new = None if status == "D" else Entry(new_path, new_mode, new_blob)
+        old = None if status == "A" else TreeEntry(old_path, old_mode, old_blob)
+        new = None if status == "D" else TreeEntry(new_path, new_mode, new_blob)
         file = File(old, new, texts.get((old_blob, new_blob), ()))
         if not file.is_edited_text or (old_path, old_mode) != (new_path, new_mode):
             hunks.append(Hunk(file))

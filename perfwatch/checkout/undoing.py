@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from perfwatch.checkout.git import Git
-from perfwatch.checkout.hunks import Entry, File, Hunk
+from perfwatch.checkout.hunks import File, Hunk, TreeEntry
 
 
 def undo(git: Git, hunks: Sequence[Hunk], undone: Collection[int], scratch: Path) -> None:
@@ -21,7 +21,7 @@ def undo(git: Git, hunks: Sequence[Hunk], undone: Collection[int], scratch: Path
     git.add_to_index([(each.mode, each.blob, each.path) for each in entries if each])
 
 
-def _in_part(git: Git, file: File, undone: Sequence[Hunk], scratch: Path) -> Entry:
+def _in_part(git: Git, file: File, undone: Sequence[Hunk], scratch: Path) -> TreeEntry:
     scratch.write_bytes(file.text([hunk.part for hunk in undone if hunk.part]))
     place = file.new if all(hunk.part for hunk in undone) else file.old
     assert place is not None

@@ -16,7 +16,7 @@ from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
     from perfwatch.forges.job import Forge
-    from perfwatch.workflows.history.place import Place
+    from perfwatch.workflows.history.place import HistoryPlace
     from perfwatch.workflows.shared.project import Options
 
 _PREFIX = "PERFWATCH_INPUT"
@@ -137,10 +137,10 @@ def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dic
     from perfwatch.report.nightly import render_night_within
     from perfwatch.workflows.ci.action import set_outputs
     from perfwatch.workflows.ci.night import nightly_job
-    from perfwatch.workflows.history.place import Place
+    from perfwatch.workflows.history.place import HistoryPlace
     from perfwatch.workflows.nightly.followup import keep_issue
 
-    place = Place(branch=inputs["history_branch"], push=True)
+    place = HistoryPlace(branch=inputs["history_branch"], push=True)
     github = forge.issues() if inputs["issue"] else None
     with workflow_commands.commands_ignored():
         with show_progress() as progress:
@@ -155,7 +155,7 @@ def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dic
     return status
 
 
-def _dashboard(forge: "Forge", place: "Place", folder: Path) -> Path | None:
+def _dashboard(forge: "Forge", place: "HistoryPlace", folder: Path) -> Path | None:
     """A page that cannot be drawn does not change the night's verdict."""
     from perfwatch.files import write_text
     from perfwatch.report.html import render_dashboard

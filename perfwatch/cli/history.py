@@ -9,7 +9,7 @@ from perfwatch.cli.options import Outputs, deliver, only_option, outputs_named
 from perfwatch.cli.publish import say
 
 if TYPE_CHECKING:
-    from perfwatch.workflows.history.place import Place
+    from perfwatch.workflows.history.place import HistoryPlace
 
 
 def place_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -24,9 +24,9 @@ def place_options(command: Callable[..., int]) -> Callable[..., int]:
     @click.option("--push", is_flag=True, help="Send the new records to origin.")
     @functools.wraps(command)
     def with_place(branch: str | None, folder: Path | None, push: bool, **others: Any) -> int:
-        from perfwatch.workflows.history.place import Place
+        from perfwatch.workflows.history.place import HistoryPlace
 
-        return command(place=Place(branch, folder, push), **others)
+        return command(place=HistoryPlace(branch, folder, push), **others)
 
     return with_place
 
@@ -43,7 +43,7 @@ def place_options(command: Callable[..., int]) -> Callable[..., int]:
     help="First add a data.js of github-action-benchmark, or asv's results. Repeatable.",
 )
 def command(
-    place: "Place", only: tuple[str, ...], outputs: Outputs, imports: tuple[Path, ...]
+    place: "HistoryPlace", only: tuple[str, ...], outputs: Outputs, imports: tuple[Path, ...]
 ) -> int:
     """List, export and draw what the nights recorded."""
     from perfwatch.report.history import show_overview

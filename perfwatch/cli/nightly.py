@@ -8,7 +8,7 @@ from perfwatch.cli.publish import say
 from perfwatch.errors import PerfwatchError
 
 if TYPE_CHECKING:
-    from perfwatch.workflows.history.place import Place
+    from perfwatch.workflows.history.place import HistoryPlace
 
 
 @click.command("nightly")
@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 @click.option("--accept", metavar="REASON", help="Measure nothing, and make HEAD the new anchor.")
 @output_options
 def command(
-    place: "Place", bisect: bool, issue: bool, accept: str | None, outputs: Outputs, **given: Any
+    place: "HistoryPlace",
+    bisect: bool,
+    issue: bool,
+    accept: str | None,
+    outputs: Outputs,
+    **given: Any,
 ) -> int:
     """Measure HEAD against earlier nights, and record it.
 

@@ -45,15 +45,15 @@ class Repo(BaseModel):
     default_branch: str = ""
 
 
-class Commit(BaseModel):
+class GitHubCommit(BaseModel):
     sha: str = ""
-    parents: tuple["Commit", ...] = ()
+    parents: tuple["GitHubCommit", ...] = ()
 
 
 class PullRequest(BaseModel):
     number: int | None = None
-    head: Commit = Commit()
-    base: Commit = Commit()
+    head: GitHubCommit = GitHubCommit()
+    base: GitHubCommit = GitHubCommit()
     merge_commit_sha: str | None = None
     labels: tuple[Label, ...] = ()
 
@@ -100,7 +100,7 @@ class GitHub:
     def parents(self, commit: str) -> list[str]:
         """Empty if GitHub has no such commit."""
         try:
-            found = self.api.get(f"{self.path}/commits/{commit}", Commit)
+            found = self.api.get(f"{self.path}/commits/{commit}", GitHubCommit)
         except ForgeError as error:
             if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY):
                 return []

@@ -11,7 +11,7 @@ from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
 from perfwatch.forges.github import GitHub, PullRequest, Repo
 from perfwatch.forges.http import ForgeError
-from perfwatch.forges.job import Event, Job
+from perfwatch.forges.job import CiJob, Event
 from perfwatch.forges.sticky import CommentThread
 
 _MAX_EVENT_BYTES = 25 * MEGABYTE
@@ -57,7 +57,7 @@ class GitHubJob:
         ref = re.fullmatch(r"refs/pull/(\d+)/\w+", os.environ.get("GITHUB_REF", ""))
         self._number = number or pull.number or (int(ref[1]) if ref else None)
         repository = os.environ.get("GITHUB_REPOSITORY")
-        self.job = Job(
+        self.job = CiJob(
             event=_EVENTS.get(name, Event.OTHER),
             event_name=name,
             commit=os.environ.get("GITHUB_SHA", ""),

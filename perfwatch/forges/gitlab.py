@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from perfwatch.forges.http import Api, ForgeError
-from perfwatch.forges.job import Event, Job
+from perfwatch.forges.job import CiJob, Event
 from perfwatch.forges.sticky import Comment, CommentThread
 
 _EVENTS = {
@@ -54,7 +54,7 @@ class GitLabJob:
             opened = re.match(r"([^,]+)!(\d+)", _variable("CI_OPEN_MERGE_REQUESTS"))
             if opened and not self._number:
                 self._project, self._number = opened.groups()
-        self.job = Job(
+        self.job = CiJob(
             event=event,
             event_name=name,
             commit=commit,

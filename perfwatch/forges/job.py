@@ -20,7 +20,7 @@ class Event(Enum):
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     event: Event
     # As the CI system spells it.
     event_name: str = ""
@@ -42,7 +42,7 @@ class Job:
 
 
 class Forge(Protocol):
-    job: Job
+    job: CiJob
 
     def labels(self) -> tuple[str, ...]:
         """Of the job's pull request. Raises ForgeError."""

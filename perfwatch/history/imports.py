@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from perfwatch.errors import InputError
-from perfwatch.history.records import Run, Value, ValueKey
+from perfwatch.history.records import ImportedRun, Value, ValueKey
 from perfwatch.model.series import Series
 from perfwatch.readers import asv, data_js
 from perfwatch.readers.detect import read_source
@@ -22,7 +22,7 @@ _EARLIEST_MS = 1e11
 @dataclass
 class Imported:
     tool: str
-    runs: list[Run] = field(default_factory=list)
+    runs: list[ImportedRun] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     unusable: int = 0
 
@@ -46,7 +46,7 @@ def read_import(path: Path) -> Imported:
     return imported
 
 
-def without_known(runs: Iterable[Run], known: set[ValueKey]) -> list[Run]:
+def without_known(runs: Iterable[ImportedRun], known: set[ValueKey]) -> list[ImportedRun]:
     """Also adds what it returns to `known`."""
     new = []
     for run in runs:
@@ -94,7 +94,7 @@ def _run(
     milliseconds: Any,
     series: Sequence[Series],
     machine: str = "",
-) -> list[Run]:
+) -> list[ImportedRun]:
     values = tuple(
         # Both tools take a rise for a regression unless they know better.
         Value(
@@ -106,7 +106,9 @@ def _run(
         if milliseconds < _EARLIEST_MS:
             raise ValueError("it is in seconds, or missing")
         date = datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat()
-        run = Run(suite=suite, commit=commit.lower(), date=date, machine=machine, values=values)
+        run = ImportedRun(
+            suite=suite, commit=commit.lower(), date=date, machine=machine, values=values
+        )
     except (TypeError, ValueError, OverflowError, OSError) as error:
         raise source.error(
             f"a run of {suite} has the commit {commit!r:.70} and the date {milliseconds!r:.40}",

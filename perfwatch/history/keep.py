@@ -1,17 +1,17 @@
 """A result's measurements as the records that are kept."""
 
-from perfwatch.history.records import Case, Comparison
+from perfwatch.history.records import StoredCase, StoredComparison
 from perfwatch.model.result import BenchmarkResult, CaseResult, Change
 
 
-def keep_comparison(baseline: str, benchmark: BenchmarkResult) -> Comparison:
+def keep_comparison(baseline: str, benchmark: BenchmarkResult) -> StoredComparison:
     cases = tuple(map(_keep_case, benchmark.cases))
-    return Comparison(commit=baseline, verdict=benchmark.verdict.value, cases=cases)
+    return StoredComparison(commit=baseline, verdict=benchmark.verdict.value, cases=cases)
 
 
-def _keep_case(case: CaseResult) -> Case:
+def _keep_case(case: CaseResult) -> StoredCase:
     change = case.change or Change(estimate=None)
-    return Case(
+    return StoredCase(
         name=case.name,
         metric=case.metric,
         unit=case.unit,

@@ -12,7 +12,7 @@ from functools import cache
 from statistics import NormalDist, median
 from typing import NamedTuple
 
-from perfwatch.history.records import Case
+from perfwatch.history.records import StoredCase
 from perfwatch.model.history import Point
 from perfwatch.model.result import Better
 
@@ -29,7 +29,7 @@ class Link(NamedTuple):
     """A case as measured against one earlier commit."""
 
     baseline: str
-    case: Case
+    case: StoredCase
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Levels:
     # Where the level starts to hang on another commit, with the error of that commit's level.
     seams: dict[int, float] = field(default_factory=dict)
     # The latest nights: whether each was unsettled, and its values if it has any.
-    recent: deque[tuple[bool, Case | None]] = field(
+    recent: deque[tuple[bool, StoredCase | None]] = field(
         default_factory=lambda: deque(maxlen=RECENT_NIGHTS)
     )
     # The first point of each commit.
@@ -83,14 +83,14 @@ class Levels:
         self.errors.append(error)
 
 
-def _moved(level: float, change: float, case: Case) -> float:
+def _moved(level: float, change: float, case: StoredCase) -> float:
     if not case.is_ratio:
         return level + change
     # No ratio leads away from zero.
     return (level or median(case.baseline)) * (1 + change)
 
 
-def _moved_back(level: float, case: Case) -> float:
+def _moved_back(level: float, case: StoredCase) -> float:
     change = case.estimate or 0
     if not case.is_ratio:
         return level - change

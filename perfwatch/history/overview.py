@@ -8,7 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from perfwatch.history.levels import Levels, Link, Stamp
-from perfwatch.history.records import Anchor, Benchmark, Case, Import, Machine, Night, Stored
+from perfwatch.history.records import (
+    Anchor,
+    Import,
+    Night,
+    Stored,
+    StoredBenchmark,
+    StoredCase,
+    StoredMachine,
+)
 from perfwatch.history.steps import change_points
 from perfwatch.model.history import Acceptance, Flakiness, Overview, Point, Trend
 from perfwatch.model.nightly import WITHOUT_ANSWER
@@ -117,7 +125,7 @@ class _History:
             _add_benchmark(self.paired.setdefault(benchmark.name, {}), benchmark, stamp)
 
 
-def _add_benchmark(cases: dict[_Key, Levels], benchmark: Benchmark, stamp: Stamp) -> None:
+def _add_benchmark(cases: dict[_Key, Levels], benchmark: StoredBenchmark, stamp: Stamp) -> None:
     found: dict[_Key, list[Link]] = {}
     unsettled = set[_Key]()
     for comparison in sorted(benchmark.comparisons, key=lambda c: c.commit != benchmark.anchor):
@@ -140,12 +148,12 @@ def _add_benchmark(cases: dict[_Key, Levels], benchmark: Benchmark, stamp: Stamp
             cases[key].add_night(stamp, usable, verdict)
 
 
-def _has_change(case: Case) -> bool:
+def _has_change(case: StoredCase) -> bool:
     complete = bool(case.baseline and case.candidate) and case.estimate is not None
     return complete and case.verdict != Verdict.FAILED
 
 
-def _describe(machine: Machine) -> str:
+def _describe(machine: StoredMachine) -> str:
     cores = f"{machine.cores} cores" if machine.cores else ""
     return ", ".join(filter(None, (machine.processor or machine.system, cores)))
 
@@ -191,7 +199,7 @@ def _flakiness(benchmark: str, key: _Key, levels: Levels) -> Flakiness:
     )
 
 
-def _noise(case: Case) -> float | None:
+def _noise(case: StoredCase) -> float | None:
     pairs = list(zip(case.candidate, case.baseline, strict=False))
     if len(pairs) < 2 or min(map(min, pairs)) <= 0:
         return None

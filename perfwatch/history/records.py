@@ -35,14 +35,14 @@ Date = Annotated[str, AfterValidator(_utc)]
 ValueKey = tuple[str, str, str, str, str]
 
 
-class Machine(Record):
+class StoredMachine(Record):
     system: str = ""
     processor: str = ""
     cores: int = 0
     python: str = ""
 
 
-class Case(Record):
+class StoredCase(Record):
     name: str
     metric: str
     unit: str
@@ -66,15 +66,15 @@ class Case(Record):
     candidate_missed: tuple[int, ...] = ()
 
 
-class Comparison(Record):
+class StoredComparison(Record):
     """The night's commit against an earlier one."""
 
     commit: Commit
     verdict: str
-    cases: tuple[Case, ...] = ()
+    cases: tuple[StoredCase, ...] = ()
 
 
-class Benchmark(Record):
+class StoredBenchmark(Record):
     name: str
     # A digest of what it runs, by which it is known after a change of name.
     definition: str = ""
@@ -84,7 +84,7 @@ class Benchmark(Record):
     # The commits that it was held to.
     anchor: Commit
     previous: Commit | None = None
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[StoredComparison, ...] = ()
 
     @property
     def measured(self) -> bool:
@@ -103,10 +103,10 @@ class _Record(Record):
 class Night(_Record):
     kind: Literal["night"] = "night"
     commit: Commit
-    machine: Machine = Machine()
+    machine: StoredMachine = StoredMachine()
     config: str | None = None
     seed: int | None = None
-    benchmarks: tuple[Benchmark, ...]
+    benchmarks: tuple[StoredBenchmark, ...]
 
 
 class Anchor(_Record):
@@ -127,7 +127,7 @@ class Value(Record):
     values: Annotated[tuple[float, ...], Field(min_length=1)]
 
 
-class Run(Record):
+class ImportedRun(Record):
     """What another tool measured at one commit, with nothing to pair it with."""
 
     suite: str
@@ -141,7 +141,7 @@ class Run(Record):
         return self.suite, self.commit, self.date, value.name, value.metric
 
 
-class Cause(Record):
+class BlamedCommit(Record):
     """The commit that a bisection blamed for what a night found."""
 
     benchmark: str
@@ -152,7 +152,7 @@ class Cause(Record):
 class Import(_Record):
     kind: Literal["import"] = "import"
     tool: str
-    runs: tuple[Run, ...]
+    runs: tuple[ImportedRun, ...]
 
 
 class Causes(_Record):
@@ -160,7 +160,7 @@ class Causes(_Record):
 
     format_version: Literal[2] = 2
     kind: Literal["causes"] = "causes"
-    causes: tuple[Cause, ...]
+    causes: tuple[BlamedCommit, ...]
 
 
 Stored = Night | Anchor | Import | Causes

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from perfwatch.history.records import Anchor, Benchmark, Comparison, Night
-from perfwatch.history.store import Entry, Store
+from perfwatch.history.records import Anchor, Night, StoredBenchmark, StoredComparison
+from perfwatch.history.store import RecordFile, Store
 
 # Jobs that share a store each write their own records, so an old name need not be in the last.
 _SEARCHED_FOR_OLD_NAME = 100
@@ -46,10 +46,10 @@ class Standings:
 class _Last(NamedTuple):
     """The latest night on which a benchmark was measured."""
 
-    entry: Entry
+    entry: RecordFile
     commit: str
     config: str | None
-    benchmark: Benchmark
+    benchmark: StoredBenchmark
 
 
 @dataclass
@@ -58,14 +58,14 @@ class _Recent:
 
     # Today's name to the recorded one.
     known_as: dict[str, str]
-    newest: tuple[Entry, str] | None = None
+    newest: tuple[RecordFile, str] | None = None
     latest: dict[str, _Last] = field(default_factory=dict)
-    failing: dict[str, Entry | None] = field(default_factory=dict)
+    failing: dict[str, RecordFile | None] = field(default_factory=dict)
     # The latest night that measured a benchmark at its anchor.
-    at_anchor: dict[str, Benchmark] = field(default_factory=dict)
+    at_anchor: dict[str, StoredBenchmark] = field(default_factory=dict)
     renamed_away: set[str | None] = field(default_factory=set)
 
-    def add(self, entry: Entry, night: Night) -> None:
+    def add(self, entry: RecordFile, night: Night) -> None:
         self.newest = self.newest or (entry, night.commit)
         for each in night.benchmarks:
             self.renamed_away.add(each.renamed_from)
@@ -117,7 +117,10 @@ def find_standings(
 
 
 def _standing(
-    head: str, anchored: tuple[Entry, Anchor] | None, last: _Last | None, lost: Entry | None
+    head: str,
+    anchored: tuple[RecordFile, Anchor] | None,
+    last: _Last | None,
+    lost: RecordFile | None,
 ) -> Standing:
     """`lost` is the latest anchor record that is damaged."""
     if last is None:
@@ -138,7 +141,7 @@ def _standing(
     return Standing(anchored[1].commit, previous, kept_back)
 
 
-def _only_previous_shows(benchmark: Benchmark) -> bool:
+def _only_previous_shows(benchmark: StoredBenchmark) -> bool:
     """Whether a failure would pass for a recovery if its own commit became the baseline."""
     if not (benchmark.failing and benchmark.previous):
         return False
@@ -146,11 +149,11 @@ def _only_previous_shows(benchmark: Benchmark) -> bool:
     return not (at_anchor and at_anchor >= _regressions(_against(benchmark, benchmark.previous)))
 
 
-def _against(benchmark: Benchmark, commit: str) -> Comparison | None:
+def _against(benchmark: StoredBenchmark, commit: str) -> StoredComparison | None:
     return next((each for each in benchmark.comparisons if each.commit == commit), None)
 
 
-def _regressions(comparison: Comparison | None) -> set[tuple[str, str]]:
+def _regressions(comparison: StoredComparison | None) -> set[tuple[str, str]]:
     """The cases, and an empty name for the benchmark as a whole."""
     if comparison is None:
         return set()
@@ -158,7 +161,9 @@ def _regressions(comparison: Comparison | None) -> set[tuple[str, str]]:
     return cases | {("", "")} if cases or comparison.verdict == "regressed" else cases
 
 
-def _ran(at_anchor: Benchmark | None, last: Benchmark, anchor: str) -> frozenset[tuple[str, str]]:
+def _ran(
+    at_anchor: StoredBenchmark | None, last: StoredBenchmark, anchor: str
+) -> frozenset[tuple[str, str]]:
     """An anchor that has not been measured yet must run what the commits before it ran."""
     measured = at_anchor and _against(at_anchor, anchor)
     return frozenset(
@@ -170,8 +175,8 @@ def _ran(at_anchor: Benchmark | None, last: Benchmark, anchor: str) -> frozenset
 
 
 def _anchors(
-    store: Store, entries: list[Entry]
-) -> tuple[dict[str, tuple[Entry, Anchor]], Entry | None]:
+    store: Store, entries: list[RecordFile]
+) -> tuple[dict[str, tuple[RecordFile, Anchor]], RecordFile | None]:
     """The record in force for each benchmark, and the latest anchor record that is damaged."""
     # A kind that is unknown here is read too, so that a newer format is noticed.
     wanted = [entry for entry in entries if entry.kind not in ("night", "import")]

@@ -20,7 +20,7 @@ def is_record(path: str) -> bool:
     return _NAME.fullmatch(path) is not None
 
 
-class Entry(NamedTuple):
+class RecordFile(NamedTuple):
     """A record's file. Entries sort into the order in which they were written.
 
     `number` is one more than the highest that its writer saw, so a wrong clock reorders nothing.
@@ -35,18 +35,18 @@ class Store(ABC):
     def __init__(self, place: str) -> None:
         self.place = place
         self.notices: list[str] = []
-        self.damaged: set[Entry] = set()
+        self.damaged: set[RecordFile] = set()
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RecordFile]:
         entries = []
         for path in self._paths():
             if match := _NAME.fullmatch(path):
-                entries.append(Entry(int(match[1]), match[2], path))
+                entries.append(RecordFile(int(match[1]), match[2], path))
             elif path.endswith(".json"):
                 self.note(f"{path} in {self.place} is not named like a record and was left out.")
         return sorted(entries)
 
-    def load(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Stored]]:
+    def load(self, entries: Sequence[RecordFile]) -> Iterator[tuple[RecordFile, Stored]]:
         """One at a time, so that a long history is never in memory. Damaged ones are noted."""
         contents = self._read([entry.path for entry in entries])
         for entry, data in zip(entries, contents, strict=True):

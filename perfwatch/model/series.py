@@ -27,7 +27,7 @@ class Selector:
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class OptimiserRun:
     """One run of an optimiser: (evaluations, objective value) as logged, and what it spent."""
 
     steps: tuple[tuple[float, float], ...]
@@ -58,7 +58,7 @@ class Series:
     # Changes with the benchmark's own code.
     revision: str | None = None
     # Optimisers only: the course of each run, and the objective value to reach if one is known.
-    progress: tuple[Progress, ...] = field(default=(), repr=False)
+    progress: tuple[OptimiserRun, ...] = field(default=(), repr=False)
     target: float | None = None
 
     @property

@@ -26,25 +26,25 @@ class _Commit(Layout):
     id: str
 
 
-class _Bench(Layout):
+class _StoredValue(Layout):
     name: str
     unit: str = ""
     value: float | None
 
 
-class _Entry(Layout):
+class _StoredRun(Layout):
     commit: _Commit
     date: float
     tool: str = ""
-    benches: list[_Bench]
+    benches: list[_StoredValue]
 
 
 class _File(Layout):
-    entries: dict[str, list[_Entry]]
+    entries: dict[str, list[_StoredRun]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class SuiteAtCommit:
     suite: str
     commit: str
     milliseconds: float
@@ -63,7 +63,7 @@ def document(source: Source) -> object:
     return content
 
 
-def read(document: object, source: Source) -> Iterator[Entry]:
+def read(document: object, source: Source) -> Iterator[SuiteAtCommit]:
     try:
         file = _File.model_validate(document)
     except ValidationError as error:
@@ -73,12 +73,12 @@ def read(document: object, source: Source) -> Iterator[Entry]:
     for suite, entries in file.entries.items():
         for entry in entries:
             series = _series(entry)
-            yield Entry(
+            yield SuiteAtCommit(
                 suite, entry.commit.id, entry.date, series, len(entry.benches) - len(series)
             )
 
 
-def _series(entry: _Entry) -> list[Series]:
+def _series(entry: _StoredRun) -> list[Series]:
     found = Found()
     for bench in entry.benches:
         # Go's further metrics may be glued on after a tab.

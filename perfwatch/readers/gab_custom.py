@@ -10,13 +10,13 @@ from perfwatch.readers.building import Found, Layout, parse_unit
 from perfwatch.readers.source import Source
 
 
-class _Entry(Layout):
+class _NamedValue(Layout):
     name: str
     unit: str
     value: float | None
 
 
-class _File(RootModel[list[_Entry]]):
+class _File(RootModel[list[_NamedValue]]):
     pass
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from perfwatch.model.result import Better
-from perfwatch.model.series import Progress
+from perfwatch.model.series import OptimiserRun
 from perfwatch.readers.building import Amount, Found, Layout
 from perfwatch.readers.optimiser_logs import Problem, add_problem, read_info, read_runs
 from perfwatch.readers.source import Source
@@ -79,7 +79,7 @@ def read_text(source: Source) -> Found:
     return found
 
 
-def _direction_taken(runs: tuple[Progress, ...]) -> Better:
+def _direction_taken(runs: tuple[OptimiserRun, ...]) -> Better:
     """Old logs state no direction, but their best-so-far column moves only one way."""
     return "lower" if any(run.steps[-1][1] < run.steps[0][1] for run in runs) else "higher"
 

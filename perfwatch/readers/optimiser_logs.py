@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from perfwatch.model.result import Better
-from perfwatch.model.series import Progress
+from perfwatch.model.series import OptimiserRun
 from perfwatch.readers.building import LARGEST_VALUE, Found, Unit
 from perfwatch.readers.source import Source
 
@@ -74,7 +74,7 @@ def _number(word: str) -> float | None:
         return None
 
 
-def read_runs(problem: Problem, header: HeaderReader) -> tuple[Progress, ...] | None:
+def read_runs(problem: Problem, header: HeaderReader) -> tuple[OptimiserRun, ...] | None:
     """The problem's runs, or None if its `.dat` file is missing."""
     if not os.path.isfile(problem.data):
         return None
@@ -86,7 +86,7 @@ def read_runs(problem: Problem, header: HeaderReader) -> tuple[Progress, ...] | 
             "so one of the two is cut off"
         )
     return tuple(
-        Progress(tuple(steps), max(spent, steps[-1][0]))
+        OptimiserRun(tuple(steps), max(spent, steps[-1][0]))
         for steps, spent in zip(runs, problem.spent, strict=True)
     )
 
@@ -116,7 +116,7 @@ def _split_runs(source: Source, header: HeaderReader) -> Iterator[list[tuple[flo
 def add_problem(
     found: Found,
     problem: Problem,
-    runs: tuple[Progress, ...] | None,
+    runs: tuple[OptimiserRun, ...] | None,
     better: Better,
     target: float | None = None,
 ) -> None:

@@ -8,7 +8,7 @@ from perfwatch.model.result import Failure, Result
 from perfwatch.report.abridge import abridged
 from perfwatch.report.markdown import render_template
 from perfwatch.report.view import View, build_view
-from perfwatch.report.why import Place
+from perfwatch.report.why import SourceLink
 
 # Items in each list, and characters in each text. The last fits whatever they hold.
 _ALLOWANCES = ((20, 1000), (5, 200), (1, 100))
@@ -50,8 +50,10 @@ def _clip(item: Any, width: int) -> Any:
         return item if len(item) <= width else f"{item[:width]}…"
     if isinstance(item, tuple):
         return tuple(_clip(each, width) for each in item)
-    if isinstance(item, Place):
-        return Place(_clip(item.text, width), item.url if len(item.url or "") <= width else None)
+    if isinstance(item, SourceLink):
+        return SourceLink(
+            _clip(item.text, width), item.url if len(item.url or "") <= width else None
+        )
     if isinstance(item, Failure):
         return item.model_copy(update={name: _clip(value, width) for name, value in item})
     if is_dataclass(item) and not isinstance(item, type):

@@ -22,7 +22,7 @@ _NOT_FOUND = "The lines that cause the {loss} were not found."
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLink:
     """`text` is like `src/a.py:40-44`. `url` needs no escaping."""
 
     text: str
@@ -31,14 +31,14 @@ class Place:
 
 @dataclass(frozen=True)
 class Excerpt:
-    place: Place
+    place: SourceLink
     diff: str
 
 
 @dataclass(frozen=True)
 class Gain:
     function: str
-    place: Place | None
+    place: SourceLink | None
     baseline: str
     candidate: str
 
@@ -146,10 +146,10 @@ def _why(group: list[Inquiry], source_pages: str | None, self_evident: set[str])
     if unlisted := len(causes[_MOST_CAUSES:]):
         notes.insert(0, f"The result file has {plural(unlisted, 'more change')}.")
 
-    def place(path: str, start: int | None, end: int | None) -> Place:
+    def place(path: str, start: int | None, end: int | None) -> SourceLink:
         lines = [str(each) for each in dict.fromkeys((start, end)) if each]
         text = ":".join(filter(None, (path, "-".join(lines))))
-        return Place(text, _url(source_pages, first.commit, path, lines))
+        return SourceLink(text, _url(source_pages, first.commit, path, lines))
 
     def gain(hotspot: Hotspot) -> Gain:
         before = format_amount(hotspot.baseline, "s") if hotspot.baseline else "not seen"
@@ -157,7 +157,9 @@ def _why(group: list[Inquiry], source_pages: str | None, self_evident: set[str])
         if hotspot.path:
             return Gain(hotspot.function, place(hotspot.path, hotspot.line, None), *times)
         name = re.fullmatch(r"(.+?) \((.+)\)", hotspot.function[:_LONGEST_LINE])
-        return Gain(name[1] if name else hotspot.function, Place(name[2]) if name else None, *times)
+        return Gain(
+            name[1] if name else hotspot.function, SourceLink(name[2]) if name else None, *times
+        )
 
     return Why(
         names=tuple(names[:1]),

@@ -3,7 +3,7 @@
 import pytest
 
 from perfwatch.checkout.repository import Repository
-from perfwatch.forges.job import Event, Job
+from perfwatch.forges.job import CiJob, Event
 from perfwatch.workflows.ci.baseline import choose_baseline
 from tests.support.forge import TOKEN
 from tests.support.repos import Repo
@@ -121,7 +121,7 @@ def test_a_base_is_named_as_in_a_full_clone(hub, name):
     hub.push({"one": "text"})
     clone = hub.job("push", {}, hub.push({"two": "text"})).checkout
     clone.git("remote", "set-url", "origin", hub.origin.root.as_uri())
-    assert choose_baseline(Repository(clone.root), Job(Event.PUSH), name) == main
+    assert choose_baseline(Repository(clone.root), CiJob(Event.PUSH), name) == main
 
 
 def test_a_commit_is_never_compared_with_itself(hub, run):

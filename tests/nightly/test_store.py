@@ -16,7 +16,7 @@ import pytest
 from perfwatch.checkout.repository import Repository
 from perfwatch.history.records import FORMAT_VERSION, Anchor, Causes
 from perfwatch.history.store import FolderStore
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 from tests.support.nights import case, commit, config, night
 from tests.support.repos import Repo, perfwatch
 
@@ -26,9 +26,9 @@ APPEND = """
 import sys
 from pathlib import Path
 from perfwatch.errors import PerfwatchError
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 from tests.support.nights import case, night
-store = Place(folder=Path(sys.argv[1]) if sys.argv[1:] else None).open()
+store = HistoryPlace(folder=Path(sys.argv[1]) if sys.argv[1:] else None).open()
 {prelude}
 try:
     store.append(night(1, {{0: case(0, baseline=[1 / n for n in range(1, 3000)])}}))
@@ -70,7 +70,7 @@ def clone(remote, name):
 def test_jobs_that_push_at_the_same_moment_lose_nothing(repo, remote):
     # Two of them share a clone, and so race for the local branch too.
     roots = [repo.root, repo.root, clone(remote, "b").root, clone(remote, "c").root]
-    place, together = Place(push=True), Barrier(len(roots), timeout=60)
+    place, together = HistoryPlace(push=True), Barrier(len(roots), timeout=60)
 
     def job(number):
         store = place.open(Repository(roots[number]))
@@ -82,7 +82,7 @@ def test_jobs_that_push_at_the_same_moment_lose_nothing(repo, remote):
     with ThreadPoolExecutor(len(roots)) as pool:
         list(pool.map(job, range(len(roots))))
 
-    fresh = Place().open(Repository(clone(remote, "fresh").root))
+    fresh = HistoryPlace().open(Repository(clone(remote, "fresh").root))
     assert sorted(stored(fresh)) == [commit(number) for number in range(len(roots))]
 
 
@@ -114,7 +114,7 @@ def test_a_history_that_cannot_be_reached_is_not_taken_for_a_first_night(repo, r
 @pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_branch_readable_and_writable(repo, tmp_path, step):
     repo.commit(SIZE)
-    store = Place().open(Repository(repo.root))
+    store = HistoryPlace().open(Repository(repo.root))
     store.append(night(0, {}))
     (git := tmp_path / "git").write_text(
         f'#!/bin/sh\n{shutil.which("git")} "$@"; status=$?\n'
@@ -141,7 +141,7 @@ def test_a_write_that_stops_half_way_loses_nothing(repo, tmp_path, in_folder, fa
     """A limit on file size acts as a full disk does, or with its signal, as a kill."""
     repo.commit(SIZE)
     folder = [tmp_path / "history"] if in_folder else []
-    store = Place(None, *folder).open(Repository(repo.root))
+    store = HistoryPlace(None, *folder).open(Repository(repo.root))
     store.append(night(0, {}))
     fatal = "import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)"
 
@@ -178,7 +178,7 @@ def test_a_damaged_record_is_named_and_the_others_load(tmp_path, damage):
 
 def test_a_broken_git_object_takes_no_other_record_with_it(repo):
     repo.commit(SIZE)
-    store = Place().open(Repository(repo.root))
+    store = HistoryPlace().open(Repository(repo.root))
     store.append(*(night(number, {0: case(0)}) for number in range(3)))
     path = store.entries()[1].path
     name = repo.git("rev-parse", f"perfwatch-data:{path}")

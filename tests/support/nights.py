@@ -21,16 +21,18 @@ def commit(number):
 def case(change, machine=1.0, **fields):
     known = {"name": "bench", "metric": "time", "unit": "s", "better": "lower"}
     values = {"baseline": [machine] * 2, "candidate": [machine * (1 + change)] * 2}
-    return records.Case(**known | values | {"verdict": "unchanged", "estimate": change} | fields)
+    return records.StoredCase(
+        **known | values | {"verdict": "unchanged", "estimate": change} | fields
+    )
 
 
 def night(number, against, anchor=0, name="bench", **fields):
     """`against` maps the numbers of earlier commits to cases."""
     comparisons = [
-        records.Comparison(commit=commit(earlier), verdict=each.verdict, cases=[each])
+        records.StoredComparison(commit=commit(earlier), verdict=each.verdict, cases=[each])
         for earlier, each in against.items()
     ]
-    benchmark = records.Benchmark(
+    benchmark = records.StoredBenchmark(
         name=name, anchor=commit(anchor), comparisons=comparisons, **fields
     )
     date = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(number)

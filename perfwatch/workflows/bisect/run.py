@@ -36,7 +36,7 @@ def run_bisect(
     }
     policy = lab.project.policy.model_copy(update={"benchmark_count": max(len(plans), 1)})
     ends = lab.compare(old, new, plans=list(plans.values()), policy=policy)
-    bench, interrupted, blames = _Bench(lab, new), ends.interrupted, list[Blame]()
+    bench, interrupted, blames = _CommitComparer(lab, new), ends.interrupted, list[Blame]()
     for result in ends.benchmarks:
         if not interrupted and (symptom := Symptom.of(result)):
             measure = partial(bench.measure, _narrowed(plans[result.name], symptom))
@@ -63,7 +63,7 @@ def run_bisect(
     )
 
 
-class _Bench:
+class _CommitComparer:
     """Measures any two commits, and remembers which do not build."""
 
     def __init__(self, lab: Lab, bad: Revision) -> None:

@@ -10,7 +10,7 @@ from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import CONFIG_NAMES, find_config
 from perfwatch.errors import ConfigError, InputError, PerfwatchError
 from perfwatch.forges import workflow_commands
-from perfwatch.forges.job import Event, Forge, Job
+from perfwatch.forges.job import CiJob, Event, Forge
 from perfwatch.model.result import ExitStatus, Result, Side, worst
 from perfwatch.workflows.check import run_check
 from perfwatch.workflows.ci.baseline import choose_baseline
@@ -20,7 +20,7 @@ from perfwatch.workflows.shared.origin import authenticated, origin_url
 from perfwatch.workflows.shared.project import Options, open_project
 
 
-def refuse_privileged(job: Job) -> None:
+def refuse_privileged(job: CiJob) -> None:
     if job.event is Event.PRIVILEGED:
         raise ConfigError(
             f"perfwatch measures nothing under {job.event_name}, where a pull request's code "
@@ -83,7 +83,7 @@ def _result_files(pattern: str) -> list[Path]:
     return sorted(found)
 
 
-def could_not_check(error: Exception, job: Job, options: Options) -> Result:
+def could_not_check(error: Exception, job: CiJob, options: Options) -> Result:
     """It replaces an earlier push's comment, which may say "passed"."""
     return Result(
         baseline=Side(label="the baseline"),

@@ -4,14 +4,14 @@ import re
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import CheckoutError
-from perfwatch.forges.job import Event, Job
+from perfwatch.forges.job import CiJob, Event
 from perfwatch.workflows.shared.origin import deep_merge_base, fetched
 
 # How far back a name like HEAD~3 can reach in a shallow clone.
 _ANCESTOR_DEPTH = 100
 
 
-def choose_baseline(repository: Repository, job: Job, named: str | None = None) -> str:
+def choose_baseline(repository: Repository, job: CiJob, named: str | None = None) -> str:
     """The full hash of a commit that is now in the clone."""
     head = repository.resolve("HEAD")
     if named and named.endswith("..."):
@@ -54,7 +54,7 @@ def _from_origin(repository: Repository, name: str) -> str | None:
     return repository.find(tip + name.removeprefix(start))
 
 
-def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
+def _before_pull_request(repository: Repository, job: CiJob, head: str) -> str:
     # The event's own base can lag behind the test merge, and would bring in others' commits.
     merge = head if head == job.commit or not job.commit else fetched(repository, job.commit)
     parents = _parents(repository, merge) if merge and merge != job.head else []
@@ -74,7 +74,7 @@ def _before_pull_request(repository: Repository, job: Job, head: str) -> str:
     )
 
 
-def _before_push(repository: Repository, job: Job, head: str) -> str:
+def _before_push(repository: Repository, job: CiJob, head: str) -> str:
     before = fetched(repository, job.base)
     forced = job.forced
     if before and forced is None:

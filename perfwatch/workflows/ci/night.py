@@ -5,12 +5,12 @@ from pathlib import Path
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import ConfigError, PerfwatchError
-from perfwatch.forges.job import Event, Forge, Job
+from perfwatch.forges.job import CiJob, Event, Forge
 from perfwatch.model.history import Overview
 from perfwatch.model.nightly import NightResult
 from perfwatch.workflows.ci.action import could_not_check
 from perfwatch.workflows.history.archive import read_overview
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 from perfwatch.workflows.nightly.run import run_nightly
 from perfwatch.workflows.shared.lab import Progress
 from perfwatch.workflows.shared.origin import origin_url
@@ -19,7 +19,7 @@ from perfwatch.workflows.shared.project import Options, open_project
 _RECORDED_EVENTS = (Event.SCHEDULE, Event.MANUAL, Event.PUSH)
 
 
-def is_night(job: Job, asked: bool | None, options: Options, *, compares: bool) -> bool:
+def is_night(job: CiJob, asked: bool | None, options: Options, *, compares: bool) -> bool:
     """`compares` is true if the job names its own baseline, or results to publish."""
     usual = job.event is Event.SCHEDULE and not compares
     if not (usual if asked is None else asked):
@@ -41,7 +41,7 @@ def is_night(job: Job, asked: bool | None, options: Options, *, compares: bool) 
 
 
 def nightly_job(
-    forge: Forge, options: Options, place: Place, bisect: bool, progress: Progress
+    forge: Forge, options: Options, place: HistoryPlace, bisect: bool, progress: Progress
 ) -> NightResult:
     try:
         project = open_project(".", options)
@@ -52,12 +52,12 @@ def nightly_job(
         return failed_night(error, options, forge.job)
 
 
-def whole_history(forge: Forge, place: Place) -> Overview:
+def whole_history(forge: Forge, place: HistoryPlace) -> Overview:
     repository = Repository.containing(Path.cwd())
     place = replace(place, token=forge.git_token(origin_url(repository)))
     return read_overview(place.open(repository, writing=False))
 
 
-def failed_night(error: Exception, options: Options, job: Job | None = None) -> NightResult:
+def failed_night(error: Exception, options: Options, job: CiJob | None = None) -> NightResult:
     """So that the issue tells of a night that could not start, as when HEAD does not build."""
-    return NightResult(**dict(could_not_check(error, job or Job(Event.OTHER), options)))
+    return NightResult(**dict(could_not_check(error, job or CiJob(Event.OTHER), options)))

@@ -22,7 +22,7 @@ from perfwatch.units import plural
 from perfwatch.workflows.explain.answers import causes_of, notes_on, printable
 from perfwatch.workflows.explain.clues import gather_clues
 from perfwatch.workflows.explain.hotspots import find_hotspots
-from perfwatch.workflows.explain.trees import Change, Trees, key_of, narrowed
+from perfwatch.workflows.explain.trees import CheckedChange, Trees, key_of, narrowed
 from perfwatch.workflows.shared.lab import Lab
 
 _MOST_SEARCHES = 5
@@ -68,7 +68,7 @@ def explain(
     since, inquiry, notices = time.monotonic(), _Inquiry(lab, result), list[str]()
     try:
         hunks = list(filter(inquiry.can_matter, lab.workspace.hunks(baseline, candidate)))
-        change = Change(baseline, candidate, benchmarks_from or candidate, hunks)
+        change = CheckedChange(baseline, candidate, benchmarks_from or candidate, hunks)
         with closing(Trees(lab, change, since + seconds)) as trees:
             inquiry.run(trees, hunks)
     except KeyboardInterrupt:

@@ -34,7 +34,7 @@ def key_of(case: CaseResult) -> Key:
 
 
 @dataclass(frozen=True)
-class Change:
+class CheckedChange:
     """What the check compared."""
 
     baseline: Revision
@@ -46,7 +46,7 @@ class Change:
 class Trees:
     """A tree is named by the hunks that are undone in it. Only those in use are kept on disk."""
 
-    def __init__(self, lab: Lab, change: Change, deadline: float) -> None:
+    def __init__(self, lab: Lab, change: CheckedChange, deadline: float) -> None:
         self._lab, self._change, self.deadline = lab, change, deadline
         self.ends = lab.sites(change.baseline, change.candidate, change.benchmarks_from)
         self.changed = lab.changed_between(change.baseline, change.candidate, self.ends)

@@ -11,7 +11,7 @@ from perfwatch.workflows.shared.origin import authenticated
 
 
 @dataclass(frozen=True)
-class Place:
+class HistoryPlace:
     branch: str | None = None
     folder: Path | None = None
     push: bool = False

@@ -17,7 +17,7 @@ from perfwatch.report.headline import headline
 from perfwatch.report.nightly import render_night_within
 from perfwatch.units import some_of
 from perfwatch.workflows.bisect.run import run_bisect
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 from perfwatch.workflows.nightly.rounds import Summary
 from perfwatch.workflows.shared.lab import Lab
 from perfwatch.workflows.shared.origin import deep_merge_base
@@ -51,10 +51,10 @@ def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summa
     )
 
 
-def keep_causes(night: NightResult, store: Store, place: Place) -> NightResult:
+def keep_causes(night: NightResult, store: Store, place: HistoryPlace) -> NightResult:
     """Store the blamed commits, so that the history can name them. A failure changes no verdict."""
     causes = tuple(
-        records.Cause(benchmark=blame.benchmark, night=each.bad, commit=blame.commit)
+        records.BlamedCommit(benchmark=blame.benchmark, night=each.bad, commit=blame.commit)
         for each in night.bisections
         for blame in each.blames
         if blame.commit
@@ -74,7 +74,9 @@ def keep_causes(night: NightResult, store: Store, place: Place) -> NightResult:
     return night
 
 
-def keep_issue(github: GitHub, night: NightResult, options: Options, place: Place) -> NightResult:
+def keep_issue(
+    github: GitHub, night: NightResult, options: Options, place: HistoryPlace
+) -> NightResult:
     """One issue for each job, open while its nights fail. A refusal changes no verdict."""
     if night.interrupted:
         return night

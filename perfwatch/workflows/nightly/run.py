@@ -18,7 +18,7 @@ from perfwatch.measure.process.machine import describe_machine
 from perfwatch.model.nightly import WITHOUT_ANSWER, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.units import some_of
-from perfwatch.workflows.history.place import Place
+from perfwatch.workflows.history.place import HistoryPlace
 from perfwatch.workflows.nightly.cases import reinterpret
 from perfwatch.workflows.nightly.followup import keep_causes, with_blame
 from perfwatch.workflows.nightly.notices import changes_to_benchmarks, circumstances
@@ -37,7 +37,7 @@ from perfwatch.workflows.shared.project import Project
 
 
 def run_nightly(
-    project: Project, place: Place, *, bisect: bool = False, progress: Progress | None = None
+    project: Project, place: HistoryPlace, *, bisect: bool = False, progress: Progress | None = None
 ) -> NightResult:
     """Measure, record, push if `place` says so, and bisect.
 
@@ -74,7 +74,7 @@ def run_nightly(
     )
 
 
-def accept_level(project: Project, place: Place, reason: str) -> str:
+def accept_level(project: Project, place: HistoryPlace, reason: str) -> str:
     """Make HEAD the anchor of the project's selected benchmarks, and say what was done."""
     if not reason.strip():
         raise ConfigError("--accept needs a reason, such as --accept 'The new parser is safer'.")
@@ -121,7 +121,7 @@ def _refuse_lost_anchor(standings: Standings, store: Store, accept: Sequence[str
 def _advised(
     night: NightResult,
     project: Project,
-    place: Place,
+    place: HistoryPlace,
     standings: Mapping[str, Standing],
     notices: Sequence[str],
 ) -> NightResult:
@@ -142,7 +142,7 @@ def _advised(
 def _recorded(
     night: NightResult,
     store: Store,
-    place: Place,
+    place: HistoryPlace,
     record: records.Night,
     standings: Mapping[str, Standing],
 ) -> NightResult:
@@ -174,7 +174,7 @@ def _definition(benchmark: Benchmark) -> str:
     return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _accept_command(project: Project, place: Place) -> list[str]:
+def _accept_command(project: Project, place: HistoryPlace) -> list[str]:
     config = [] if project.options.config is None else ["--config", str(project.options.config)]
     return ["perfwatch", "nightly", *config, *place.arguments(), "--accept", "REASON"]
 
@@ -211,7 +211,7 @@ def _record(
     standings: Mapping[str, Standing],
     definitions: Mapping[str, str],
 ) -> records.Night:
-    comparisons: dict[str, list[records.Comparison]] = {name: [] for name in standings}
+    comparisons: dict[str, list[records.StoredComparison]] = {name: [] for name in standings}
     for each in rounds:
         for benchmark in each.result.benchmarks if each.result else ():
             comparisons[benchmark.name].append(keep_comparison(each.baseline, benchmark))
@@ -223,11 +223,11 @@ def _record(
         date=records.now(),
         perfwatch_version=result.perfwatch_version,
         commit=result.candidate.commit or "",
-        machine=records.Machine(**(result.machine.model_dump() if result.machine else {})),
+        machine=records.StoredMachine(**(result.machine.model_dump() if result.machine else {})),
         config=result.config,
         seed=result.policy.seed,
         benchmarks=tuple(
-            records.Benchmark(
+            records.StoredBenchmark(
                 name=name,
                 definition=definitions[name],
                 renamed_from=standing.renamed_from,

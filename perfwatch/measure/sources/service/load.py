@@ -9,7 +9,7 @@ from perfwatch.measure.process.runner import Lane, Runner, Runs, Task
 from perfwatch.measure.sharing.records import Rung, Terms
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.measure.sources.numbers import NumberJob
-from perfwatch.measure.sources.service.server import Server, running
+from perfwatch.measure.sources.service.server import SideServer, running
 from perfwatch.model.metric import CPU, MEMORY, TIME
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw, Pair, Reading
@@ -37,7 +37,7 @@ class _Served(Place):
                     }
         return runs
 
-    def _load(self, load: Task, side: SideName, server: Server, draws: Sequence[Draw]) -> Run:
+    def _load(self, load: Task, side: SideName, server: SideServer, draws: Sequence[Draw]) -> Run:
         if server.fault:
             return server.fault
         before = server.tree.cpu_s()

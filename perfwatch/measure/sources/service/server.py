@@ -30,7 +30,7 @@ _NOT_OURS = (
 )
 
 
-class Server:
+class SideServer:
     """Once it has a `fault`, it is sent nothing more."""
 
     def __init__(self, lane: Lane, task: Task, side: SideName, seed: int, port: int) -> None:
@@ -152,7 +152,7 @@ class Server:
         self.fault = replace(self.outcome(), stopped=True, timed_out=True)
 
 
-Servers = Mapping[SideName, Server]
+Servers = Mapping[SideName, SideServer]
 
 
 @contextmanager
@@ -160,7 +160,7 @@ def running(lane: Lane, task: Task, ready: str | None, draw: Draw) -> Iterator[S
     """Both sides' servers, in the order of the draw. Each is ready, or has a fault."""
     with ExitStack() as stack:
         servers = {
-            side: stack.enter_context(closing(Server(lane, task, side, draw.seed, port)))
+            side: stack.enter_context(closing(SideServer(lane, task, side, draw.seed, port)))
             for side, port in zip(in_order(draw), _two_free_ports(), strict=True)
         }
         for server in servers.values():

@@ -143,7 +143,9 @@ class ServiceSource:
             if name not in passed and not matches(self._plan.exclude, name):
                 turns.measure(servers, request, draw.seed, tail=False)
         return {
-            side: server.outcome(turns.Figures({MEMORY.name: server.tree.peak_memory()}, size=0))
+            side: server.outcome(
+                turns.ServerFigures({MEMORY.name: server.tree.peak_memory()}, size=0)
+            )
             for side, server in servers.items()
         }
 

@@ -15,7 +15,7 @@ from perfwatch.config.requests import Request
 from perfwatch.measure.process.machine import usable_cores
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.process.tree import Spent, spent_by, spent_since
-from perfwatch.measure.sources.service.server import Server, Servers
+from perfwatch.measure.sources.service.server import Servers, SideServer
 from perfwatch.model.metric import CPU, TAIL, TIME
 from perfwatch.model.result import SideName
 
@@ -37,7 +37,7 @@ _TAIL_PERCENT = 95
 _NEARLY_ALL = 0.9
 
 
-class Figures(NamedTuple):
+class ServerFigures(NamedTuple):
     by_metric: Mapping[str, float]
     # Of the usual answer's body.
     size: float
@@ -46,7 +46,7 @@ class Figures(NamedTuple):
 class _Work:
     """What one server does for one quota."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: SideServer) -> None:
         self._server = server
         self.latencies: list[float] = []
         self.sizes: list[int] = []
@@ -74,13 +74,13 @@ class _Work:
         if sum(each.cpu_s for each in spent.values()) > _NEARLY_ALL * self.cpu_s:
             self.main_thread = mode(self._answered_by or [None])
 
-    def figures(self, other: "_Work") -> Figures:
+    def figures(self, other: "_Work") -> ServerFigures:
         by_metric = {
             TIME.name: paired_median(self.latencies, other.latencies),
             TAIL.name: float(np.percentile(self.latencies, _TAIL_PERCENT)),
             CPU.name: self.cpu_s / len(self.latencies),
         }
-        return Figures(by_metric, float(np.median(self.sizes)))
+        return ServerFigures(by_metric, float(np.median(self.sizes)))
 
 
 def measure(servers: Servers, request: Request, seed: int, *, tail: bool) -> Runs:
