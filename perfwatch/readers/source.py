@@ -76,7 +76,9 @@ class Source:
         try:
             return json.JSONDecoder().raw_decode(self.text, position)
         except json.JSONDecodeError as error:
-            fact = f"the JSON is cut off or damaged ({error.msg.removesuffix(' at')})"
+            fact = (
+                f"this is not JSON, or it is cut off or damaged ({error.msg.removesuffix(' at')})"
+            )
             raise self.error(fact, remedy, error.lineno) from error
         except (RecursionError, ValueError) as error:
             raise self.error(

@@ -32,7 +32,7 @@ def many(verdict, count):
 def in_view(request, capsys):
     def lines(record):
         show_result(record)
-        unfolded = re.sub(r"(?s)<details>.*?</details>", "", render_markdown(record))
+        unfolded = re.sub(r"(?s)<details>.*?</details>|<!--.*?-->", "", render_markdown(record))
         text = capsys.readouterr().out if request.param == "terminal" else unfolded
         return list(filter(None, text.splitlines()))
 
