@@ -35,7 +35,6 @@ _PACKAGES = (
     "pytest pytest-benchmark pytest-cov hypothesis freezegun simplejson pytz tzdata packaging"
 )
 _RELEASES = {"marshmallow": "4.4.0", "humanize": "4.16.0", "attrs": "26.1.0", "multidict": "6.7.1"}
-_UNTIMED = ("same-code", "skipped")
 _SCHEMA = "src/marshmallow/schema.py"
 _DUMP = "        result = self._serialize(processed_obj, many=many)\n"
 # It spins, since doing the work again would find a generator used up.
@@ -47,6 +46,8 @@ _SLOW_DUMP = f"""\
         while thread_time() < end:
             pass
 """
+DOCSTRING = (_SCHEMA, "Serialize an object to native", "Turn an object into native")
+DUMP = (_SCHEMA, _DUMP, _SLOW_DUMP)
 _ASDICT = "    attrs = fields(inst.__class__)\n    rv = dict_factory()\n"
 _TWICE = """\
     if recurse is True:
@@ -86,7 +87,7 @@ def checked(root: Path, *arguments: str) -> Checked:
     program, before = on_own_path(), children_cpu_s()
     done, result, seconds = check(root, *arguments, "--explain", "false", program=program)
     cases = [case for each in result["benchmarks"] for case in each["cases"]]
-    counts = Counter(c["method"] if c["method"] in _UNTIMED else c["verdict"] for c in cases)
+    counts = Counter("same-code" if c["method"] == "same-code" else c["verdict"] for c in cases)
     told = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
     print(done.stdout, file=sys.stderr)
     return Checked(
@@ -115,7 +116,7 @@ def row(name: str, found: Checked, against: str = "") -> None:
 
 def docstring(folder: Path) -> None:
     with project(folder, "marshmallow") as root:
-        plant(root, _SCHEMA, "Serialize an object to native", "Turn an object into native")
+        plant(root, *DOCSTRING)
         found = checked(root, "base")
         plain = pytest_seconds(root)
         against = f"{found.seconds / plain:.1f} runs of pytest, of {plain:.1f} s"
@@ -124,7 +125,7 @@ def docstring(folder: Path) -> None:
 
 def dump(folder: Path) -> None:
     with project(folder, "marshmallow") as root:
-        plant(root, _SCHEMA, _DUMP, _SLOW_DUMP)
+        plant(root, *DUMP)
         row("marshmallow, dump twice as slow", checked(root, "base"))
 
 

@@ -23,8 +23,7 @@ def command() -> int:
         lines.append(f"Wrote {path}." if placed.written else f"Kept {path} as it is.")
     if setup.workflow.written:
         lines.append("Before you commit the workflow, fill in what its comments ask for.")
-    if any(suite.is_python for suite in setup.suites):
-        lines.append("The benchmarks run under the python3 on PATH: activate their environment.")
+    lines += dict.fromkeys(suite.advice for suite in setup.suites if suite.advice)
     lines.append("Next, change some code and run `perfwatch check`, or `perfwatch check HEAD~1`.")
     for line in lines:
         click.echo(log_safe(one_line(line)))

@@ -10,7 +10,14 @@ from pydantic_core import ErrorDetails
 from perfwatch.config.command import misspelt, placeholders
 from perfwatch.config.document import Document, KeyPath
 from perfwatch.config.requests import Request
-from perfwatch.config.schema import ADDRESS_PLACEHOLDERS, BUILT_IN_PLACEHOLDERS, Benchmark, Config
+from perfwatch.config.schema import (
+    ADDRESS_PLACEHOLDERS,
+    BUILT_IN_PLACEHOLDERS,
+    Adapters,
+    Benchmark,
+    Config,
+)
+from perfwatch.config.section import Section
 from perfwatch.errors import ConfigError
 from perfwatch.files import MEGABYTE, read_text
 
@@ -40,18 +47,19 @@ def find_config(start: Path, root: Path) -> Path:
     )
 
 
-def load_config(path: Path) -> Config:
-    return parse_config(read_text(path, MAX_CONFIG_BYTES), str(path))
+def load_config(path: Path, adapters: Adapters) -> Config:
+    return parse_config(read_text(path, MAX_CONFIG_BYTES), str(path), adapters)
 
 
-def parse_config(text: str, source: str) -> Config:
+def parse_config(text: str, source: str, adapters: Adapters) -> Config:
     document = Document(text, source)
     try:
-        config = Config.model_validate({} if document.tree is None else document.tree)
+        tree = {} if document.tree is None else document.tree
+        config = Config.model_validate(tree, context=adapters)
     except ValidationError as error:
         # A misspelt key is also reported as a missing one; the spelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise document.error(first["loc"], _explain(first)) from error
+        raise document.error(first["loc"], _explain(first, adapters)) from error
     _check_across_keys(config, document)
     return config
 
@@ -73,9 +81,9 @@ def benchmark_names(text: str, source: str) -> list[str]:
     return list(listed) if isinstance(listed, dict) else []
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(problem: ErrorDetails, adapters: Adapters) -> str:
     if problem["type"] == "extra_forbidden":
-        return f"unknown key. {_key_hint(problem['loc'])}"
+        return f"unknown key. {_key_hint(problem['loc'], adapters)}"
     if problem["type"] == "value_error":
         return f"{problem['ctx']['error']}."
     if problem["type"] in _EXPECTED:
@@ -83,12 +91,17 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{problem['msg'].replace('Input should', 'must')}, not {problem['input']!r:.60}."
 
 
-def _key_hint(path: KeyPath) -> str:
-    key = str(path[-1]).lower()
-    top, inner, request = (
-        [field.alias or name for name, field in section.model_fields.items()]
-        for section in (Config, Benchmark, Request)
-    )
+def _keys(*sections: type[Section]) -> list[str]:
+    fields = (field for each in sections for field in each.model_fields.items())
+    return list(dict.fromkeys(field.alias or name for name, field in fields))
+
+
+def _key_hint(path: KeyPath, adapters: Adapters) -> str:
+    key, kinds = str(path[-1]).lower(), [load() for load in adapters.values()]
+    top, inner, request = _keys(Config), _keys(Benchmark, *kinds), _keys(Request)
+    if len(path) == 3 and path[-1] in inner:
+        fitting = " or ".join(f"`{each.key}`" for each in kinds if key in _keys(each))
+        return f"It is only for {fitting}. Change that, or remove it."
     here, other = {1: (top, inner), 3: (inner, top)}.get(len(path), (request, inner))
     if key in other and key not in here:
         return f"It belongs {'in a benchmark' if other is inner else 'at the top level'}."

@@ -3,12 +3,15 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -24,16 +27,12 @@ from perfwatch.config.values import (
     FailingVerdicts,
     Floor,
     Format,
-    GoPackages,
     OneOrMore,
-    Program,
-    PytestArguments,
     ThresholdSetting,
     TreePath,
 )
 from perfwatch.model.formats import FORMATS
 from perfwatch.model.metric import (
-    ALLOCATIONS,
     CPU,
     INSTRUCTIONS,
     MEMORY,
@@ -53,15 +52,11 @@ _METRICS_BY_KIND = {
     "timed": (TIME, MEMORY, INSTRUCTIONS),
     "service": (TIME, TAIL, CPU, MEMORY),
     "load": (TIME, CPU, MEMORY),
-    "python": (TIME, ALLOCATIONS),
-    "pytest": (TIME, ALLOCATIONS),
 }
 _KIND_NAMES = {
     "timed": "a command without `format`",
     "number": "`format: number`",
     "harness": "a harness's `format`",
-    "python": "`python`",
-    "pytest": "`pytest`",
     "service": "`requests`",
     "load": "a command beside `serve`",
 }
@@ -69,10 +64,9 @@ _KINDS_BY_KEY = {
     "params": ("timed", "number", "harness"),
     "metrics": tuple(_METRICS_BY_KIND),
     "format": ("number", "harness"),
-    "interpreter": ("python", "pytest"),
     "target": ("harness",),
     "unit": ("number",),
-    "better": ("number", "harness", "python"),
+    "better": ("number", "harness"),
     "penalty": ("number", "harness"),
     "epsilon": ("number", "harness"),
     "deterministic": ("timed", "number"),
@@ -88,15 +82,20 @@ def _text(command: str | tuple[str, ...]) -> str:
 
 
 class Benchmark(Section):
+    """A command or a service. An adapter adds the keys of its kind of suite."""
+
+    # For an adapter: the key that names its suite, the keys of commands that it takes too, and
+    # the metrics that `metrics` may hold.
+    key: ClassVar[str] = ""
+    takes_too: ClassVar[frozenset[str]] = frozenset()
+    offered_metrics: ClassVar[tuple[Metric, ...]] = ()
+    # perfwatch itself loads its code from the side's tree.
+    loads_own_code: ClassVar[bool] = False
+
     command: Command = ()
-    python: TreePath | None = None
-    pytest: PytestArguments = ()
-    go: GoPackages = ()
-    google_benchmark: Program | None = Field(default=None, alias="google-benchmark")
     serve: Command = ()
     ready: UrlPath | None = None
     requests: Requests = ()
-    interpreter: str = Field(default="python3", min_length=1)
     params: dict[str, Annotated[OneOrMore[str], Field(min_length=1)]] = Field(default={})
     metrics: Annotated[OneOrMore[str], Field(min_length=1)] = ("time",)
     mode: Literal["auto", "shared-core", "alternate"] = "auto"
@@ -139,11 +138,21 @@ class Benchmark(Section):
     @property
     def program(self) -> str | tuple[str, ...]:
         """Its command, or what stands for one."""
-        if self.google_benchmark:
-            # A name without a slash would be looked for on PATH.
-            start = "" if self.google_benchmark.startswith("{root}") else "./"
-            return (start + self.google_benchmark,)
-        return self.serve or self.command or ("go" if self.go else self.interpreter,)
+        return self.serve or self.command
+
+    @property
+    def own_paths(self) -> tuple[str, ...]:
+        """Where its own code is, apart from what its command names."""
+        return ()
+
+    @property
+    def definition(self) -> list[object]:
+        """What it runs. History stores a digest of this, so its form must stay."""
+        what: list[object] = [self.command, None, self.params, self.env]
+        if self.serve or not self.command:
+            beside_the_point = {"threshold", "timeout", "profile"}
+            what.append(self.model_dump(exclude_unset=True, exclude=beside_the_point))
+        return what
 
     def misfit(self, threshold: Thresholds) -> str | None:
         return threshold.misfit(each.key for each in self.measured) if self.names_metrics else None
@@ -207,26 +216,24 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _refuse_keys_of_another_kind(self) -> Self:
-        sources = (self.command, self.python, self.pytest, self.go, self.google_benchmark)
-        if sum(map(bool, (*sources, self.requests))) != 1:
-            raise ValueError(
-                "needs either `command` or `python`, or else `pytest`, `serve`, `go` or "
-                "`google-benchmark`. Give one of them"
-            )
         kind = "harness" if self.is_harness else self.format or "timed"
-        if not self.command:
-            kind = "python" if self.python else "pytest" if self.pytest else "compiled"
-        if self.serve and kind != "number":
+        if self.requests or (self.serve and kind != "number"):
             kind = "service" if self.requests else "load"
-        for key in sorted(self.model_fields_set & _KINDS_BY_KEY.keys()):
+        kind_name, offered = _KIND_NAMES[kind], _METRICS_BY_KIND.get(kind, (TIME,))
+        given = self.model_fields_set & _KINDS_BY_KEY.keys()
+        if not (self.command or self.serve):
+            kind, kind_name, offered = "suite", f"`{self.key}`", self.offered_metrics or (TIME,)
+            given -= self.takes_too
+        for key in sorted(given):
+            if kind == "suite":
+                raise ValueError(f"{key} cannot be used beside {kind_name}. Remove it")
             if kind not in _KINDS_BY_KEY[key]:
                 fitting = " or ".join(_KIND_NAMES[each] for each in _KINDS_BY_KEY[key])
                 raise ValueError(f"{key} is only for {fitting}. Change that, or remove it")
-        offered = [each.name for each in _METRICS_BY_KIND.get(kind, (TIME,))]
-        if unknown := [name for name in self.metrics if name not in offered]:
+        if unknown := [name for name in self.metrics if METRICS.get(name) not in offered]:
             raise ValueError(
-                f"{unknown[0]!r} is not among the metrics of {_KIND_NAMES[kind]}. "
-                f"Use any of: {', '.join(offered)}"
+                f"{unknown[0]!r} is not among the metrics of {kind_name}. "
+                f"Use any of: {', '.join(each.name for each in offered)}"
             )
         return self
 
@@ -259,8 +266,35 @@ class Benchmark(Section):
         return self
 
 
+# By the key that chooses it, what gives the model of each adapter's keys.
+Adapters = Mapping[str, Callable[[], type[Benchmark]]]
+
+
+def _of_its_kind(
+    content: object, as_plain: ValidatorFunctionWrapHandler, info: ValidationInfo
+) -> object:
+    if not isinstance(content, dict):
+        return as_plain(content)
+    adapters: Adapters = info.context or {}
+    suites = [key for key in adapters if key != "format"]
+    given = [key for key in suites if key in content]
+    is_plain = not content.keys().isdisjoint(("command", "serve", "requests"))
+    # A misspelt key gets a better message.
+    if len(given) + is_plain > 1 or not (
+        given or is_plain or content.keys() - Benchmark.model_fields
+    ):
+        keys = ", ".join(f"`{key}`" for key in ("command", "serve", *suites))
+        raise ValueError(f"needs exactly one of these keys: {keys}")
+    if content.get("format") in FORMATS and "command" in content and "serve" not in content:
+        given = ["format"]
+    model = adapters[given[0]]() if given else Benchmark
+    return model.model_validate(content)
+
+
 class Config(Section):
-    benchmarks: Annotated[dict[str, Benchmark], Field(min_length=1)]
+    benchmarks: Annotated[
+        dict[str, Annotated[Benchmark, WrapValidator(_of_its_kind)]], Field(min_length=1)
+    ]
     threshold: ThresholdSetting | None = None
     floor: Floor = 0.0
     alpha: float = Field(default=0.01, gt=0, le=0.5)

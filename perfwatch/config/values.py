@@ -25,12 +25,12 @@ def _command(setting: object) -> str | tuple[str, ...]:
     raise ValueError("must be a command line or a list of arguments. Quote values with braces")
 
 
-def _words(setting: object) -> tuple[str, ...]:
+def words_of(setting: object) -> tuple[str, ...]:
     command = _command(setting)
     return tuple(shlex.split(command)) if isinstance(command, str) else command
 
 
-def _inside_tree(path: str) -> str:
+def inside_tree(path: str) -> str:
     parts = PurePosixPath(path)
     if parts.is_absolute() or not parts.parts or {"..", ".git"} & set(parts.parts):
         raise ValueError(f"{path!r} must be a file or folder below the one where commands run")
@@ -48,41 +48,6 @@ def time_or_false(setting: object) -> float:
         return 0.0 if str(setting).strip().lower() == "false" else parse_duration(str(setting))
     except ValueError as error:
         raise ValueError(f"must be a time, like 2m, or false, not {str(setting)!r}") from error
-
-
-def _packages(setting: object) -> tuple[str, ...]:
-    try:
-        patterns = _words(setting)
-    except ValueError as error:
-        raise ValueError("must be one or more Go packages, such as ./...") from error
-    if patterns[0] in ("go", "test") or any(each.startswith("-") for each in patterns):
-        raise ValueError(
-            "takes only packages, such as ./... Choose benchmarks with --only, and give flags for "
-            "the build in `env`, such as GOFLAGS: -tags=bench"
-        )
-    return tuple(_inside_module(each.replace("{root}", ".")) for each in patterns)
-
-
-def _inside_module(pattern: str) -> str:
-    if pattern.startswith("/"):
-        raise ValueError(f"{pattern!r} would be the same for both sides. Use a path such as ./...")
-    return pattern
-
-
-def _pytest_arguments(setting: object) -> tuple[str, ...]:
-    try:
-        words = _words(setting)
-    except ValueError as error:
-        raise ValueError("must be pytest's arguments, such as tests, with closed quotes") from error
-    if re.fullmatch(r"pytest|py\.test|python[\d.]*", words[0]):
-        raise ValueError(f"takes only pytest's arguments, such as tests. Remove `{words[0]}`")
-    return words
-
-
-def _program(path: str) -> str:
-    if re.search(r"\s-", path):
-        raise ValueError("takes only the program's path. Choose benchmarks with --only")
-    return _inside_tree(path)
 
 
 def _format(name: str) -> str:
@@ -119,11 +84,8 @@ Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(se
 Floor = Annotated[float, PlainValidator(_floor)]
 ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
 Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
-TreePath = Annotated[str, AfterValidator(_inside_tree)]
+TreePath = Annotated[str, AfterValidator(inside_tree)]
 FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
-PytestArguments = Annotated[tuple[str, ...], PlainValidator(_pytest_arguments)]
-GoPackages = Annotated[tuple[str, ...], PlainValidator(_packages)]
-Program = Annotated[str, AfterValidator(_program)]
 Format = Annotated[str, AfterValidator(_format)]
 FailingVerdicts = Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)]
 DurationOrFalse = Annotated[float, PlainValidator(time_or_false)]

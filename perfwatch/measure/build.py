@@ -10,7 +10,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from perfwatch.adapters.go.build import build_test_binaries
 from perfwatch.config.schema import Config
 from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
@@ -22,6 +21,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Launcher, Run, describe_timeout
 from perfwatch.measure.process.leftovers import Leftovers, children_of
 from perfwatch.measure.process.site import Site
+from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SideName
 
 _KERNEL_FOLDERS = ("dev", "proc", "sys")
@@ -46,7 +46,7 @@ def build(
     if config.build is not None:
         _make_newest(site.root, changed)
         site = _run_build(config, plans, site, cached, launcher, what, changed)
-    logs = site.root.parent / ".build-go"
+    logs = site.root.parent / ".build-suite"
 
     def step(env: Mapping[str, str], words: Sequence[str], folder: Path) -> Run:
         logs.mkdir(exist_ok=True)
@@ -54,8 +54,9 @@ def build(
         command = replace(site, folder=folder, toolchain=cached).command(words, settings, {}, logs)
         return _run(command, config, launcher, what)
 
-    for plan in (each for each in plans if each.benchmark.go):
-        build_test_binaries(plan.name, plan.benchmark.go, site, partial(step, plan.benchmark.env))
+    for plan in plans:
+        if isinstance(plan.benchmark, Adapter):
+            plan.benchmark.build(plan, site, partial(step, plan.benchmark.env))
     return site
 
 

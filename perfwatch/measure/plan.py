@@ -9,7 +9,7 @@ from typing import Literal
 from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
-from perfwatch.measure.selection import Hand, Selection, matches, may_match_under, selects
+from perfwatch.measure.selection import Selection, ShardPart, matches, may_match_under, selects
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case
@@ -37,7 +37,7 @@ class Plan:
     only: Sequence[str] = ()
     exclude: Sequence[str] = ()
     # None unless the benchmark is split over shards.
-    hand: Hand | None = None
+    shard_part: ShardPart | None = None
     # Only a check may clear cases without timing them.
     select: Select = "all"
     floor_s: float = 0
@@ -46,12 +46,11 @@ class Plan:
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.only, self.exclude, self.hand)
+        return Selection(self.only, self.exclude, self.shard_part)
 
     def task(self, job: str) -> Task:
         """The jobs that perfwatch finds in a suite have one task, such as their interpreter."""
-        job = self.name if self.benchmark.finds_its_jobs else job
-        return self.tasks.get(job) or self.tasks[job.removesuffix(INSTRUCTIONS_JOB)]
+        return self.tasks.get(job.removesuffix(INSTRUCTIONS_JOB)) or next(iter(self.tasks.values()))
 
     def threshold(self, metric: str, unit: str) -> Threshold:
         threshold = threshold_for(metric, unit, *self.thresholds)

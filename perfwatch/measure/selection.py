@@ -12,7 +12,7 @@ ModuleOf = Callable[[str], str]
 
 
 @dataclass
-class Hand:
+class ShardPart:
     """One shard's part of one benchmark. It remembers what was dealt, for the merge."""
 
     # Counts from 0.
@@ -20,7 +20,6 @@ class Hand:
     seats: int
     listed: set[str] = field(default_factory=set)
     held: set[str] = field(default_factory=set)
-    skipped: set[str] = field(default_factory=set)
 
     def deal(self, names: Iterable[str], module_of: ModuleOf) -> set[str]:
         """Shards cannot talk to each other, so this depends on nothing but the set of names.
@@ -72,7 +71,7 @@ class Selection:
 
     only: Sequence[str] = ()
     exclude: Sequence[str] = ()
-    hand: Hand | None = None
+    shard_part: ShardPart | None = None
 
     def takes(self, name: str, *groups: str) -> bool:
         """`groups` are what the case belongs to, such as its function and its module."""
@@ -88,18 +87,13 @@ class Selection:
     def share(self, names: Iterable[str], module_of: ModuleOf = lambda name: "") -> list[str]:
         """This shard's cases, in the given order, out of all that are taken on either side."""
         distinct = list(dict.fromkeys(names))
-        held = self.hand.deal(distinct, module_of) if self.hand else set(distinct)
+        held = self.shard_part.deal(distinct, module_of) if self.shard_part else set(distinct)
         return [name for name in distinct if name in held]
-
-    def excuse(self, names: Iterable[str]) -> None:
-        """The suite skips these on both sides, so the merge must not wait for their results."""
-        if self.hand:
-            self.hand.skipped.update(names)
 
     @property
     def fraction(self) -> float:
         """This shard's part of the benchmark's alpha. The parts add up whatever is dealt."""
-        return 1 / self.hand.seats if self.hand else 1.0
+        return 1 / self.shard_part.seats if self.shard_part else 1.0
 
     @property
     def flags(self) -> str:

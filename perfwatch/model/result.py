@@ -12,10 +12,8 @@ from perfwatch.model.explanation import Cause, Explanation, Hotspot
 from perfwatch.model.record import Record
 
 FORMAT_VERSION = 1
-# The `method` of a case that was cleared without timing, since it runs no changed code.
+# The `method` of a case that runs no changed code. It was not timed.
 SAME_CODE_METHOD = "same-code"
-# The `method` of a case that neither side runs. Its verdict is `new`, which decides nothing.
-SKIPPED_METHOD = "skipped"
 
 Better = Literal["lower", "higher"]
 SideName = Literal["baseline", "candidate"]
@@ -35,10 +33,13 @@ class Verdict(StrEnum):
     IMPROVED = "improved"
     UNCHANGED = "unchanged"
     NEW = "new"
+    # It fails on the baseline, so there is nothing to compare with.
+    BROKEN = "broken"
+    SKIPPED = "skipped"
 
 
 UNSETTLED = (Verdict.FLAKY, Verdict.INCONCLUSIVE)
-NOT_COMPARED = (Verdict.FAILED, Verdict.REMOVED, Verdict.NEW)
+NOT_COMPARED = (Verdict.FAILED, Verdict.REMOVED, Verdict.NEW, Verdict.BROKEN, Verdict.SKIPPED)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -132,8 +133,9 @@ class CaseResult(Record):
         return self.verdict is Verdict.UNCHANGED and self.method == SAME_CODE_METHOD
 
     @property
-    def is_skipped(self) -> bool:
-        return self.method == SKIPPED_METHOD
+    def leaves_gap(self) -> bool:
+        """It could not be compared, and may run some of the change."""
+        return self.verdict is Verdict.BROKEN and self.method != SAME_CODE_METHOD
 
 
 class BenchmarkResult(Record):
@@ -183,8 +185,6 @@ class SuitePart(Record):
     # Of the names of all the benchmark's cases.
     digest: str
     held: tuple[str, ...] = ()
-    # Those of them that both sides skip, and that have no result.
-    skipped: tuple[str, ...] = ()
 
 
 class Shard(Record):
@@ -284,8 +284,8 @@ class Result(Record):
 
     @property
     def compared_nothing(self) -> bool:
-        """Whether every case is on one side only."""
-        return bool(self.benchmarks) and self.verdicts() <= {Verdict.NEW, Verdict.REMOVED}
+        """Whether no case runs on both sides, though none has failed."""
+        return bool(self.benchmarks) and self.verdicts() <= {*NOT_COMPARED} - {Verdict.FAILED}
 
     @property
     def offending(self) -> tuple[BenchmarkResult, ...]:

@@ -101,12 +101,12 @@ class JobState:
     # Jobs of one group share a start, such as an import, so they are cheapest ordered together.
     # Pairs that shared one come back with the same seed, since they share its luck.
     group: str | None = None
-    # The change is known to reach its code, so it goes first.
-    reached: bool = False
-    # `failed` or `new`: no more pairs can be had.
+    # Whether the change reaches its code, if that is known. One that it reaches goes first.
+    reached: bool | None = None
+    # No more pairs can be had.
     ended: Verdict | None = None
-    # `failed` or `flaky`, as the failures so far would have it.
-    unreliable: Verdict | None = None
+    # Some of its runs failed.
+    flaky: bool = False
     # Cases that have a verdict without values, such as those on one side only.
     unpaired: list[CaseResult] = field(default_factory=list)
 

@@ -12,6 +12,7 @@ _MEANINGS = {
     Verdict.INCONCLUSIVE: "Inconclusive means that a slowdown was neither proven nor ruled out.",
     Verdict.CHANGED: "Changed means that the runs are spread differently but are no worse overall.",
     Verdict.REMOVED: "Removed means that the case ran before the change and no longer does.",
+    Verdict.BROKEN: "Broken means that the case fails on the baseline, so it cannot be compared.",
 }
 _ONLY_TOGETHER = (
     "A benchmark whose cases got worse together has regressed, since small losses add up. "

@@ -25,6 +25,7 @@ _GAPS = {
     CaveatKind.GATE_CHANGED: "this change alters the gate",
     CaveatKind.TOO_FEW_RUNS: "the files hold too few runs for a proof",
 }
+_LONGER = {Verdict.BROKEN: "already broken", Verdict.SKIPPED: "skipped on both sides"}
 _PHRASES = _GAPS | {
     CaveatKind.LARGE_SPEED_UP: "a tenfold gain needs a second look",
     CaveatKind.MEASURED_APART: "the sides were not measured together",
@@ -59,13 +60,14 @@ def headline(result: Result) -> str:
 def is_complete(result: Result) -> bool:
     """Whether all that should be compared was. A new case has nothing to be compared with."""
     missing = result.verdicts() & {*UNSETTLED, Verdict.FAILED, Verdict.REMOVED}
-    return not missing and not any(map(result.has_caveat, _GAPS))
+    has_gap = any(case.leaves_gap for case in result.each_case())
+    return not (missing or has_gap or any(map(result.has_caveat, _GAPS)))
 
 
 def _counts(result: Result, doubts: list[Doubt]) -> str:
     tally = result.tally
     every = list(result.each_case())
-    cases = Counter(case.verdict for case in every if not (case.is_same_code or case.is_skipped))
+    cases = Counter(case.verdict for case in every if not case.is_same_code)
     # Cases can regress together while none does alone, and a suite can fail before it has any.
     wholes = Counter(
         each.verdict
@@ -81,9 +83,7 @@ def _counts(result: Result, doubts: list[Doubt]) -> str:
             details = ", ".join([*flaky, *_how_bad(doubts)])
             parts.append(f"{len(doubts):,} of {plural(tally.cases, 'case')} unsettled ({details})")
         elif cases[verdict] and verdict not in UNSETTLED:
-            parts.append(f"{cases[verdict]:,} {verdict}")
-    if skipped := sum(case.is_skipped for case in every):
-        parts.append(f"{skipped:,} skipped on both sides")
+            parts.append(f"{cases[verdict]:,} {_LONGER.get(verdict, verdict)}")
     if tally.same_code:
         parts.append(f"{tally.same_code:,} with the same code and so not timed")
     total = f" ({tally.cases:,} cases)" if tally.cases > 1 and not doubts else ""

@@ -10,7 +10,7 @@ from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.record import Record, first_fault
-from perfwatch.model.result import FORMAT_VERSION, Result
+from perfwatch.model.result import FORMAT_VERSION, BenchmarkResult, Result, Verdict
 from perfwatch.report.marks import LEADING_KEYS
 
 MAX_RESULT_BYTES = 500 * MEGABYTE
@@ -51,11 +51,25 @@ def parse_result(text: str, source: str) -> Result:
             "Upgrade perfwatch."
         )
     try:
-        result = Result.model_validate(fields)
+        result = _with_skips(Result.model_validate(fields))
     except ValidationError as error:
         key, problem = first_fault(error)
         raise InputError(f"{source}: {key}: {problem}. {remedy}") from error
     return result if "caveats" in fields else _with_kinds(result)
+
+
+def _with_skips(result: Result) -> Result:
+    """Earlier releases stored a skipped case as `new`, with the method `skipped`."""
+    skipped = {"verdict": Verdict.SKIPPED, "method": None}
+
+    def migrated(benchmark: BenchmarkResult) -> BenchmarkResult:
+        cases = (
+            case.model_copy(update=skipped) if case.method == "skipped" else case
+            for case in benchmark.cases
+        )
+        return benchmark.model_copy(update={"cases": tuple(cases)})
+
+    return result.model_copy(update={"benchmarks": tuple(map(migrated, result.benchmarks))})
 
 
 def _with_kinds(result: Result) -> Result:

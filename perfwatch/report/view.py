@@ -32,7 +32,7 @@ MAX_PICTURES = 10
 # For each benchmark and side.
 MAX_FAILURES = 3
 _MOST_GROWTHS = 2
-_QUIET = (Verdict.UNCHANGED, Verdict.NEW)
+_QUIET = (Verdict.UNCHANGED, Verdict.NEW, Verdict.BROKEN, Verdict.SKIPPED)
 # Their notes say why there is no comparison, so they are not folded away.
 _OWED_A_REASON = (Verdict.FAILED, Verdict.FLAKY, Verdict.REMOVED)
 _PICTURED = (Verdict.REGRESSED, Verdict.CHANGED, Verdict.FLAKY, Verdict.IMPROVED)
@@ -51,11 +51,6 @@ class Row:
     threshold: str = ""
     pairs: str = ""
     measured: str = ""
-    skipped: bool = False
-
-    @property
-    def outcome(self) -> str:
-        return "skipped" if self.skipped else self.verdict
 
 
 @dataclass(frozen=True)
@@ -201,7 +196,7 @@ def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, fl
 def _needs_attention(benchmark: BenchmarkResult, case: CaseResult) -> bool:
     if case.verdict == Verdict.INCONCLUSIVE:
         return benchmark.verdict not in (Verdict.IMPROVED, *_QUIET)
-    return case.verdict not in _QUIET
+    return case.verdict not in _QUIET or case.leaves_gap
 
 
 def _icon(result: Result) -> str:
@@ -228,7 +223,6 @@ def _row(case: CaseResult) -> Row:
         threshold=format_threshold(case.threshold) if case.threshold else "",
         pairs="/".join(sizes),
         measured=wording.describe_measuring(case),
-        skipped=case.is_skipped,
     )
 
 

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
+from perfwatch.adapters import ADAPTERS
 from perfwatch.config.load import load_config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.config.values import FailOn
@@ -100,7 +101,7 @@ class _CompareOptions:
         alpha: float | None,
         fail_on: Sequence[str],
     ) -> "_CompareOptions":
-        config = load_config(Path(path)) if path else None
+        config = load_config(Path(path), ADAPTERS) if path else None
         try:
             given = None if threshold is None else Thresholds.parse(threshold)
         except ValueError as error:

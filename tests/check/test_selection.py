@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from perfwatch.errors import ConfigError
-from perfwatch.measure.selection import Hand, Selection
+from perfwatch.measure.selection import Selection, ShardPart
 from perfwatch.workflows.shared.project import Options, open_project
 
 CONFIG = """
@@ -90,7 +90,9 @@ def test_the_line_to_reproduce_repeats_the_flags(project):
 def test_shards_get_every_case_once_and_even_loads_in_whatever_order_they_list(seats, sizes):
     names = [f"s/m.time_{each}[n={size}]" for each in range(28) for size in range(sizes)]
     hands = [
-        Selection(hand=Hand(seat, seats)).share(random.Random(seat).sample(names, len(names)))
+        Selection(shard_part=ShardPart(seat, seats)).share(
+            random.Random(seat).sample(names, len(names))
+        )
         for seat in range(seats)
     ]
     assert Counter(name for hand in hands for name in hand) == Counter(names)
@@ -102,7 +104,7 @@ def test_shards_get_every_case_once_and_even_loads_in_whatever_order_they_list(s
 def _hands(sizes, seats):
     names = [f"m{at}.time_{each}" for at, size in enumerate(sizes) for each in range(size)]
     hands = [
-        Selection(hand=Hand(seat, seats)).share(
+        Selection(shard_part=ShardPart(seat, seats)).share(
             random.Random(seat).sample(names, len(names)), lambda name: name.partition(".")[0]
         )
         for seat in range(seats)

@@ -1,15 +1,17 @@
 """A suite's cases, split over shards and joined again."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from perfwatch.config.schema import Config
 from perfwatch.measure.plan import plan_benchmarks
+from perfwatch.model.metric import TIME
 from perfwatch.model.result import BenchmarkResult, Shard, Verdict, worst
 from perfwatch.workflows.shared.shards import load_check, merge_shards
 from perfwatch.workflows.shared.suite_parts import plans_of_shard, with_parts
+from tests.support.configs import parse_config
 from tests.support.forge_results import benchmark, result
 from tests.support.replay import World
 
@@ -18,7 +20,9 @@ NAMES = [f"s/m.time_{each}" for each in "abcde"]
 
 
 def dealt(index, count, **benchmarks):
-    plans = list(plan_benchmarks(Config(benchmarks=benchmarks), (), None))
+    plans = list(
+        plan_benchmarks(parse_config(json.dumps({"benchmarks": benchmarks}), "config"), (), None)
+    )
     shard = Shard(index=index, count=count, fingerprint="same")
     return shard, plans_of_shard(plans, shard)
 
@@ -65,11 +69,14 @@ def test_a_case_that_is_missing_or_there_twice_is_an_error(second, message):
 def test_a_suite_whose_cases_are_all_skipped_is_an_error():
     def skipping(index):
         shard, plans = dealt(index, 2, s=SUITE)
-        plans[0].selection.excuse(plans[0].selection.share(NAMES))
-        return with_parts(result(BenchmarkResult(name="s", verdict="new"), shard=shard), plans)
+        cases = [TIME.without_values(name, "skipped") for name in plans[0].selection.share(NAMES)]
+        part = BenchmarkResult(name="s", verdict="skipped", cases=cases)
+        return with_parts(result(part, shard=shard), plans)
 
     assert merged(skipping(1), measured(2)).exit_status == 0
-    assert "Every case of s is skipped" in merged(skipping(1), skipping(2)).errors[0]
+    whole = merged(skipping(1), skipping(2))
+    assert whole.exit_status == 2
+    assert "only cases that are skipped" in whole.benchmarks[0].failures[0].reason
 
 
 def test_shards_that_took_the_same_part_are_an_error():

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from perfwatch.cli.ci import command
-from perfwatch.config.load import load_config
 from perfwatch.forges.recipes import pull_request_workflow
+from tests.support.configs import load_config
 from tests.support.forge_runner import ACTION, CONFIG, ROOT, STEPS
 
 WORKFLOWS = sorted([*ROOT.glob("configs/workflows/*"), *ROOT.glob(".github/workflows/*")])
@@ -72,7 +72,7 @@ def test_the_action_saves_the_caches_that_it_restores_if_there_are_any(tmp_path,
 
 def test_this_repositorys_gate_names_benchmarks_that_exist():
     config = load_config(ROOT / "perfwatch.yml")
-    files = [each.python for each in config.benchmarks.values() if each.python]
+    files = [each.python for each in config.benchmarks.values() if each.key == "python"]
     assert files
     assert all((ROOT / path).exists() for path in (*files, *config.from_candidate))
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perfwatch.config.load import load_config, parse_config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.errors import PerfwatchError
 from perfwatch.model.result import Threshold
+from tests.support.configs import load_config, parse_config
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "configs").glob("*.yml"))
 CLEAN = (
@@ -75,7 +75,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
         (benchmark("command: x", "env:\n  A: {root}/src"), "line 2: not valid YAML"),
         (benchmark("command: x", "env:\n  A: {root}"), "env.A: must be text. Put quotes"),
         (benchmark("command: !x y"), "read as a YAML tag"),
-        (benchmark("timeout: 1s"), "needs either `command` or `python`"),
+        (benchmark("timeout: 1s"), "needs exactly one of these keys: `command`"),
         (benchmark("command: 'x {n}', params: {size: [1]}"), "{size} is in neither"),
         (benchmark("command: 'x {n}', params: {n: [1, 1]}"), "appears twice"),
         (benchmark("command: 'x {seed}', params: {seed: [1]}"), "cannot be called 'seed'"),

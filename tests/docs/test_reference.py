@@ -11,7 +11,6 @@ import yaml
 import perfwatch.stats
 from perfwatch.cli.main import COMMANDS
 from perfwatch.cli.main import perfwatch as program
-from perfwatch.config.load import load_config
 from perfwatch.config.schema import Benchmark, Config
 from perfwatch.model.formats import FORMATS
 from perfwatch.model.metric import METRICS
@@ -19,6 +18,7 @@ from perfwatch.model.result import Verdict
 from perfwatch.readers import detect, read_text
 from perfwatch.report.headline import _PHRASES
 from perfwatch.stats.ranking.dsc import runs_needed
+from tests.support.configs import load_config
 from tests.support.manual import DOCS, PAGES, ROOT, blocks, commands, configs, name_of
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())

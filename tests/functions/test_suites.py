@@ -100,7 +100,7 @@ def test_an_asv_suite_gets_its_params_cache_hooks_and_skips(repo):
     """
     files = {"b/__init__.py": "", "b/shared.py": "FACTOR = 10\n", "b/sizes.py": module}
     outcome = check(repo, files, python="b")
-    (case,) = (case for case in outcome.cases if case["method"] != "skipped")
+    (case,) = (case for case in outcome.cases if case["verdict"] != "skipped")
     assert "1 regressed, 3 skipped on both sides (4 cases)" in outcome.stdout
     assert case["name"] == "s/sizes.Sizes.track_bytes[size=2,param2=a]"
     assert (case["verdict"], case["unit"]) == ("regressed", "B")
@@ -157,7 +157,7 @@ def test_a_worker_that_dies_in_its_turn_does_not_hold_up_the_other(repo):
     [
         ("def helper(): pass\n", (), "has no benchmark"),
         ({}, (), "has no bench/suite.py"),
-        (TRACK, ("--only", "s/other"), "nothing that --only"),
+        (TRACK, ("--only", "s/other"), "no benchmark that --only"),
         (TRACK + "def setup(): raise NotImplementedError\n", (), "nothing was measured"),
         ("def mem_list(): return []\n", (), "nothing was measured"),
         ("def bench_lazy(): yield\n", (), "runs none of its code"),

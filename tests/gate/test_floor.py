@@ -4,10 +4,10 @@ from statistics import median
 
 import pytest
 
-from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.model.result import Threshold
+from tests.support.configs import parse_config
 from tests.support.replay import World
 
 FLOOR = Threshold(amount=0.05, floor=50e-6)

@@ -81,7 +81,7 @@ def test_a_shard_runs_its_own_cases(check, shard, held):
 @pytest.mark.parametrize(
     ("figures", "status", "said"),
     [
-        ("0", 2, "its time is zero"),
+        ("0", 2, "a time of zero"),
         ("-1", 2, "impossible value"),
         ("{'real_time': 100, 'rate': float('nan')}", 2, "its rate is no longer a number"),
         ("{'skipped': True}", 0, "1 removed"),
@@ -134,16 +134,15 @@ def test_a_benchmark_on_one_side_is_new_or_removed(check):
     }
     assert outcome.verdicts == {"s": "removed"}
     assert "removed" in outcome.stdout.splitlines()[0]
-    assert "the candidate skipped it: X" in outcome.stdout
+    assert "on the candidate it is skipped: X" in outcome.stdout
 
 
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (f"{{'a': 100, 'b': {BROKEN}}}", "reported a failure of s/b (no disk)"),
-        (f"{STEADY} if call == 1 else {{'a': 100}}", "gave no result for s/b"),
+        (f"{{'a': 100, 'b': {BROKEN}}}", "s/b reported a failure (no disk)"),
+        (f"{STEADY} if call == 1 else {{'a': 100}}", "s/b gave no result"),
         ("{}", "ran no benchmark"),
-        ("{'c': 1}", "none of the baseline's benchmarks"),
         ("sys.exit(0)", "wrote nothing to {output}"),
         ("sys.exit(3)", "exited with status 3"),
         ("{'a': None}", "cut off or damaged"),
@@ -161,13 +160,23 @@ def test_a_result_that_vanishes_now_and_then_fails_the_check(check):
 
 
 def test_a_result_that_only_the_first_call_lacks_is_still_judged(check):
-    outcome = check(STEADY, f"{SLOWER_B} if call > 1 else {{'a': 100}}")
+    outcome = check(f"{STEADY} if call > 1 else {{'a': 100}}", SLOWER_B)
     assert verdicts(outcome) == {"s/a": "unchanged", "s/b": "regressed"}
     assert "some calls gave no result for s/b" in outcome.stdout
 
 
-def test_a_failure_on_the_baseline_fails_a_suite_that_its_config_lists(check):
-    assert check(f"{{'a': {BROKEN}, 'b': 100}}", STEADY).status == 2
+def test_a_case_that_fails_on_the_baseline_is_broken_and_cannot_pass_alone(check):
+    outcome = check(f"{{'a': {BROKEN}, 'b': 100}}", STEADY)
+    assert (outcome.status, verdicts(outcome)) == (0, {"s/a": "broken", "s/b": "unchanged"})
+    assert outcome.stdout.startswith("perfwatch: no regression found")
+
+
+def test_a_suite_whose_only_case_fails_on_the_baseline_fails_the_check(check):
+    assert check(f"{{'a': {BROKEN}}}", "{'a': 100}").status == 2
+
+
+def test_a_suite_whose_cases_are_all_renamed_cannot_pass(check):
+    assert check(STEADY, "{'c': 1}").status == 2
 
 
 def test_one_new_benchmark_does_not_excuse_the_rest_of_a_newly_listed_suite(check):

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.measure.process.site import Site
 from perfwatch.workflows.explain.hotspots import find_hotspots
+from tests.support.configs import parse_config
 from tests.support.forge_results import benchmark
 from tests.support.repos import Repo
 

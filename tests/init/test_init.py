@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from perfwatch.config.load import load_config
 from perfwatch.forges.recipes import pull_request_workflow
 from tests.support import suites
+from tests.support.configs import load_config
 from tests.support.repos import perfwatch
 
 WORKFLOW = ".github/workflows/perfwatch.yml"

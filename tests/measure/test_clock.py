@@ -10,7 +10,7 @@ from perfwatch.measure.process.observer import Thread, Timeline, overlap_share
 from perfwatch.measure.process.runner import Runner, Task
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.process.usage import Activity, Clocks, Moment, usage_of
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import Sharing
 from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Draw
@@ -80,7 +80,7 @@ def test_a_run_with_helpers_reads_on_a_shared_core_as_it_would_alone(tmp_path, s
     sites = {side: Site(tmp_path, tmp_path, tmp_path / "checkout") for side in SIDES}
     task = Task((sys.executable, "-S", "-c", SPIN + script), timeout_s=60)
     with Runner(sites, tmp_path / "runs") as runner:
-        place = Place(runner.lane, Rung.SHARED, runner.cores[0], observed=True)
+        place = Place(runner.lane, Sharing.SHARED, runner.cores[0], observed=True)
         usages = [run.usage for run in place.run_task(task, [Draw(1, False)]).values()]
     assert any(low < usage.time_s / usage.cpu_s < high for usage in usages), usages
 

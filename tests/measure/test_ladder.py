@@ -9,7 +9,7 @@ from perfwatch.config.thresholds import Thresholds
 from perfwatch.gate.paired.loop import run_loop
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.measure.sharing.ladder import evidence, next_step
-from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
+from perfwatch.measure.sharing.records import Sharing, Step, Terms, Trial
 from perfwatch.model.result import Policy
 from perfwatch.model.sampling import Subject
 from tests.support.replay import World
@@ -96,9 +96,9 @@ def test_what_a_shared_core_would_distort_leads_to_alternating(candidate, reason
 
 def test_wall_time_is_never_taken_on_a_shared_core_whatever_the_mode():
     blind = run(waited=None).usage
-    history, forced = [Trial(Step(Rung.SHARED), blind, blind)], Terms(Rung.SHARED)
+    history, forced = [Trial(Step(Sharing.SHARED), blind, blind)], Terms(Sharing.SHARED)
     step = next_step(history, forced)
-    assert (step.rung, evidence(history, step, warm_up=False)) == (Rung.ALONE, [])
+    assert (step.level, evidence(history, step, warm_up=False)) == (Sharing.ALONE, [])
 
 
 def test_lost_parallelism_is_a_regression():
@@ -193,7 +193,7 @@ def test_a_case_climbs_back_once_a_disturbance_has_passed():
 
 def test_a_candidate_that_crashes_now_and_then_fails_though_it_also_waits_once():
     def candidate(pair, shared):
-        return run(waited=0.03 * (pair == 5), problem="crashed" if pair in (1, 25, 60) else None)
+        return run(waited=0.03 * (pair == 5), problem="crashed" if pair % 10 == 1 else None)
 
     assert check(candidate)[0].verdict == "failed"
 
@@ -205,7 +205,7 @@ def test_work_left_to_a_background_process_is_put_in_doubt(left, doubts):
 
 
 @pytest.mark.slow
-def test_choosing_the_rung_from_the_runs_keeps_false_alarms_within_alpha():
+def test_choosing_the_level_from_the_runs_keeps_false_alarms_within_alpha():
     """Recorded noise, with waits in spells, so that cases fall and climb."""
 
     def simulate(seed):

@@ -8,7 +8,7 @@ import pytest
 
 from perfwatch.measure.process.runner import Runner, Task
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import Sharing
 from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Draw
@@ -46,7 +46,7 @@ def test_pairs_run_at_once_each_on_a_core_of_its_own(runner):
     )
 
     def attempt(lane, draw):
-        runs = Place(lane, Rung.SHARED, runner.cores[lane.index]).run_task(task, [draw])
+        runs = Place(lane, Sharing.SHARED, runner.cores[lane.index]).run_task(task, [draw])
         return {run.stdout.read_text().split()[-1] for run in runs.values()}
 
     first, second = runner.on_all_cores(attempt, DRAWS[:2])
@@ -75,6 +75,6 @@ def test_long_turns_last_for_the_shared_pair_alone(runner):
     if release < (6, 12) or not path.exists() or "se.slice" not in path.read_text():
         pytest.skip("the kernel sets the turns itself")
     task = shell("grep se.slice /proc/self/sched")
-    shared = Place(runner.lane, Rung.SHARED, runner.cores[0], 0.017).run_task(task, DRAWS[:1])
+    shared = Place(runner.lane, Sharing.SHARED, runner.cores[0], 0.017).run_task(task, DRAWS[:1])
     assert {run.stdout.read_text().split()[-1] for run in shared.values()} == {"17000000"}
     assert "17000000" not in runner.lane.alone(task, "baseline", [1]).stdout.read_text()

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from perfwatch.adapters.go.constraints import own_tags
-from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
+from tests.support.configs import parse_config
 from tests.support.repos import perfwatch
 from tests.support.suites import needs
 
@@ -45,8 +45,8 @@ def by_name(outcome, metric="ns/op", field="verdict"):
         ("go: go test ./...", "takes only packages"),
         ("go: /src/app", "the same for both sides"),
         ("go: ''", "one or more Go packages"),
-        ("go: ., command: x", "Give one of them"),
-        ("go: ., params: {a: [1]}", "params is only for"),
+        ("go: ., command: x", "exactly one of these keys"),
+        ("go: ., params: {a: [1]}", "params cannot be used beside `go`"),
         ("google-benchmark: b --benchmark_filter=x", "only the program's path"),
         ("google-benchmark: /usr/bin/b", "below the one where commands run"),
         ("google_benchmark: b", "Did you mean google-benchmark?"),

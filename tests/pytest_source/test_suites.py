@@ -7,8 +7,8 @@ from statistics import median
 
 import pytest
 
-from perfwatch.config.load import parse_config
 from perfwatch.errors import ConfigError
+from tests.support.configs import parse_config
 
 LIB = """
     def work():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.adapters.python.asv import source
+from perfwatch.adapters.python.asv.suite import AsvSuite
 from tests.support.suites import needs
 
 CONFIG = "select: changed\nbenchmarks:\n  s:\n    python: bench.py\n"
@@ -111,13 +111,13 @@ def test_under_all_every_case_is_measured_and_the_reached_ones_are_known(repo, m
         track_work = lambda size: lib.work()
         params = [1, 2, 3, 4, 5]
         """
-    states, select = {}, source.select
+    states, start = {}, AsvSuite.start
 
-    def spy(plan, sites, changed, jobs, record):
-        states.update({name: job.state for name, job in jobs.items()})
-        return select(plan, sites, changed, jobs, record)
+    def spy(suite, edits):
+        states.update(start(suite, edits))
+        return states
 
-    monkeypatch.setattr(source, "select", spy)
+    monkeypatch.setattr(AsvSuite, "start", spy)
     change = {"lib.py": LIBRARY.replace("20", "99")}
     outcome = check(repo, change, "--select", "all", files={"bench.py": bench})
     assert len(timed(outcome)) == 10

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from perfwatch.adapters.python.reach.syntax import Edit, edited_functions
+from perfwatch.adapters.python.reach.syntax import EditedFunction, edited_functions
 
 SOURCE = textwrap.dedent('''\
     """A module."""
@@ -51,13 +51,13 @@ def test_docstrings_comments_and_layout_are_no_difference(old, new):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("total = 0", "total = 0.0", Edit("outer", 4, 4)),
-        ("return 1", "return True", Edit("inner", 7, 7)),
-        ("return 1", "return total", Edit("outer", 4, 4)),
-        ("def inner():", "def inner(x=2):", Edit("outer", 4, 4)),
-        ("return 2", "yield 2", Edit("area", 15, 15)),
+        ("total = 0", "total = 0.0", EditedFunction("outer", 4, 4)),
+        ("return 1", "return True", EditedFunction("inner", 7, 7)),
+        ("return 1", "return total", EditedFunction("outer", 4, 4)),
+        ("def inner():", "def inner(x=2):", EditedFunction("outer", 4, 4)),
+        ("return 2", "yield 2", EditedFunction("area", 15, 15)),
         ("        async def fetch(self):\n            return 3",
-         "\n        async def fetch(self):\n            return 4", Edit("fetch", 19, 20)),
+         "\n        async def fetch(self):\n            return 4", EditedFunction("fetch", 19, 20)),
     ],
 )  # fmt: skip
 def test_an_edit_belongs_to_the_innermost_function_that_runs_it(old, new, expected):

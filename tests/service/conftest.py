@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.measure.sources.service import turns
+from perfwatch.measure.service import turns
 from tests.support.repos import PYTHON
 
 

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from perfwatch.measure.sources.service import server
+from perfwatch.measure.service import server
 from tests.support.repos import PYTHON
 
 FINE = {"/a": {}}

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.config.load import load_config, parse_config
 from perfwatch.errors import ConfigError
+from tests.support.configs import load_config, parse_config
 
 SERVE = "serve: 'run {port}'"
 

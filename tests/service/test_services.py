@@ -12,8 +12,8 @@ import pytest
 
 from perfwatch.config.requests import Request
 from perfwatch.measure.process.tree import Spent
-from perfwatch.measure.sources.service.client import Client
-from perfwatch.measure.sources.service.turns import paired_median, without_queueing
+from perfwatch.measure.service.client import Client
+from perfwatch.measure.service.turns import paired_median, without_queueing
 from tests.support.repos import PYTHON, perfwatch
 
 EXAMPLE = Path(__file__).parents[2] / "configs" / "service"

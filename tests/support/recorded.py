@@ -66,7 +66,8 @@ class Trees:
         bench = (self.roots["baseline"] / "bench.py").read_text()
         names = [f"time_{each.partition('(')[0]}" for each in bench.split("def time_")[1:]]
         difference = find_difference(self.roots, differing_paths(*self.roots.values()))
-        return reasons_to_time(difference, self.checkout, names, self._record)
+        found = reasons_to_time(difference, self.checkout, names, self._record)
+        return {name: reach.reason for name, reach in found.items()}
 
     def timed(self):
         """Without the cases that only broke, so that no test passes by a mistake in its files."""

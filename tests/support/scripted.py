@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import Sharing
 from perfwatch.measure.sources import job
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.timed import TimedJob
@@ -44,6 +44,6 @@ class ScriptedRunner:
 
     def _take(self, place, draws):
         self.widths.append(self._at_once)
-        runs = self._pair(draws[0], place.rung is Rung.SHARED)
+        runs = self._pair(draws[0], place.level is Sharing.SHARED)
         self.now += sum(each.usage.wall_s for each in runs.values()) / self._at_once
         return runs

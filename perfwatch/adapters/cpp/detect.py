@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from perfwatch.measure.suite.survey import ROOT, Suite, Survey, argument
+from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
 
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.c++")
 _REGISTERS = re.compile(r"^[ \t]*BENCHMARK\w*\s*\(|\bRegisterBenchmark\s*\(", re.MULTILINE)
@@ -16,7 +16,7 @@ _MAKE_RULE = re.compile(r"^([\w./-]+)[ \t]*:(?!=)(.*)", re.MULTILINE)
 _BUILD = "build-perfwatch"
 
 
-def find_suites(survey: Survey) -> Iterator[Suite]:
+def find_suites(survey: Survey) -> Iterator[Proposal]:
     copies = [path.parents[2] for path in survey.named("include/benchmark/benchmark.h")]
     sources = [
         path
@@ -43,8 +43,8 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
     yield from suites
 
 
-def _suite(program: PurePosixPath, *build: str) -> Suite:
-    return Suite(
+def _suite(program: PurePosixPath, *build: str) -> Proposal:
+    return Proposal(
         program.name,
         f"the Google Benchmark program {program.name}",
         {"google-benchmark": str(program)},
@@ -53,7 +53,7 @@ def _suite(program: PurePosixPath, *build: str) -> Suite:
     )
 
 
-def _cmake_suites(survey: Survey, wanted: Sequence[PurePosixPath]) -> Iterator[Suite]:
+def _cmake_suites(survey: Survey, wanted: Sequence[PurePosixPath]) -> Iterator[Proposal]:
     lists = survey.named("CMakeLists.txt")
     calls = {path: _cmake_calls(survey.text(path)) for path in lists}
     for path in lists:
@@ -109,7 +109,7 @@ def _cmake_targets(
             yield target
 
 
-def _make_suites(survey: Survey, wanted: Sequence[PurePosixPath]) -> Iterator[Suite]:
+def _make_suites(survey: Survey, wanted: Sequence[PurePosixPath]) -> Iterator[Proposal]:
     for makefile in survey.named("Makefile"):
         folder = makefile.parent
         inputs = {each for path in wanted for each in (path, path.with_suffix(".o"))}
@@ -119,7 +119,7 @@ def _make_suites(survey: Survey, wanted: Sequence[PurePosixPath]) -> Iterator[Su
                 yield _suite(folder / target, shlex.join(["make", *place, target]))
 
 
-def _lone_file(survey: Survey, source: PurePosixPath) -> Suite:
+def _lone_file(survey: Survey, source: PurePosixPath) -> Proposal:
     program = source.with_suffix(".bench")
     has_main = re.search(r"\b(BENCHMARK_MAIN|main)\s*\(", survey.text(source))
     libraries = [*([] if has_main else ["-lbenchmark_main"]), "-lbenchmark", "-lpthread"]

@@ -1,9 +1,9 @@
-"""Listing, running and reading the benchmarks of a Google Benchmark program."""
+"""ProgramListing, running and reading the benchmarks of a Google Benchmark program."""
 
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import median
 from typing import Any
@@ -13,10 +13,9 @@ from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.runner import Lane, Runner
 from perfwatch.measure.suite.programs.harness import (
     Figures,
-    Listing,
     Program,
+    ProgramListing,
     command_of,
-    failed,
     groups,
     printed,
     run_alone,
@@ -31,9 +30,11 @@ _NO_RESULT = "wrote no result. Check that it passes its arguments to benchmark::
 class GoogleHarness:
     metrics: Sequence[Metric] = (TIME,)
     size_noise = 0.0
+    example = "BM_Sort/1024"
+    built_from: Collection[str] = {".cmake", "CMakeLists.txt", "meson.build"}
 
-    def __init__(self, plan: Plan, runner: Runner) -> None:
-        self._plan, self._runner = plan, runner
+    def __init__(self, plan: Plan, runner: Runner, path: str) -> None:
+        self._plan, self._runner, self._path = plan, runner, path
         # Releases before 1.8 take only a time. Both sides are run alike.
         self._takes_iterations = True
 
@@ -45,32 +46,28 @@ class GoogleHarness:
         found = path.is_file() and os.access(path, os.X_OK)
         return [Program(side, path, folder, f"{self._plan.name}/")] if found else []
 
-    def missing(self) -> Sequence[str]:
-        sides: list[SideName] = ["candidate"] if self._plan.may_be_new else [*self._runner.sites]
-        lacking = " and the ".join(side for side in sides if not self.programs(side))
-        problem = (
-            f"cannot be run: the tree of the {lacking} has no program "
-            f"{self._plan.benchmark.google_benchmark}. Make it with `build`."
-        )
-        return [problem] if lacking else []
+    def missing(self, side: SideName) -> str | None:
+        problem = f"cannot be run: the tree has no program {self._path}. Make it with `build`."
+        return None if self.programs(side) else problem
 
     def left_out(self, changed: Sequence[str]) -> Sequence[str]:
         return ()
 
-    def list(self, program: Program, *, exercise: bool) -> Listing:
+    def list(self, program: Program, *, exercise: bool) -> ProgramListing:
         usage = self._run(program, "--help")
         self._takes_iterations &= "<integer>x" in printed(usage)
         run = self._run(program, "--benchmark_list_tests=true", "--benchmark_format=console")
         if run.problem:
-            return Listing(broken={"": run})
+            return ProgramListing(broken={"": run})
         names = [*dict.fromkeys(filter(str.strip, printed(run).split("\n")))]
         taken = [name for name in names if self._plan.selection.takes(*groups(program, name))]
         for name in taken if exercise else ():
             command = self.command(self._runner.lane, program, name, 1, 1e-6, 1)
             run = run_alone(self._plan, self._runner.lane, command)
-            if (run := self.read(self._runner.lane, program, name, run)).problem:
-                return Listing(names, {name: run})
-        return Listing(names)
+            run = self.read(self._runner.lane, program, name, run)
+            if run.problem and not run.skipped:
+                return ProgramListing(names, all_ran=False)
+        return ProgramListing(names)
 
     def command(
         self, lane: Lane, program: Program, name: str, seed: int, seconds: float, iterations: int
@@ -98,9 +95,13 @@ class GoogleHarness:
             # A line that the program merely printed beside its list selects nothing.
             rows = json.loads(content.decode("utf-8", "replace"))["benchmarks"] if content else []
         except (OSError, ValueError, KeyError):
-            return failed(run, _NO_RESULT)
+            return run.failing(_NO_RESULT)
         if error := next((row for row in rows if row.get("error_occurred")), None):
-            return failed(run, f"reported an error: {error.get('error_message')}")
+            # Before 1.8, SkipWithError was the only way to skip.
+            problem = f"reported an error: {error.get('error_message')}"
+            return replace(run.failing(problem), skipped=problem)
+        if not content:
+            return replace(run.failing(_NO_RESULT), skipped="is no benchmark")
         rows = [
             row
             for row in rows
@@ -109,7 +110,9 @@ class GoogleHarness:
         usage = run.usage
         # The result file is its own, and so no reason to keep other runs away.
         usage = replace(usage, written=usage.written and max(0, usage.written - len(content)))
-        return replace(run, usage=usage, report=_figures(rows, name, run) if rows else None)
+        if not rows:
+            return replace(run, skipped="is skipped")
+        return replace(run, usage=usage, report=_figures(rows, name, run))
 
     def _run(self, program: Program, *arguments: str) -> Run:
         lane = self._runner.lane

@@ -8,16 +8,16 @@ with an overlay, in which package `testing` also reads the CPU time wherever it 
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from perfwatch.adapters.go.constraints import LeftOut, benchmarks_in, left_out
 from perfwatch.checkout.scratch import short_digest
-from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.site import Site
+from perfwatch.measure.suite.adapter import BuildStep
+from perfwatch.measure.suite.programs.harness import BUILT
 
-FOLDER = ".perfwatch-go"
 _RECORD = "built.json"
 # Each stays on its line, so that stack traces still fit Go's source.
 _HOOKS = {
@@ -31,11 +31,8 @@ _HOOKS = {
     r"func \(b \*B\) RunParallel\(.*\{": r"\g<0> perfwatch.parallel = 1",
 }
 
-# Runs a command of the build in a folder. Raises BuildError.
-Step = Callable[[Sequence[str], Path], Run]
 
-
-def build_test_binaries(name: str, patterns: Sequence[str], site: Site, step: Step) -> None:
+def build_test_binaries(name: str, patterns: Sequence[str], site: Site, step: BuildStep) -> None:
     def go(start: Path, *arguments: str) -> str:
         return step(("go", *arguments), start).stdout.read_text("utf-8", "replace")
 
@@ -70,7 +67,7 @@ def built_packages(name: str, site: Site) -> dict[str, dict[str, tuple[str, str]
 
 def unbuilt_benchmarks(name: str, site: Site) -> Iterator[LeftOut]:
     """Those that no other entry of the config builds either, with tags of its own."""
-    paths = (site.root / FOLDER).glob(f"*/{_RECORD}")
+    paths = (site.root / BUILT).glob(f"*/{_RECORD}")
     records = {path.parent: json.loads(path.read_text()) for path in paths}
     for each in map(LeftOut._make, records[_folder(name, site)]["left_out"]):
         built = (record["benchmarks"].get(each.folders[0], ()) for record in records.values())
@@ -79,7 +76,7 @@ def unbuilt_benchmarks(name: str, site: Site) -> Iterator[LeftOut]:
 
 
 def _folder(name: str, site: Site) -> Path:
-    return site.root / FOLDER / short_digest(name)
+    return site.root / BUILT / short_digest(name)
 
 
 def _split(pattern: str, folder: Path) -> tuple[Path, str]:

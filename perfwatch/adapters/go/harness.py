@@ -1,8 +1,8 @@
-"""Listing, running and reading the benchmarks of Go test binaries."""
+"""ProgramListing, running and reading the benchmarks of Go test binaries."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +16,9 @@ from perfwatch.measure.process.observer import overlap_share
 from perfwatch.measure.process.runner import Lane, Runner
 from perfwatch.measure.suite.programs.harness import (
     Figures,
-    Listing,
     Program,
+    ProgramListing,
     command_of,
-    failed,
     printed,
     run_alone,
 )
@@ -30,6 +29,7 @@ from perfwatch.units import some_of
 # What reading the CPU clock adds to it for each pause, and the share that this may have.
 _PAUSE_S, _MOST_FOR_PAUSES = 2e-6, 0.02
 _COMPILED = (".go", ".s", ".c", ".cc", ".cpp", ".h")
+_SKIPS = "is skipped"
 _NO_RESULT = "ended without a result. Check that nothing in it, or in TestMain, calls os.Exit."
 
 
@@ -40,6 +40,8 @@ class GoHarness:
         Metric("allocs/op", "allocs"),
     )
     size_noise = 0.25
+    example = "import/path.BenchmarkSort/small"
+    built_from: Collection[str] = {".go", "go.mod", "go.sum"}
 
     def __init__(self, plan: Plan, runner: Runner) -> None:
         self._plan, self._runner = plan, runner
@@ -52,13 +54,14 @@ class GoHarness:
             for package, (binary, folder) in found.items()
         ]
 
-    def missing(self) -> Sequence[str]:
-        return [
-            f"has no Go benchmarks in {pattern}. Name packages of a module, such as ./..., and "
-            "give build tags in `env`, such as GOFLAGS: -tags=bench."
-            for pattern in self._built["candidate"]
-            if not any(built[pattern] for built in self._built.values())
-        ]
+    def missing(self, side: SideName) -> str | None:
+        for pattern in self._built[side]:
+            if not any(built[pattern] for built in self._built.values()):
+                return (
+                    f"has no Go benchmarks in {pattern}. Name packages of a module, such as ./..., "
+                    "and give build tags in `env`, such as GOFLAGS: -tags=bench."
+                )
+        return None
 
     def left_out(self, changed: Sequence[str]) -> Iterator[str]:
         plan, site = self._plan, self._runner.sites["candidate"]
@@ -78,12 +81,12 @@ class GoHarness:
                     + (remedy(each.tags) if each.tags else "Check it where Go builds that file.")
                 )
 
-    def list(self, program: Program, *, exercise: bool) -> Listing:
+    def list(self, program: Program, *, exercise: bool) -> ProgramListing:
         """Only running a benchmark shows its sub-benchmarks, so each is exercised in any case."""
         plan, lane = self._plan, self._runner.lane
         run = run_alone(plan, lane, command_of(plan, lane, program, ["-test.list=^Benchmark"]))
         if run.problem:
-            return Listing(broken={"": run})
+            return ProgramListing(broken={"": run})
         functions = [
             name
             for name in re.findall(r"Benchmark\w*$", printed(run), re.MULTILINE)
@@ -94,13 +97,14 @@ class GoHarness:
             command = command_of(plan, lane, program, _arguments(function, "1x"))
             run = run_alone(plan, lane, command)
             names = [] if run.problem else [*_results(run)]
-            return run if run.problem or names else failed(run, _NO_RESULT), names
+            return run if run.problem or names else run.failing(_NO_RESULT), names
 
-        listing = Listing()
+        listing = ProgramListing()
         outcomes = [*self._runner.on_all_cores(parts, functions)]
         for function, (run, names) in zip(functions, outcomes, strict=True):
             listing.names += names
             listing.broken |= {function: run} if run.problem else {}
+        listing.all_ran = not listing.broken
         return listing
 
     def command(
@@ -113,10 +117,12 @@ class GoHarness:
         if run.problem:
             return run
         if (values := _results(run).get(name)) is None:
-            return failed(run, _NO_RESULT)
+            return run.failing(_NO_RESULT)
         if values and not values.keys() & {"ns/op", "perfwatch-wall"}:
-            return failed(run, "reports no ns/op. Use `format: go` for its own metrics.")
-        return replace(run, report=_figures(values, run) if values else None)
+            return run.failing("reports no ns/op. Use `format: go` for its own metrics.")
+        return (
+            replace(run, report=_figures(values, run)) if values else replace(run, skipped=_SKIPS)
+        )
 
 
 def _arguments(name: str, length: str) -> list[str]:

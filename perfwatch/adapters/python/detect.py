@@ -4,10 +4,11 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from perfwatch.adapters.python.pytest import detect as pytest
-from perfwatch.measure.suite.survey import ROOT, Needs, Suite, Survey
+from perfwatch.measure.suite.survey import ROOT, Proposal, Survey
 
 _FUNCTION = re.compile(r"^def bench_\w+\(\s*(?:\)|\w+\s*(?::[^=,)]+)?=)", re.MULTILINE)
 _ASV_FUNCTION = re.compile(r"^[ \t]*def (?:time|peakmem)_\w+\(\s*(?:\)|self\b)", re.MULTILINE)
@@ -22,13 +23,19 @@ _SOURCE_FOLDER = re.compile(
 _COMPILES = re.compile(r"^[^#\n]*(ext[_-]modules|cythonize|maturin)", re.MULTILINE)
 _WRITES_VERSION = re.compile(r"^[^#\n]*\b(write_to|version[_-]file)\b", re.MULTILINE)
 _VERSION_FROM_GIT = re.compile(r"^[^#\n]*(setuptools[_-]scm|hatch[_-]vcs)", re.MULTILINE)
+_ADVICE = "The benchmarks run under the python3 on PATH: activate their environment."
 _METADATA = ".perfwatch-install"
 
 
-def find_suites(survey: Survey) -> Iterator[Suite]:
+def find_suites(survey: Survey) -> Iterator[Proposal]:
+    for suites in (list(_benchmarks(survey)), list(pytest.find_tests(survey))):
+        yield from _with_imports(survey, suites) if suites else ()
+
+
+def _benchmarks(survey: Survey) -> Iterator[Proposal]:
     folders = list(dict.fromkeys(_asv_folders(survey))) or _asv_packages(survey)
     for folder in folders:
-        yield Suite("asv", f"an asv suite in {folder}", {"python": str(folder)}, places=[folder])
+        yield Proposal("asv", f"an asv suite in {folder}", {"python": str(folder)}, places=[folder])
     tests = pytest.benchmark_files(survey)
     yield from pytest.find_benchmarks(survey, tests)
     # A library may have a `time_left()`, so asv's names count only where benchmarks are kept.
@@ -41,7 +48,7 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
     ]
     for place in _function_places(survey, functions):
         description = f"benchmark functions in {place}"
-        yield Suite(place.stem, description, {"python": str(place)}, places=[place])
+        yield Proposal(place.stem, description, {"python": str(place)}, places=[place])
 
 
 def _asv_configs(survey: Survey) -> list[PurePosixPath]:
@@ -87,7 +94,7 @@ def _function_places(survey: Survey, files: Sequence[PurePosixPath]) -> list[Pur
     return sorted(place for place in places if places.isdisjoint(place.parents))
 
 
-def import_settings(survey: Survey, suites: Sequence[Suite]) -> Needs:
+def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     """The build and the environment. PYTHONPATH wins over an install, even an editable one."""
     projects = _projects(survey, [place for suite in suites for place in suite.places])
     texts = {each: "\n".join(survey.text(each / name) for name in _PACKAGING) for each in projects}
@@ -104,7 +111,10 @@ def import_settings(survey: Survey, suites: Sequence[Suite]) -> Needs:
     build = [" -e ".join([install, *targets])] if built else []
     folders += [PurePosixPath(_METADATA)] if built else []
     env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
-    return Needs(is_native=bool(native), build=build, env=env)
+    return [
+        replace(each, is_native=bool(native), build=build, env=env, advice=_ADVICE)
+        for each in suites
+    ]
 
 
 def _latest_version(survey: Survey) -> str:

@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from perfwatch.adapters.python.asv.source import FunctionSource
-from perfwatch.adapters.python.pytest.source import PytestSource
 from perfwatch.adapters.python.worker import profiling
 from perfwatch.errors import MeasureError
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Lane, Runner, Task
 from perfwatch.measure.profile.folded import Batches, Frame, Samples, gathered, read_folded
+from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw, Order
 
@@ -26,7 +25,7 @@ _TIMED = (" _time ", " sample finish ")
 
 
 def sample_function(
-    plan: Plan, runner: Runner, changed: Sequence[str], job: str, wanted_s: float
+    adapter: Adapter, plan: Plan, runner: Runner, changed: Sequence[str], job: str, wanted_s: float
 ) -> Batches:
     """The calls of a suite's function or test that are timed: no import, setup or fixture."""
     folder = tempfile.mkdtemp(dir=runner.lane.folder)
@@ -41,9 +40,11 @@ def sample_function(
     }
     tasks = {name: replace(task, env=(*task.env, setting)) for name, task in plan.tasks.items()}
     # py-spy falls behind unless it finds a core free.
-    benchmark = plan.benchmark.model_copy(update={"mode": "alternate", "metrics": ("time",)})
-    plan = replace(plan, benchmark=benchmark, tasks=tasks, only=[job], hand=None, select="all")
-    source = (FunctionSource if benchmark.python else PytestSource)(plan, runner, changed)
+    benchmark = adapter.model_copy(update={"mode": "alternate", "metrics": ("time",)})
+    plan = replace(
+        plan, benchmark=benchmark, tasks=tasks, only=[job], shard_part=None, select="all"
+    )
+    source = benchmark.open(plan, runner, changed)
     if job in source.jobs:
         list(source.take([Order(job, [Draw(1, False)])]))
     for failure in (each for state in source.jobs.values() for each in state.failures):

@@ -1,16 +1,15 @@
 """Pairs of the time that a function's call takes, and of the bytes that it allocates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from perfwatch.adapters.python.asv.catalogue import Entry
-from perfwatch.adapters.python.job import FunctionJob
+from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.workers import Workers
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
-from perfwatch.measure.sharing.records import SHARED_CORE, Rung, Terms
+from perfwatch.measure.sharing.records import SHARED_CORE, Sharing, Terms
 from perfwatch.measure.sources.job import Place, timing_terms
 from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.measure.suite.pace import Pace, choose_pace
@@ -24,15 +23,13 @@ _SETUP_ONCE = (
 )
 
 
-class TimingJob(FunctionJob):
-    """Calls that take turns on one core are its middle rung. Only long ones gain from the top."""
+class TimingJob(WorkerJob):
+    """Calls that take turns on one core are its middle level. Only long ones gain from the top."""
 
-    def __init__(
-        self, plan: Plan, name: str, entries: Mapping[SideName, Entry], workers: Workers
-    ) -> None:
-        super().__init__(plan, name, entries, workers)
+    def __init__(self, plan: Plan, case: WorkerCase, workers: Workers) -> None:
+        super().__init__(plan, case, workers)
         terms = timing_terms(plan, calibrates=True)
-        self.terms = replace(terms, modes={**terms.modes, Rung.OWN_CORE: SHARED_CORE})
+        self.terms = replace(terms, modes={**terms.modes, Sharing.OWN_CORE: SHARED_CORE})
         if TIME not in self.metrics:
             self.terms = Terms(calibrates=True, counts=True)
         self._pace: Pace | None = None
@@ -41,14 +38,14 @@ class TimingJob(FunctionJob):
         self._reuse_untried = False
 
     def request(self, place: Place, side: SideName) -> Request:
-        pace, setup = self._pace, self.entries[side].setup
+        pace, setup = self._pace, self.addresses[side].setup
         if pace is None:
             return {"action": "calibrate", "setup": setup}
         return {
             "action": "time",
             "awaited": self._awaited[side],
             "pace": asdict(pace),
-            "samples_in_a_turn": (pace.samples, 1, None)[place.rung],
+            "samples_in_a_turn": (pace.samples, 1, None)[place.level],
             "core": place.core,
             # Without a warm-up, the call would pay for copying what the setup made.
             "setup": setup if pace.warm_up and pace.slow_setup else "",
@@ -104,12 +101,11 @@ class TimingJob(FunctionJob):
         return {**self.request(place, side), "allocations": True}
 
     def _adopt(self, calibration: Runs) -> None:
-        self.open_cases()
         self._pace = pace = self.choose_pace(list(calibration.values()))
         self._awaited = {side: run.report["awaited"] for side, run in calibration.items()}
         self._reuse_untried = any(run.report["has_setup"] for run in calibration.values())
         if not pace.long_calls:
-            self.terms = replace(self.terms, top=min(self.terms.top, Rung.OWN_CORE))
+            self.terms = replace(self.terms, top=min(self.terms.top, Sharing.OWN_CORE))
 
 
 def _values(run: Run) -> dict[str, float]:

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from perfwatch.measure.process.observer import Observer
 from perfwatch.measure.process.runner import Lane, Runner, Runs
 from perfwatch.measure.process.timeslice import set_turn
 from perfwatch.measure.process.usage import Clocks, usage_of
+from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.sources.job import Place
 from perfwatch.model.result import SideName
 
@@ -23,7 +24,22 @@ _KEEPS_THREADS = "its import leaves threads running, which a fork would lose"
 
 
 @dataclass(frozen=True)
-class Errand:
+class Address:
+    """Where a side's worker finds a case."""
+
+    module: str
+    request: Request
+    timeout_s: float = 0
+    # Cases with the same key share one run of `setup_cache`.
+    cache: str | None = None
+    # The same for cases that can be forked after one setup. Empty if this one cannot.
+    setup: str = ""
+    # From the unit of a number that it returns to the base unit.
+    factor: float = 1
+
+
+@dataclass(frozen=True)
+class Assignment:
     """What is asked of which module."""
 
     # None imports nothing beforehand.
@@ -37,7 +53,7 @@ class Errand:
     fresh: bool = False
     # One side ends before the other starts.
     apart: bool = False
-    # Errands that follow each other with the same one share a process, until one of them fails,
+    # Assignments that follow each other with the same one share a process, until one of them fails,
     # is skipped or has a report that says `ends_row`. Without one, it has a process to itself.
     row: str = ""
 
@@ -53,23 +69,23 @@ class _Generation:
     row: str = ""
     rows: int = 0
 
-    def can_serve(self, errand: Errand, fresh: bool) -> bool:
+    def can_serve(self, assignment: Assignment, fresh: bool) -> bool:
         return (
-            (self.module, self.fresh) == (errand.module, fresh)
-            and (errand.evidence_for is None or errand.evidence_for not in self.served)
+            (self.module, self.fresh) == (assignment.module, fresh)
+            and (assignment.evidence_for is None or assignment.evidence_for not in self.served)
             # One that died in its import has yet to tell of it.
             and not (self.served and any(worker.ended for worker in self.workers.values()))
-            and (self._continues(errand) or not self.rows or self._forks)
+            and (self._continues(assignment) or not self.rows or self._forks)
         )
 
-    def join_row(self, errand: Errand) -> int:
+    def join_row(self, assignment: Assignment) -> int:
         """Both sides get the same number, so that their processes have always done the same."""
-        self.rows += bool(errand.row) and not self._continues(errand)
-        self.row = errand.row
-        return self.rows if errand.row else 0
+        self.rows += bool(assignment.row) and not self._continues(assignment)
+        self.row = assignment.row
+        return self.rows if assignment.row else 0
 
-    def _continues(self, errand: Errand) -> bool:
-        return bool(errand.row) and errand.row == self.row
+    def _continues(self, assignment: Assignment) -> bool:
+        return bool(assignment.row) and assignment.row == self.row
 
     @property
     def _forks(self) -> bool:
@@ -77,61 +93,66 @@ class _Generation:
 
 
 def _ends_row(run: Run) -> bool:
-    return bool(run.problem or run.report.get("skipped") or run.report.get("ends_row"))
+    return bool(run.problem or run.skipped or run.report.get("ends_row"))
 
 
 class Workers:
-    # The module of the worker's package that is run.
-    program = "main"
+    def __init__(
+        self,
+        plan: Plan,
+        runner: Runner,
+        program: str,
+        opening: Callable[[SideName, str | None], Request],
+        watch: Request | None = None,
+    ) -> None:
+        """`program` is a module of the worker's package. `opening` tells it what to load.
 
-    def __init__(self, plan: Plan, runner: Runner, watch: Request | None = None) -> None:
-        """With `watch`, the workers record what their cases meet and time nothing."""
+        With `watch`, the workers record what their cases meet and time nothing.
+        """
         self._plan, self.runner, self._task = plan, runner, plan.task(plan.name)
-        self._watch = watch
+        self._program, self._opening, self._watch = program, opening, watch
+        self.keeps_apart = plan.benchmark.mode == ALTERNATE
         self._folders: dict[tuple[Lane, SideName], Path] = {}
         self._generations: dict[Lane, _Generation] = {}
-        self._caches: dict[tuple[SideName, str], tuple[str, Run]] = {}
+        self._caches: dict[tuple[SideName, str | None], tuple[str, Run]] = {}
         self._caching = threading.Lock()
         # Why each module that is imported anew for every case has to be.
         self.unforkable: dict[str | None, str] = {}
 
-    def suite(self, side: SideName) -> Path:
-        return self.runner.sites[side].folder / str(self._plan.benchmark.python)
-
-    def opening(self, side: SideName, module: str | None) -> Request:
-        """What a worker needs to load its suite."""
-        return {"suite": str(self.suite(side))}
-
-    def prepare(self, lane: Lane, errand: Errand, sides: tuple[SideName, ...]) -> None:
-        """See to it that the lane has a generation that can serve the errand.
+    def prepare(self, lane: Lane, assignment: Assignment, sides: tuple[SideName, ...]) -> None:
+        """See to it that the lane has a generation that can serve the assignment.
 
         The sides start in the order given. A fixed one could always give a side the better core.
         """
-        fresh = errand.fresh or errand.module in self.unforkable
+        fresh = assignment.fresh or assignment.module in self.unforkable
         generation = self._generations.get(lane)
-        if generation is None or not generation.can_serve(errand, fresh):
+        if generation is None or not generation.can_serve(assignment, fresh):
             self._close(lane)
-            generation = self._generations[lane] = _Generation(errand.module, errand.seed, fresh)
+            generation = self._generations[lane] = _Generation(
+                assignment.module, assignment.seed, fresh
+            )
         missing = [side for side in sides if side not in generation.workers]
-        for side in missing if not errand.apart else ():
+        for side in missing if not assignment.apart else ():
             generation.workers[side] = self._start(lane, side, generation)
-        for side in missing if not errand.apart else ():
-            self._await_import(generation, side, errand)
+        for side in missing if not assignment.apart else ():
+            self._await_import(generation, side, assignment)
 
-    def ask(self, place: Place, errand: Errand, requests: Mapping[SideName, Request]) -> Runs:
+    def ask(
+        self, place: Place, assignment: Assignment, requests: Mapping[SideName, Request]
+    ) -> Runs:
         """The first of the requests has the first turn. Each report gains the import's `seed`."""
-        lane, timeout_s = place.lane, self._timeout(errand.timeout_s)
-        self.prepare(lane, errand, tuple(requests))
+        lane, timeout_s = place.lane, self._timeout(assignment.timeout_s)
+        self.prepare(lane, assignment, tuple(requests))
         generation = self._generations[lane]
-        generation.served.add(errand.evidence_for)
-        row = generation.join_row(errand)
+        generation.served.add(assignment.evidence_for)
+        row = generation.join_row(assignment)
         requests = {side: {**request, "row": row} for side, request in requests.items()}
         runs: Runs = {}
-        for sides in [[side] for side in requests] if errand.apart else [list(requests)]:
+        for sides in [[side] for side in requests] if assignment.apart else [list(requests)]:
             for side in sides:
                 if side not in generation.workers:
                     generation.workers[side] = self._start(lane, side, generation)
-                    self._await_import(generation, side, errand)
+                    self._await_import(generation, side, assignment)
             workers = {side: generation.workers[side] for side in sides}
             runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
         if any(map(_ends_row, runs.values())):
@@ -142,23 +163,23 @@ class Workers:
         }
 
     def caches(
-        self, place: Place, errand: Errand, wanted: Mapping[SideName, tuple[str, Request]]
+        self, place: Place, assignment: Assignment, cases: Mapping[SideName, Address]
     ) -> dict[SideName, tuple[str, Run]]:
-        """For each side's key, the folder that `setup_cache` filled and its run.
+        """For each side, the folder that `setup_cache` filled and its run.
 
         Only a quick failure is retried.
         """
         with self._caching:
             requests = {
-                side: {**request, "action": "cache", "cache": self._new_folder(place.lane)}
-                for side, (key, request) in wanted.items()
-                if (known := self._caches.get((side, key))) is None
+                side: {**case.request, "action": "cache", "cache": self._new_folder(place.lane)}
+                for side, case in cases.items()
+                if (known := self._caches.get((side, case.cache))) is None
                 or (known[1].problem and not known[1].stopped)
             }
-            errand = replace(errand, evidence_for=None)
-            for side, run in self.ask(place, errand, requests).items() if requests else ():
-                self._caches[side, wanted[side][0]] = requests[side]["cache"], run
-            return {side: self._caches[side, key] for side, (key, _) in wanted.items()}
+            assignment = replace(assignment, evidence_for=None)
+            for side, run in self.ask(place, assignment, requests).items() if requests else ():
+                self._caches[side, cases[side].cache] = requests[side]["cache"], run
+            return {side: self._caches[side, case.cache] for side, case in cases.items()}
 
     def close(self, but: Lane | None = None) -> None:
         for lane in self._generations.keys() - {but}:
@@ -185,7 +206,12 @@ class Workers:
         watching = list(observers.values())
         runs = {side: worker.answer(timeout_s, watching) for side, worker in workers.items()}
         for side, run in runs.items():
-            if run.report and "clocks" in run.report:
+            if run.report and "skipped" in run.report:
+                # asv takes some signs for a skip that may as well be a fault in the project.
+                sign = run.report.get("sign")
+                problem = sign and f"{sign}. Fix the code that it calls, or skip it in the suite."
+                runs[side] = replace(run, skipped=str(run.report["skipped"]), problem=problem)
+            elif run.report and "clocks" in run.report:
                 clocks = Clocks(*run.report["clocks"], *run.report["sizes"])
                 usage = usage_of(clocks, observers[side].activity if observers else None)
                 runs[side] = replace(run, usage=usage.per(run.report["calls"]))
@@ -194,18 +220,20 @@ class Workers:
     def _start(self, lane: Lane, side: SideName, generation: _Generation) -> Worker:
         site, folder = self.runner.sites[side], self._folder(lane, side)
         places = {"root": site.root, "folder": site.folder}
-        start = {**self.opening(side, generation.module), "seed": generation.seed}
+        start = {**self._opening(side, generation.module), "seed": generation.seed}
         start |= {"module": generation.module, "fresh": generation.fresh, "watch": self._watch}
         start |= {name: str(path) for name, path in places.items()}
         command = lane.command(self._task, side, [generation.seed])
         command = replace(
-            command, argv=(*command.argv, *start_arguments(self.program, str(folder)))
+            command, argv=(*command.argv, *start_arguments(self._program, str(folder)))
         )
         return Worker(lane.keeper(side), command, folder, start)
 
-    def _await_import(self, generation: _Generation, side: SideName, errand: Errand) -> None:
+    def _await_import(
+        self, generation: _Generation, side: SideName, assignment: Assignment
+    ) -> None:
         worker = generation.workers[side]
-        worker.await_import(self._timeout(errand.timeout_s))
+        worker.await_import(self._timeout(assignment.timeout_s))
         # Other systems never fork, whatever the module does.
         if sys.platform == "linux" and not (worker.forks or worker.ended or generation.fresh):
             self.unforkable.setdefault(generation.module, _KEEPS_THREADS)

@@ -8,9 +8,11 @@ from perfwatch.adapters.reported.filters import narrowed
 from perfwatch.adapters.reported.names import stable_name
 from perfwatch.adapters.reported.shared_ids import with_overwritten
 from perfwatch.errors import InputError
+from perfwatch.measure.failures import NO_TIME, Ending, RunOutcome
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Command, Run, output_tail
+from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.runner import Runner
+from perfwatch.model.lapses import timeless
 from perfwatch.model.result import SideName
 from perfwatch.model.series import NotANumber, Reading, Selector, Series
 from perfwatch.readers import read
@@ -26,18 +28,17 @@ Key = tuple[str, str, str]
 @dataclass(frozen=True)
 class Call:
     run: Run
-    # Of the benchmarks that are selected. There may be some although the run has a problem.
+    # There may be some although the run has a problem.
     series: Mapping[Key, Series] = field(default_factory=dict)
-    # Why the harness skipped a benchmark, by its case's name.
-    skipped: Mapping[str, str] = field(default_factory=dict)
+    # By its case's name, how each benchmark ended that the harness names without a result.
+    without_result: Mapping[str, RunOutcome] = field(default_factory=dict)
     not_numbers: Collection[NotANumber] = ()
 
     def failing(self, problem: str) -> "Call":
-        output = output_tail(self.run.stdout.parent)
-        return replace(self, run=replace(self.run, problem=problem, output=output))
+        return replace(self, run=self.run.failing(problem))
 
 
-class Harness:
+class HarnessCommand:
     """The command of one job."""
 
     def __init__(self, plan: Plan, job: str, runner: Runner) -> None:
@@ -110,27 +111,41 @@ class Harness:
             used = seed if "{seed}" in self._template else None
             return f"{self._job}/{stable_name(name, root, output, used)}"
 
-        named = [(name_of(series.name), series) for series in reading.series]
-        self._selectors[side].update((name, series.selector) for name, series in named)
-        failed = {name_of(entry.name): entry.reason for entry in reading.failed}
-        failed |= {name: "some of its runs failed" for name, each in named if each.failed_runs}
-        takes = self._plan.selection.takes
+        every = [replace(series, name=name_of(series.name)) for series in reading.series]
+        self._selectors[side].update((series.name, series.selector) for series in every)
+        ended = {
+            **{
+                name_of(e.name): RunOutcome(Ending.SKIPPED, f"is skipped: {e.reason}")
+                for e in reading.skipped
+            },
+            **dict.fromkeys(timeless(every), RunOutcome(Ending.CRASHED, NO_TIME)),
+            **{
+                each.name: _failure("some of its runs failed") for each in every if each.failed_runs
+            },
+            **{name_of(entry.name): _failure(entry.reason) for entry in reading.failed},
+        }
+        crashed = {name for name, outcome in ended.items() if outcome.ending is Ending.CRASHED}
         call = Call(
             run,
             {
-                (name, series.metric, series.unit): replace(series, name=name)
-                for name, series in named
-                if name not in failed and takes(name)
+                (each.name, each.metric, each.unit): each
+                for each in every
+                if each.name not in crashed
             },
-            {name_of(entry.name): entry.reason for entry in reading.skipped},
+            ended,
             [replace(entry, name=name_of(entry.name)) for entry in reading.not_numbers],
         )
-        if faults := [f"{name} ({why})" for name, why in failed.items() if takes(name)]:
-            return call.failing(f"reported a failure of {some_of(faults)}. Run it by hand.")
+        if run.problem and crashed:
+            faults = (f"{name} {ended[name].reason}" for name in sorted(crashed))
+            return call.failing(f"did not do all its work: {some_of(faults, 3)}")
         if run.problem:
             return call
         if reading.unfinished:
             return call.failing("stopped before the end of its results. Run it by hand.")
-        if not reading.series:
+        if not (reading.series or crashed):
             return call.failing("ran no benchmark. Check the command's paths and filters.")
         return call
+
+
+def _failure(reason: str) -> RunOutcome:
+    return RunOutcome(Ending.CRASHED, f"reported a failure ({reason}). Run it by hand.")

@@ -1,15 +1,19 @@
-"""From the results of a pair of calls to cases and their values. No I/O."""
+"""From the results of a pair of calls to cases and their values."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from statistics import fmean, median
 
 from perfwatch.adapters.reported.calls import Call, Key
-from perfwatch.config.schema import MAX_CASES
+from perfwatch.adapters.reported.removals import Removals
+from perfwatch.measure.failures import Edit, Ending, RunOutcome
 from perfwatch.measure.plan import Plan
-from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.model.lapses import timeless
+from perfwatch.measure.suite.adapter import ListedCase, Listing
+from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, match
+from perfwatch.model.lapses import lapses
 from perfwatch.model.metric import Kind, Metric
-from perfwatch.model.result import CaseResult, SideName, Verdict
+from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Case, JobState, Reading
 from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Series
 from perfwatch.readers.building import Unit
@@ -17,62 +21,73 @@ from perfwatch.units import some_of
 
 Calls = Mapping[SideName, Call]
 
-
-class Unusable(Exception):
-    """More calls would not help. The message holds the fact and the remedy."""
-
-    def __init__(self, reason: str, side: SideName = "candidate") -> None:
-        super().__init__(reason)
-        self.side = side
+_VANISHED = RunOutcome(
+    Ending.CRASHED,
+    "gave no result. Look for an error in its output. If the change is meant to remove it, list "
+    "the benchmarks' files in `from_candidate`.",
+)
 
 
-class Catalogue:
+class ReportedCases:
     """The cases of one job, which are known only from what its harness reports."""
 
-    def __init__(self, plan: Plan, job: str, state: JobState) -> None:
-        self._plan, self._job, self._state = plan, job, state
+    def __init__(self, plan: Plan, job: str, state: JobState, removals: Removals) -> None:
+        self._plan, self._job, self._state, self._removals = plan, job, state, removals
         self.cases: dict[Key, Case] = {}
-        self._lone: dict[Key, CaseResult] = {}
-        self._is_first = True
+
+    def faults(self, calls: Calls, kept: Collection[str] | None) -> dict[SideName, str]:
+        """What has to be tried again, by side. `kept` is what the calls were narrowed to."""
+        due = [key for key in self.cases if kept is None or key[0] in kept]
+        found: dict[SideName, dict[str, str]] = {
+            side: {
+                key[0]: call.without_result.get(key[0], _VANISHED).reason
+                for key in due
+                if key not in call.series
+            }
+            for side, call in calls.items()
+            if not call.run.problem
+        }
+        if len(found) == len(SIDES):
+            old, new = calls["baseline"], calls["candidate"]
+            lapsed = lapses(old.series.values(), new.series.values(), new.not_numbers)
+            found["candidate"] |= {
+                name: f"did not do its work: {why}."
+                for name, why in lapsed.items()
+                if self._plan.selection.takes(name)
+            }
+            with suppress(NothingToCompare):
+                failed = (each for each in self._match(calls) if each.blames_candidate)
+                for case in failed if kept is None else ():
+                    found["candidate"][case.name] = case.attempt.candidate.reason
+        return {
+            side: f"did not do all its work: {some_of(map(' '.join, named.items()), 3)}"
+            for side, named in found.items()
+            if named
+        }
 
     def learn(self, calls: Calls) -> None:
-        """Take in a pair of calls of the whole suite. Raises Unusable."""
-        old, new = (self._judged(calls[side]) for side in ("baseline", "candidate"))
-        if len(old | new) > MAX_CASES:
-            raise Unusable(f"gave more cases than the limit of {MAX_CASES:,}. Split the suite.")
-        is_first, self._is_first = self._is_first, False
-        held = set(self._plan.selection.share(name for name, _, _ in old | new))
-        late = set()
-        for key, series in (old | new).items():
-            if key in self.cases or key[0] not in held:
-                continue
-            if key in old and key in new and series.at_most:
-                self._warn(f"the {key[1]} of {key[0]} is unknown: {AT_MOST}")
-                self._lone.setdefault(
-                    key, self._unpaired(key, series, Verdict.INCONCLUSIVE, AT_MOST)
-                )
-            elif key in old and key in new:
-                if old[key].at_most:
-                    self._warn(f"the baseline's {key[1]} for {key[0]} may be too high: {AT_MOST}")
-                self.cases[key] = self._plan.harness_case(key[0], self._metric(series))
-                self._state.cases.append(self.cases[key])
-                self._lone.pop(key, None)
-                late.add(key[0])
-            elif key not in self._lone:
-                side: SideName = "candidate" if key in new else "baseline"
-                self._lone[key] = self._on_one_side(key, series, side, calls)
-        self._state.unpaired[:] = self._lone.values()
+        """Take in a pair of calls of the whole suite. Raises NothingToCompare."""
+        matched, state, late = self._match(calls), self._state, set()
+        is_first = not state.cases
+        state.unpaired[:] = [result for case in matched for result in case.uncompared()]
+        failures = (failure for case in matched for failure in case.failures())
+        state.failures += [each for each in failures if each not in state.failures]
+        for case in matched:
+            for metric in case.metrics:
+                if (key := (case.name, *metric.key)) not in self.cases:
+                    self.cases[key] = self._plan.harness_case(case.name, metric)
+                    state.cases.append(self.cases[key])
+                    late.add(case.name)
+        for side, call in calls.items():
+            for name, what, _ in (key for key, each in call.series.items() if each.at_most):
+                self.warn(f"the {side}'s {what} for {name} may be too high: {AT_MOST}")
         if is_first:
-            self._refuse_unlike(old.keys(), new.keys())
             self._warn_of_unused_threshold()
-            if names := timeless(old.values()) & timeless(new.values()) & held:
-                text = f"{some_of(names)} took no time on both sides. Is the work optimised away?"
-                self._state.caveats.append(Caveat(CaveatKind.WORK_IN_DOUBT, text))
         elif late:
-            self._warn(f"some calls gave no result for {some_of(late)}")
+            self.warn(f"some calls gave no result for {some_of(late)}")
 
     def readings(self, calls: Calls) -> dict[Case, Reading]:
-        """Raises Unusable."""
+        """Raises NothingToCompare."""
         old, new = calls["baseline"].series, calls["candidate"].series
         return {
             case: Reading(
@@ -85,6 +100,24 @@ class Catalogue:
             if key in old and key in new
         }
 
+    def _match(self, calls: Calls) -> list[MatchedCase]:
+        listings = {side: self._listing(calls[side]) for side in SIDES}
+        for name, case in listings["baseline"].cases.items():
+            is_missing = case.outcome == RunOutcome() and name not in listings["candidate"].cases
+            if is_missing and not self._removals.include(name.removeprefix(self._job)):
+                listings["candidate"].cases[name] = replace(case, outcome=_VANISHED)
+        return match(self._plan, listings, lambda name: Edit.NONE)
+
+    def _listing(self, call: Call) -> Listing:
+        by_name: dict[str, list[Series]] = {}
+        for series in self._judged(call).values():
+            by_name.setdefault(series.name, []).append(series)
+        cases = {name: ListedCase(outcome=each) for name, each in call.without_result.items()}
+        for name, every in by_name.items():
+            unknown = {series.metric: AT_MOST for series in every if series.at_most}
+            cases[name] = ListedCase(metrics=list(map(self._metric, every)), unknown=unknown)
+        return Listing(cases, example=f"{self._job}/NAME")
+
     def _judged(self, call: Call) -> dict[Key, Series]:
         """A counter beside a time may well grow as the code gets faster, so none is guessed at."""
         if "better" in self._plan.benchmark.model_fields_set:
@@ -96,7 +129,7 @@ class Catalogue:
                 judged[key] = series
             if series.better is None:
                 outcome = "lower was taken as better" if key in judged else "it was not judged"
-                self._warn(f"the harness gives {key[1]} no direction, so {outcome}. Set `better`")
+                self.warn(f"the harness gives {key[1]} no direction, so {outcome}. Set `better`")
         return judged
 
     def _metric(self, series: Series) -> Metric:
@@ -118,51 +151,21 @@ class Catalogue:
     def _mean_with_misses(self, series: Series, side: SideName) -> float:
         penalty, values = self._plan.benchmark.penalty, series.run_values
         if penalty is None or penalty < max(values):
-            raise Unusable(
+            raise NothingToCompare(
                 f"missed its target on {series.name}. Set `penalty` to what a miss should count "
                 f"as, at least the {max(values):g} evaluations that a run took.",
                 side,
             )
         return fmean(penalty if at in series.missed else value for at, value in enumerate(values))
 
-    def _on_one_side(self, key: Key, series: Series, side: SideName, calls: Calls) -> CaseResult:
-        other: SideName = "baseline" if side == "candidate" else "candidate"
-        skipped = calls[other].skipped.get(key[0])
-        note = f"the {other} skipped it: {skipped}" if skipped else f"the {other} gave no result"
-        verdict = Verdict.NEW if side == "candidate" else Verdict.REMOVED
-        result = self._unpaired(key, series, verdict, note)
-        return result.model_copy(update={side: (median(series.run_values),)})
-
-    def _unpaired(self, key: Key, series: Series, verdict: Verdict, note: str) -> CaseResult:
-        metric, mode = self._metric(series), self._state.mode
-        return metric.without_values(key[0], verdict, mode, job=self._job, notes=(note,))
-
-    def _refuse_unlike(self, old: Set[Key], new: Set[Key]) -> None:
-        olds, news, shared = ({key[0] for key in keys} for keys in (old, new, old & new))
-        if not olds and not news:
-            raise Unusable(
-                f"has no benchmark that {self._plan.selection.flags} selects. "
-                f"Their names start with {self._job}/."
-            )
-        if unlike := (olds & news) - shared:
-            raise Unusable(
-                f"measured {some_of(unlike)} in other terms than the baseline. Give both sides "
-                "the same benchmarks with `from_candidate`."
-            )
-        if olds and not shared:
-            raise Unusable(
-                f"has none of the baseline's benchmarks, such as {min(olds)}. Give both sides "
-                "the same ones with `from_candidate`."
-            )
-
     def _warn_of_unused_threshold(self) -> None:
         setting = self._plan.benchmark.threshold
         measured = {(metric, unit) for _, metric, unit in self.cases}
         measured |= {(Unit(unit).metric, unit) for _, unit in measured}
         if setting and measured and (misfit := setting.misfit(measured)):
-            self._warn(misfit)
+            self.warn(misfit)
 
-    def _warn(self, warning: str) -> None:
+    def warn(self, warning: str) -> None:
         if warning not in self._state.warnings:
             self._state.warnings.append(warning)
 

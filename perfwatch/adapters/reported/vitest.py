@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from perfwatch.measure.suite.survey import ROOT, Suite, Survey, argument
+from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
 
 # The names that `vitest bench` looks for.
 _FILE = re.compile(r".*\.bench(mark)?\.[cm]?[jt]sx?")
@@ -15,7 +15,7 @@ _INSTALLED = re.compile(r'"version"\s*:\s*"(\d+)')
 _FIRST_WITHOUT_OUTPUT_JSON = 5
 
 
-def find_suites(survey: Survey) -> Iterator[Suite]:
+def find_suites(survey: Survey) -> Iterator[Proposal]:
     packages = {path.parent for path in survey.holding("package.json", _WANTED)}
     owners = (
         next((folder for folder in path.parents if folder in packages), None)
@@ -29,7 +29,9 @@ def find_suites(survey: Survey) -> Iterator[Suite]:
         # Without --no, npx would fetch a vitest of its own where the project's is missing.
         command = f"{move}npx --no -- vitest bench --run {output} {{output}}"
         description = f"vitest benchmarks of {package / 'package.json'}"
-        yield Suite(package.name or "vitest", description, {"command": command, "format": "vitest"})
+        yield Proposal(
+            package.name or "vitest", description, {"command": command, "format": "vitest"}
+        )
 
 
 def _major_version(survey: Survey, package: PurePosixPath) -> int:

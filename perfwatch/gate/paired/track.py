@@ -10,7 +10,7 @@ from perfwatch.gate.paired.case import EXACT_METHOD, CaseFinding, WhyOpen
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
 from perfwatch.gate.verdicts import UNPROVEN_GAIN
 from perfwatch.model.metric import Kind
-from perfwatch.model.result import CaseResult, Change, Look, Verdict
+from perfwatch.model.result import NOT_COMPARED, CaseResult, Change, Look, Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Reading
 from perfwatch.units import format_amount, plural
 
@@ -95,9 +95,8 @@ class Track:
         """The verdict, with the job's failures taken into account."""
         if self.state.ended:
             return self.state.ended
-        unreliable = self.state.unreliable
-        if unreliable is Verdict.FAILED or (unreliable and self.verdict is not Verdict.REGRESSED):
-            return unreliable
+        if self.state.flaky and self.verdict is not Verdict.REGRESSED:
+            return Verdict.FLAKY
         return self.verdict or Verdict.INCONCLUSIVE
 
     def result(self) -> CaseResult:
@@ -112,7 +111,7 @@ class Track:
             mode_reason=self.state.mode_reason,
             clock=None if case.unit == "B" else self.state.clock,
             verdict=self.outcome,
-            change=None if self.outcome is Verdict.FAILED else self._change(method),
+            change=None if self.outcome in NOT_COMPARED else self._change(method),
             baseline=tuple(reading[0] for reading in readings),
             candidate=tuple(reading[1] for reading in readings),
             method=method,

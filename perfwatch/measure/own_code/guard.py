@@ -112,7 +112,7 @@ class OwnCode:
         if fact is None and not is_own:
             fact = self._built(shared) or self._installed_tool(programs, plan)
         if tree is None or not tree.complete:
-            if fact or not (is_own or plan.benchmark.python or plan.benchmark.pytest):
+            if fact or not (is_own or plan.benchmark.loads_own_code):
                 state.caveats.append(Caveat(CaveatKind.GUARD_OFF, _GUARD_OFF.format(plan.name)))
         elif fact:
             refuse(job, state, fact)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import zip_longest
 from pathlib import Path
@@ -42,6 +42,8 @@ class Run:
     stdout: Path
     # A fact and its remedy, if the run gave no value.
     problem: str | None = None
+    # Why the harness passed it over. With a problem too, it may as well be a fault.
+    skipped: str = ""
     # It hit a limit. Doing so again would cost as much again.
     stopped: bool = False
     timed_out: bool = False
@@ -52,6 +54,10 @@ class Run:
     report: Any = None
     # If it was observed.
     moments: Sequence[Moment] = ()
+
+    def failing(self, problem: str) -> "Run":
+        """With the end of what it printed."""
+        return replace(self, problem=problem, output=output_tail(self.stdout.parent))
 
 
 class Launcher:

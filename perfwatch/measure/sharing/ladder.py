@@ -7,7 +7,7 @@ from itertools import takewhile
 from statistics import median
 
 from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, cross_check, scatters
-from perfwatch.measure.sharing.records import Rung, Step, Terms, Trial
+from perfwatch.measure.sharing.records import Sharing, Step, Terms, Trial
 from perfwatch.model.result import Threshold
 
 # Nearly two cores' worth. Node's compiler threads stay below this part of the CPU time.
@@ -21,30 +21,30 @@ _MOST_MEMORY_ABREAST = 256 * 1024 * 1024
 def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.inf) -> Step:
     """`affordable` is how many more pairs the budget buys."""
     if any(trial.failed for trial in history):
-        return Step(Rung.ALONE, reason="a run failed while another was running")
-    if terms.top is Rung.ALONE or (not history and (terms.threshold or terms.calibrates)):
-        return Step(Rung.ALONE, reason=terms.reason)
+        return Step(Sharing.ALONE, reason="a run failed while another was running")
+    if terms.top is Sharing.ALONE or (not history and (terms.threshold or terms.calibrates)):
+        return Step(Sharing.ALONE, reason=terms.reason)
     # The clock is then wall time, which on a shared core holds the other side's turns too.
     if not terms.counts and history and any(run.waited_s is None for run in history[-1].sides):
-        return Step(Rung.ALONE, reason="this system cannot show whether a run waits")
+        return Step(Sharing.ALONE, reason="this system cannot show whether a run waits")
     step = Step(terms.top)
     if terms.threshold:
-        if terms.warms_up and affordable < ENOUGH and history[-1].step.rung is Rung.ALONE:
-            return Step(Rung.ALONE, reason="the budget buys too few pairs to try another way")
-        step = min([step, *_objections(history)], key=lambda each: each.rung)
+        if terms.warms_up and affordable < ENOUGH and history[-1].step.level is Sharing.ALONE:
+            return Step(Sharing.ALONE, reason="the budget buys too few pairs to try another way")
+        step = min([step, *_objections(history)], key=lambda each: each.level)
         step = _tested(step, history, terms.threshold)
-    return replace(step, abreast=step.taken_on > Rung.ALONE and (terms.counts or _fits(history)))
+    return replace(step, abreast=step.taken_on > Sharing.ALONE and (terms.counts or _fits(history)))
 
 
 def evidence(history: Sequence[Trial], now: Step, *, warm_up: bool) -> list[int]:
-    """Positions in the history. Leaving a rung withdraws the pairs that were taken on it."""
-    kept, lowest = [], (now.rung, now.abreast or now.checks)
+    """Positions in the history. Leaving a level withdraws the pairs that were taken on it."""
+    kept, lowest = [], (now.level, now.abreast or now.checks)
     for at in reversed(range(warm_up, len(history))):
         step = history[at].step
         if not step.checks:
-            if (step.rung, step.abreast) <= lowest:
+            if (step.level, step.abreast) <= lowest:
                 kept.append(at)
-            lowest = min(lowest, (step.rung, step.abreast))
+            lowest = min(lowest, (step.level, step.abreast))
     return kept[::-1]
 
 
@@ -58,34 +58,34 @@ def _objections(history: Sequence[Trial]) -> Iterator[Step]:
         for trial in _latest_alone(history)
     )
     if median(overlaps) > 0:
-        yield Step(Rung.ALONE, reason="they work on several cores at once")
+        yield Step(Sharing.ALONE, reason="they work on several cores at once")
     # Processes on one core share its caches, which is fair only if they need as much of them.
     sides = list(zip(*(trial.sides for trial in history), strict=True))
     faults = [min(run.page_faults for run in runs) for runs in sides]
     memory = [min(run.peak_memory for run in runs) for runs in sides]
     for sizes, slack in ((faults, _SAME_PAGE_FAULTS), (memory, _SAME_MEMORY)):
         if max(sizes) - min(sizes) > max(slack, _SAME_SIZE * min(sizes)):
-            yield Step(Rung.OWN_CORE, reason="the sides use different amounts of memory")
+            yield Step(Sharing.OWN_CORE, reason="the sides use different amounts of memory")
 
 
 def _tested(step: Step, history: Sequence[Trial], threshold: Threshold) -> Step:
-    """The step, or a lower one if the pairs taken on its rung do not read as they would alone."""
-    if step.rung is Rung.ALONE:
+    """The step, or a lower one if the pairs taken on its level do not read as they would alone."""
+    if step.level is Sharing.ALONE:
         return step
-    spell = takewhile(lambda trial: trial.step.rung is step.rung, reversed(history))
+    spell = takewhile(lambda trial: trial.step.level is step.level, reversed(history))
     company = [trial for trial in spell if not trial.step.checks][: 2 * ENOUGH]
     # What disturbed it may pass. Each try to climb back waits twice as long as the one before.
     until = 2 * len(history) + ENOUGH
-    if step.rung is Rung.SHARED and scatters(company):
-        return Step(Rung.OWN_CORE, reason="their times did not move together", until=until)
+    if step.level is Sharing.SHARED and scatters(company):
+        return Step(Sharing.OWN_CORE, reason="their times did not move together", until=until)
     finding, reason = cross_check(company, _latest_alone(history), threshold)
     if finding is Finding.DIFFERENT:
-        return Step(Rung.ALONE, reason=reason, until=until)
+        return Step(Sharing.ALONE, reason=reason, until=until)
     return replace(step, checks=finding is Finding.UNSURE)
 
 
 def _latest_alone(history: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in history if trial.step.taken_on is Rung.ALONE][-2 * ENOUGH :]
+    return [trial for trial in history if trial.step.taken_on is Sharing.ALONE][-2 * ENOUGH :]
 
 
 def _fits(history: Sequence[Trial]) -> bool:

@@ -12,7 +12,7 @@ from perfwatch.model.result import Threshold
 SHARED_CORE, ALTERNATE, PARALLEL = "shared-core", "alternate", "parallel"
 
 
-class Rung(IntEnum):
+class Sharing(IntEnum):
     """The higher, the cheaper a verdict, and the more the runs can disturb each other."""
 
     # One run after the other, with the whole machine.
@@ -23,17 +23,21 @@ class Rung(IntEnum):
     SHARED = 2
 
 
-_MODES = {Rung.ALONE: ALTERNATE, Rung.OWN_CORE: ALTERNATE, Rung.SHARED: SHARED_CORE}
+_MODES = {
+    Sharing.ALONE: ALTERNATE,
+    Sharing.OWN_CORE: ALTERNATE,
+    Sharing.SHARED: SHARED_CORE,
+}
 
 
 @dataclass(frozen=True)
 class Terms:
     """What a job allows."""
 
-    top: Rung = Rung.ALONE
+    top: Sharing = Sharing.ALONE
     # Why the top is no higher, to follow "because".
     reason: str = ""
-    # Of time. With None, only a failure takes the job off the top rung.
+    # Of time. With None, only a failure takes the job off the top level.
     threshold: Threshold | None = None
     # The first pair fills caches and writes byte code. It is left out if the budget allows.
     warms_up: bool = False
@@ -41,26 +45,26 @@ class Terms:
     calibrates: bool = False
     # The values are no times, so the runs need no core to themselves and may write files.
     counts: bool = False
-    modes: Mapping[Rung, str] = field(default_factory=lambda: _MODES)
+    modes: Mapping[Sharing, str] = field(default_factory=lambda: _MODES)
 
 
 @dataclass(frozen=True)
 class Step:
     """How to take the next pair."""
 
-    rung: Rung
+    level: Sharing
     # Other pairs may be taken at the same time.
     abreast: bool = False
     # Why not higher, to follow "because".
     reason: str = ""
     # The reason stands until the job has taken this many pairs.
     until: float = 0
-    # This pair is taken alone all the same, to test those of its rung. It is no evidence.
+    # This pair is taken alone all the same, to test those of its level. It is no evidence.
     checks: bool = False
 
     @property
-    def taken_on(self) -> Rung:
-        return Rung.ALONE if self.checks else self.rung
+    def taken_on(self) -> Sharing:
+        return Sharing.ALONE if self.checks else self.level
 
 
 class Trial(NamedTuple):

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Command
+from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.machine import can_share_core
 from perfwatch.measure.process.runner import Lane, Runs, Task, in_order
 from perfwatch.measure.process.timeslice import set_turn
-from perfwatch.measure.sharing.records import ALTERNATE, Rung, Terms
+from perfwatch.measure.sharing.records import ALTERNATE, Sharing, Terms
 from perfwatch.measure.sources.reliability import Reliability
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Case, Draw, JobState, Pair
@@ -20,7 +21,7 @@ class Place:
     """Where and how one pair is taken."""
 
     lane: Lane
-    rung: Rung = Rung.ALONE
+    level: Sharing = Sharing.ALONE
     # The core that both runs are held to, and how long each may keep it while the other wants it.
     core: int | None = None
     turn_s: float = 0
@@ -39,7 +40,7 @@ class Place:
     def run(self, commands: Mapping[SideName, Command], timeout_s: float) -> Runs:
         """The commands start in the order given."""
         launcher, core, observed = self.lane.launcher, self.core, self.observed
-        if self.rung is not Rung.SHARED:
+        if self.level is not Sharing.SHARED:
             return {
                 side: launcher.run([command], timeout_s, core=core, observed=observed)[0]
                 for side, command in commands.items()
@@ -55,12 +56,16 @@ class Job(ABC):
     # How many pairs one process on each side can give.
     batch = 1
 
-    def __init__(self, plan: Plan, name: str, cases: list[Case], terms: Terms) -> None:
+    def __init__(
+        self, plan: Plan, name: str, cases: list[Case], terms: Terms, edit: Edit | None = None
+    ) -> None:
+        """Only a case that was found in a suite has an `edit`."""
         self.plan, self.name, self.terms = plan, name, terms
-        self.state = JobState(cases, ALTERNATE)
+        self.state = JobState(cases if edit is None else [], ALTERNATE)
         # The cases that are still open, or None for all. It may give values for more.
         self.wanted: frozenset[Case] | None = None
-        self.reliability = Reliability(name, self.state, may_be_new=plan.may_be_new)
+        usual = Edit.ADDED if plan.may_be_new else Edit.NONE
+        self.reliability = Reliability(name, self.state, edit or usual, cases if edit else ())
 
     def prepare(self, place: Place, draw: Draw) -> None:  # noqa: B027 - most have nothing to do
         """What the jobs of a group share, and so pay for together. It runs before `run`."""
@@ -76,18 +81,23 @@ class Job(ABC):
     def read(self, draws: Sequence[Draw], runs: Runs) -> list[Pair]:
         """Called in the main thread, with runs that did not fail."""
 
-    def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
-        """Take a failed pair again, in the main thread, and weigh the failure."""
-        again = self.run(place, draws)
-        self.reliability.retried(draws[0].seed, first, again, crowded=crowded)
-        return again
+    def seconds(self, run: Run) -> float | None:
+        """The time that the run gave, if it gave one."""
+        return None if self.terms.counts else run.usage.time_s
+
+    def had_company(self, place: Place) -> bool:
+        """Whether anything but the run itself could make it fail there."""
+        return place.level is not Sharing.ALONE
+
+    def avoid_company(self, failed: Runs, place: Place) -> None:  # noqa: B027
+        """It failed there, and then not alone. The ladder already keeps other runs away."""
 
 
 def timing_terms(plan: Plan, *, calibrates: bool = False) -> Terms:
     """The terms for a time that perfwatch's own clock takes, as `mode` has them."""
     mode = plan.benchmark.mode
     return Terms(
-        top=Rung.SHARED if mode != ALTERNATE and can_share_core() else Rung.ALONE,
+        top=Sharing.SHARED if mode != ALTERNATE and can_share_core() else Sharing.ALONE,
         threshold=plan.threshold("time", "s") if mode == "auto" else None,
         warms_up=not calibrates,
         calibrates=calibrates,

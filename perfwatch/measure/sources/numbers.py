@@ -6,19 +6,19 @@ from dataclasses import replace
 from statistics import fmean
 
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Run, output_tail, read_end
+from perfwatch.measure.process.client import Run, read_end
 from perfwatch.measure.process.runner import Runs
-from perfwatch.measure.sharing.records import ALTERNATE, PARALLEL, Rung, Terms
+from perfwatch.measure.sharing.records import ALTERNATE, PARALLEL, Sharing, Terms
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.model.metric import Kind
-from perfwatch.model.result import Failure, SideName, Verdict
+from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Draw, Pair, Reading
 from perfwatch.units import base_unit, is_rate
 
 # Cubes of larger numbers overflow in the tests of a mean.
 LARGEST_NUMBER = 1e90
 _BYTES_A_LINE = 200
-_MODES = {Rung.ALONE: ALTERNATE, Rung.SHARED: PARALLEL}
+_MODES = {Sharing.ALONE: ALTERNATE, Sharing.SHARED: PARALLEL}
 
 
 class NumberJob(Job):
@@ -26,7 +26,7 @@ class NumberJob(Job):
         benchmark, (case,) = plan.benchmark, plan.cases(name)
         # Two pairs gain little from running at once, and a size is often of a file just written.
         at_once = case.kind in (Kind.COUNT, Kind.STEADY) and benchmark.mode == "auto"
-        terms = Terms(Rung.SHARED if at_once else Rung.ALONE, counts=True, modes=_MODES)
+        terms = Terms(Sharing.SHARED if at_once else Sharing.ALONE, counts=True, modes=_MODES)
         super().__init__(plan, name, [case], terms)
         self.batch = benchmark.batch if "seeds" in benchmark.placeholders else 1
         self._unit, self._factor = base_unit(benchmark.unit)
@@ -49,20 +49,18 @@ class NumberJob(Job):
             for draw, reading in zip(draws, readings, strict=True)
         ]
 
+    def seconds(self, run: Run) -> float | None:
+        return min(run.report) if self._unit == "s" else None
+
     def _with_numbers(self, run: Run, count: int) -> Run:
         if run.problem:
             return run
         try:
             numbers = last_numbers(read_end(run.stdout, 4096 + _BYTES_A_LINE * count), count)
-            if self._unit == "s" and min(numbers) <= 0:
-                raise ValueError(
-                    f"printed {min(numbers):g}, and no work takes a time of zero or less. "
-                    "Check that the work was done, and print more digits."
-                )
             if self._is_throughput and max(numbers) <= 0:
                 raise ValueError(f"printed {max(numbers):g} {self._unit}, so it did no work.")
         except ValueError as error:
-            return replace(run, problem=str(error), output=output_tail(run.stdout.parent))
+            return run.failing(str(error))
         return replace(run, report=numbers)
 
     def _reading(self, baseline: float, candidate: float) -> Reading:
@@ -88,8 +86,7 @@ class NumberJob(Job):
         side: SideName = "candidate" if missed[0].candidate_missed else "baseline"
         seed = draws[readings.index(missed[0])].seed
         reason = f"missed its target (it printed inf). {remedy}"
-        self.state.failures.append(Failure(side=side, case=self.name, reason=reason, seed=seed))
-        self.state.ended = Verdict.FAILED
+        self.reliability.refuse(side, reason, seed)
         return True
 
 

@@ -1,84 +1,121 @@
-"""What a job's failed runs mean: bad luck, a flaky benchmark, a broken one or a new one."""
+"""Keeping a job's attempts, and writing what they mean into its state."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import scipy  # Loads `special`, which is slow to import, on first use.
-
+from perfwatch.measure.failures import Attempt, Edit, Ending, Meaning, RunOutcome, meaning
 from perfwatch.measure.process.client import Run
-from perfwatch.model.result import Failure, FailureKind, SideName, Verdict
-from perfwatch.model.sampling import JobState
+from perfwatch.model.metric import Metric
+from perfwatch.model.result import (
+    SAME_CODE_METHOD,
+    SIDES,
+    CaseResult,
+    Failure,
+    FailureKind,
+    SideName,
+    Verdict,
+)
+from perfwatch.model.sampling import Case, JobState
 
-# Enough pairs for a failure to recur, and enough for the other side to fail as well if it does.
-_PAIRS_AFTER_FAILURE = 30
-_PAIRS_TO_BLAME_ONE_SIDE = 100
-_ONE_SIDED = 0.01
-_MOST_LOST_IN_A_ROW = 4
 _MOST_FAILURES_KEPT = 20
+_SKIPS_AT_TIMES = "was skipped in some runs only. Make it skip always or never."
 
-Attempt = Mapping[SideName, Run]
+
+def failed_sides(runs: Mapping[SideName, Run]) -> set[SideName]:
+    return {side for side, run in runs.items() if run.problem}
 
 
-def failed_sides(attempt: Attempt) -> set[SideName]:
-    return {side for side, run in attempt.items() if run.problem}
+def outcome_of(run: Run) -> RunOutcome:
+    if run.skipped:
+        ending = Ending.GAVE_UP if run.problem else Ending.SKIPPED
+    elif run.problem:
+        ending = Ending.STOPPED if run.stopped else Ending.CRASHED
+    else:
+        return RunOutcome()
+    return RunOutcome(ending, run.problem or run.skipped, run.output, run.timed_out, run.skipped)
+
+
+def failures_in(
+    case: str, attempt: Attempt, sides: Iterable[SideName], seed: int | None = None
+) -> Iterator[Failure]:
+    for side in sorted(sides):
+        ending, reason, output, timed_out, _ = attempt.on(side)
+        yield Failure(
+            side=side,
+            case=case,
+            reason=_SKIPS_AT_TIMES if ending is Ending.SKIPPED else reason,
+            seed=seed,
+            output=output,
+            kind=FailureKind.TIMEOUT if timed_out else FailureKind.OTHER,
+        )
+
+
+def uncompared(
+    name: str, metrics: Iterable[Metric], attempt: Attempt, verdict: Verdict, *, reached: bool
+) -> list[CaseResult]:
+    """`reached` is false if the case is known to meet none of the change."""
+    is_harmless = verdict is Verdict.BROKEN and not reached
+    said = {side: reason for side in SIDES if (reason := _told(attempt.on(side)))}
+    notes = [f"on the {side} it {reason}" for side, reason in said.items()]
+    if len(said) > len(set(said.values())):
+        notes = [f"on both sides it {said['candidate']}"]
+    return [
+        metric.without_values(
+            name,
+            verdict,
+            method=SAME_CODE_METHOD if is_harmless else None,
+            notes=() if verdict is Verdict.FAILED else tuple(notes),
+        )
+        for metric in metrics
+    ]
+
+
+def _told(outcome: RunOutcome) -> str:
+    return outcome.as_skip or outcome.reason
 
 
 class Reliability:
-    def __init__(self, job: str, state: JobState, *, may_be_new: bool) -> None:
-        self._job, self._state, self._may_be_new = job, state, may_be_new
-        self._worked: set[SideName] = set()
-        self._pairs_failed: Counter[SideName] = Counter()
-        self._failures = 0
-        self._lost_in_a_row = 0
+    def __init__(self, job: str, state: JobState, edit: Edit, unproven: Sequence[Case]) -> None:
+        """`unproven` are a suite's cases. They count once both sides have run, as either may skip.
 
-    def succeeded(self) -> None:
-        self._worked = {"baseline", "candidate"}
-        self._lost_in_a_row = 0
-
-    def retried(self, seed: int, first: Attempt, retry: Attempt, *, crowded: bool) -> None:
-        """Weigh a pair that failed and was taken again, each run alone.
-
-        `crowded` says that the first attempt had company, which may have been the cause.
+        A job that has none was asked for by name, so it is an error if it cannot be compared.
         """
-        blamed = [retry] if crowded else [first, retry]
-        for attempt in blamed:
-            for side, run in attempt.items():
-                self._note(side, run, seed)
-        self._pairs_failed.update({side for attempt in blamed for side in failed_sides(attempt)})
-        self._failures += bool(failed_sides(first)) + bool(failed_sides(retry))
-        self._lost_in_a_row = self._lost_in_a_row + 1 if failed_sides(retry) else 0
-        twice = failed_sides(first) & failed_sides(retry)
-        broken = {side for side in twice if side not in self._worked or retry[side].stopped}
-        if broken == {"baseline"} and self._may_be_new and "candidate" in self._worked:
-            self._state.ended = Verdict.NEW
-            self._state.failures.clear()
-        elif broken or self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
-            self._state.ended = Verdict.FAILED
-        else:
-            self._weigh()
+        self._job, self._state, self._edit, self._unproven = job, state, edit, unproven
+        self._attempts: list[Attempt] = []
+        self._is_spotless = True
 
-    def _note(self, side: SideName, run: Run, seed: int) -> None:
-        if run.problem is None:
-            self._worked.add(side)
-            return
-        kind = FailureKind.TIMEOUT if run.timed_out else FailureKind.OTHER
-        failure = Failure(
-            side=side, case=self._job, reason=run.problem, seed=seed, output=run.output, kind=kind
-        )
-        self._state.failures[_MOST_FAILURES_KEPT - 1 :] = [failure]
-
-    def _weigh(self) -> None:
+    def weigh(
+        self, seed: int, runs: Mapping[SideName, Run], alpha: float, *, in_company: bool = False
+    ) -> Meaning:
         state = self._state
-        baseline, candidate = self._pairs_failed["baseline"], self._pairs_failed["candidate"]
-        state.min_pairs = max(state.min_pairs, _PAIRS_AFTER_FAILURE)
-        if self._failures < 2 and not (baseline and candidate):
-            return
-        # A candidate that fails less often than its baseline is not to blame.
-        blamed = candidate or baseline
-        if scipy.special.bdtrc(blamed - 1, baseline + candidate, 0.5) <= _ONE_SIDED:
-            state.ended = Verdict.FAILED
-        elif baseline and candidate:
-            state.unreliable = Verdict.FLAKY
-        elif baseline or candidate:
-            state.unreliable = Verdict.FAILED
-            state.min_pairs = max(state.min_pairs, _PAIRS_TO_BLAME_ONE_SIDE)
+        attempt = Attempt(outcome_of(runs["baseline"]), outcome_of(runs["candidate"]), in_company)
+        self._attempts.append(attempt)
+        self._is_spotless &= attempt.baseline == attempt.candidate == RunOutcome()
+        found = Meaning() if self._is_spotless else meaning(self._attempts, self._edit, alpha)
+        state.flaky, state.min_pairs = found.flaky, max(state.min_pairs, found.min_pairs)
+        for failure in () if in_company else failures_in(self._job, attempt, found.failed, seed):
+            state.failures[_MOST_FAILURES_KEPT - 1 :] = [failure]
+        if found.verdict:
+            self._end(found.verdict, attempt)
+        elif not (found.failed or state.cases):
+            state.cases += self._unproven
+        return found
+
+    def refuse(self, side: SideName, reason: str, seed: int | None = None) -> None:
+        """For what no further run could mend."""
+        self._state.failures.append(Failure(side=side, case=self._job, reason=reason, seed=seed))
+        self._end(Verdict.FAILED, Attempt(RunOutcome(), RunOutcome()))
+
+    def finish(self) -> None:
+        """It has no case that both sides run."""
+        self._state.ended = Verdict.SKIPPED
+
+    def _end(self, verdict: Verdict, attempt: Attempt) -> None:
+        state, reached = self._state, self._state.reached is not False
+        state.ended = (
+            Verdict.FAILED if verdict is Verdict.BROKEN and not self._unproven else verdict
+        )
+        if state.ended is not Verdict.FAILED and (verdict is not Verdict.BROKEN or not reached):
+            state.failures.clear()
+        if not state.cases:
+            metrics = (Metric(case.metric, case.unit, case.better) for case in self._unproven)
+            state.unpaired += uncompared(self._job, metrics, attempt, state.ended, reached=reached)

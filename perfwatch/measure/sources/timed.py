@@ -6,7 +6,7 @@ from dataclasses import replace
 from perfwatch.measure.plan import INSTRUCTIONS_JOB, Plan
 from perfwatch.measure.process.runner import Lane, Runs
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import Sharing
 from perfwatch.measure.sources.instructions import InstructionJob
 from perfwatch.measure.sources.job import Job, Place, timing_terms
 from perfwatch.model.metric import INSTRUCTIONS, MEMORY, TIME
@@ -35,7 +35,7 @@ class TimedJob(Job):
         terms = timing_terms(plan)
         # Held to one core, a program sizes its thread pools, and so its memory, differently.
         if TIME.name not in plan.benchmark.metrics and plan.benchmark.mode == "auto":
-            terms = replace(terms, top=Rung.ALONE)
+            terms = replace(terms, top=Sharing.ALONE)
         super().__init__(plan, name, cases, terms)
         self._lane = lane
 

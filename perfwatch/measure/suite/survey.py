@@ -15,29 +15,23 @@ ROOT = PurePosixPath()
 _NOT_OURS = {"vendor", "_vendor", "third_party", "node_modules", "site-packages", "testdata"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Needs:
-    """What goes to the top level of the config."""
-
-    # There is code that is compiled to machine code.
-    is_native: bool = False
-    build: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-
-
 @dataclass(frozen=True)
-class Suite(Needs):
+class Proposal:
     name: str
     # Such as "an asv suite in benchmarks".
     description: str
     # Its entry under `benchmarks`.
     settings: Mapping[str, str]
-    # Where its Python files are.
+    # Where its files are.
     places: Sequence[PurePosixPath] = ()
-
-    @property
-    def is_python(self) -> bool:
-        return bool(self.places)
+    # What it needs at the top level of the config.
+    build: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    is_native: bool = False
+    # What the user must do before a check, as a sentence.
+    advice: str = ""
+    # Set if it was not written to be timed: what to say where it is left out for one that was.
+    if_left_out: str = ""
 
 
 class Survey:

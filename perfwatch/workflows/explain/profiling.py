@@ -11,13 +11,14 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from perfwatch.adapters.python.profile import sample_command, sample_function
+from perfwatch.adapters.python.profile import sample_command
 from perfwatch.errors import MeasureError
 from perfwatch.measure.own_code.imports import OwnImports
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Lane, Runner, Task
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.profile.folded import Batches, Samples, located, read_folded
+from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SIDES, CaseResult, SideName
 from perfwatch.report.wording import typical
 
@@ -29,7 +30,9 @@ def can_profile(plan: Plan) -> bool:
     benchmark = plan.benchmark
     # These commands run more than what is timed.
     is_command = benchmark.command and not (benchmark.format or benchmark.serve)
-    return bool(benchmark.profile or benchmark.python or benchmark.pytest or is_command)
+    return bool(
+        benchmark.profile or is_command or (isinstance(benchmark, Adapter) and benchmark.can_sample)
+    )
 
 
 def sample_sides(
@@ -46,10 +49,10 @@ def sample_sides(
         plan, lane = OwnImports(runner, changed).protect(plan), runner.lane
         if plan.benchmark.profile:
             found = _in_turns(partial(_run_profile, lane, _profile_task(plan, case)), wanted_s)
-        elif plan.benchmark.command:
-            found = _in_turns(partial(sample_command, lane, plan.task(job)), wanted_s)
+        elif isinstance(plan.benchmark, Adapter):
+            found = plan.benchmark.sample(plan, runner, changed, job, wanted_s)
         else:
-            found = sample_function(plan, runner, changed, job, wanted_s)
+            found = _in_turns(partial(sample_command, lane, plan.task(job)), wanted_s)
     return {side: [located(each, sites[side]) for each in found[side] if each] for side in SIDES}
 
 

@@ -175,7 +175,7 @@ class _Inquiry:
         lab, lead = self._lab, regression.cases[0]
         lab.progress.stage(f"Finding out why {lead.name} regressed")
         seconds = _FOR_A_PROFILE * trees.seconds_left
-        plan = replace(regression.plan, hand=None)
+        plan = replace(regression.plan, shard_part=None)
         profiled = find_hotspots(
             plan, trees.ends, trees.changed, lead, lab.workspace.folder, seconds
         )

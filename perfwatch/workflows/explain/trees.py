@@ -117,7 +117,7 @@ def narrowed(plan: Plan, benchmark: BenchmarkResult, cases: Sequence[CaseResult]
     jobs = {(case.job or case.name).removesuffix(INSTRUCTIONS_JOB) for case in cases}
     tasks = {job: task for job, task in plan.tasks.items() if job in jobs} or plan.tasks
     only = sorted({case.name for case in cases}) if plan.benchmark.is_suite else ()
-    plan = replace(plan, tasks=tasks, only=only, hand=None, select="all", may_be_new=False)
+    plan = replace(plan, tasks=tasks, only=only, shard_part=None, select="all", may_be_new=False)
     return _limited(plan, benchmark.seconds + _GRACE_S)
 
 

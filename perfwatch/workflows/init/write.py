@@ -9,17 +9,13 @@ from pathlib import Path
 
 import yaml
 
-from perfwatch.adapters.cpp import detect as google
-from perfwatch.adapters.go import detect as compiled
-from perfwatch.adapters.python import detect as python
-from perfwatch.adapters.python.pytest import detect as pytest
-from perfwatch.adapters.reported import vitest
+from perfwatch.adapters import ADAPTERS
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import CONFIG_NAMES
 from perfwatch.errors import ConfigError
 from perfwatch.files import write_text
 from perfwatch.forges.recipes import pull_request_workflow
-from perfwatch.measure.suite.survey import Suite, Survey
+from perfwatch.measure.suite.survey import Proposal, Survey
 
 _WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
 _OPENING = """\
@@ -50,7 +46,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Setup:
-    suites: Sequence[Suite]
+    suites: Sequence[Proposal]
     passed_over: Sequence[str]
     config: Placed
     workflow: Placed
@@ -59,7 +55,7 @@ class Setup:
 def init(start: Path) -> Setup:
     """Both files go to the root of the repository that holds `start`."""
     repository = Repository.containing(start.resolve())
-    root, suites, passed_over = repository.root, list[Suite](), list[str]()
+    root, suites, passed_over = repository.root, list[Proposal](), list[str]()
     config = _existing(root, CONFIG_NAMES)
     if config is None:
         survey = Survey(repository)
@@ -67,23 +63,18 @@ def init(start: Path) -> Setup:
         passed_over = survey.passed_over
         if not suites:
             raise ConfigError("\n".join([*passed_over, _NO_SUITE.format(root=root)]))
-        config = _write(root / CONFIG_NAMES[0], "".join(_config(survey, suites)))
+        config = _write(root / CONFIG_NAMES[0], "".join(_config(suites)))
     workflow = _existing(root, _WORKFLOW_NAMES)
     workflow = workflow or _write(root / _WORKFLOW_NAMES[0], pull_request_workflow())
     return Setup(suites, passed_over, config, workflow)
 
 
-def _find_suites(survey: Survey) -> list[Suite]:
+def _find_suites(survey: Survey) -> list[Proposal]:
     """Benchmarks were written to be timed, so plain tests are taken only where there are none."""
-    kinds = (python, compiled, google, vitest)
-    benchmarks = [suite for kind in kinds for suite in kind.find_suites(survey)]
-    tests = list(pytest.find_tests(survey))
-    for suite in tests if benchmarks else ():
-        survey.passed_over.append(
-            f"Left out the plain {suite.description}, since there are benchmarks. To time them "
-            f"too, add a benchmark with `pytest: {suite.settings['pytest']}` and a `floor`."
-        )
-    return benchmarks or tests
+    found = [suite for load in ADAPTERS.values() for suite in load().detect(survey)]
+    benchmarks = [suite for suite in found if not suite.if_left_out]
+    survey.passed_over += [suite.if_left_out for suite in found if suite.if_left_out and benchmarks]
+    return benchmarks or found
 
 
 def _existing(root: Path, names: Sequence[str]) -> Placed | None:
@@ -96,13 +87,11 @@ def _write(path: Path, text: str) -> Placed:
     return Placed(path, written=True)
 
 
-def _config(survey: Survey, suites: Sequence[Suite]) -> Iterator[str]:
-    has_python = any(suite.is_python for suite in suites)
-    needs = [python.import_settings(survey, suites), *suites] if has_python else suites
-    steps = dict.fromkeys(step for each in needs for step in each.build)
-    env = {name: value for each in needs for name, value in each.env.items()}
+def _config(suites: Sequence[Proposal]) -> Iterator[str]:
+    steps = dict.fromkeys(step for each in suites for step in each.build)
+    env = {name: value for each in suites for name, value in each.env.items()}
     yield _OPENING
-    if any(each.is_native for each in needs):
+    if any(each.is_native for each in suites):
         yield "align: true  # so that compiled code which only moved raises no false alarm\n"
     if steps:
         yield "\n# Runs once for each side, in a tree that lacks what git ignores.\n"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from perfwatch.history.standing import Standing
-from perfwatch.model.result import BenchmarkResult, Failure, Verdict
+from perfwatch.model.result import NOT_COMPARED, BenchmarkResult, Failure, Verdict
 from perfwatch.workflows.nightly.rounds import Round
 
 
@@ -31,7 +31,7 @@ def _with_lost_cases(
 ) -> BenchmarkResult:
     """A case that the anchor once ran is not new when it stops, and neither are all at once."""
     anchored, cases = standings[benchmark.name].anchored_cases, list(benchmark.cases)
-    none_ran = all(case.verdict is Verdict.NEW for case in cases)
+    none_ran = all(case.verdict in NOT_COMPARED for case in cases)
     reason = (
         "does not run there, though it is not new. "
         f"`perfwatch check {each.baseline[:10]} HEAD` shows why."
@@ -39,8 +39,7 @@ def _with_lost_cases(
     failures = []
     for index, case in enumerate(cases):
         known = (case.name.removeprefix(benchmark.name), case.metric) in anchored
-        is_new = case.verdict is Verdict.NEW and not case.is_skipped
-        if is_new and (known or (none_ran and not anchored)):
+        if case.verdict is Verdict.NEW and (known or (none_ran and not anchored)):
             cases[index] = case.model_copy(update={"verdict": Verdict.FAILED})
             failures.append(Failure(side="baseline", case=case.name, reason=reason))
     if not failures:

@@ -205,7 +205,7 @@ def _broken_at_baseline(each: Round) -> list[tuple[Sequence[str], str]]:
 
 
 def _unanchored_cases(each: Round, benchmarks: Sequence[BenchmarkResult]) -> list[str]:
-    cases = (case for one in benchmarks for case in one.cases if not case.is_skipped)
+    cases = (case for one in benchmarks for case in one.cases)
     new = [case.name for case in cases if case.verdict is Verdict.NEW]
     if not (new and each.is_anchor) or each.is_with_itself:
         return []

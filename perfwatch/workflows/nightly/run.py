@@ -166,12 +166,9 @@ def _definitions(project: Project) -> dict[str, str]:
 
 
 def _definition(benchmark: Benchmark) -> str:
-    what = [benchmark.command, benchmark.python, benchmark.params, benchmark.env]
-    if benchmark.serve or not (benchmark.command or benchmark.python):
-        # Other kinds of suite name what they run in keys of their own.
-        beside_the_point = {"threshold", "timeout", "profile"}
-        what.append(benchmark.model_dump(exclude_unset=True, exclude=beside_the_point))
-    return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(benchmark.definition, sort_keys=True).encode()).hexdigest()[
+        :16
+    ]
 
 
 def _accept_command(project: Project, place: HistoryPlace) -> list[str]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from perfwatch.adapters import ADAPTERS
 from perfwatch.config.command import fill
 from perfwatch.config.load import CONFIG_NAMES, parse_config
 from perfwatch.config.schema import Benchmark, Config
@@ -17,8 +18,6 @@ from perfwatch.workflows.shared.project import Project
 
 _MOST_NAMED = 10
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+|\.gitlab-ci\.yml")
-# Where harnesses look when the command names no file.
-_USUAL_FOLDERS = ("bench", "benches", "benchmarks")
 # Any other key, a future one too, may change what is measured. These are weighed one by one,
 # or cannot hide a slowdown.
 _WEIGHED = {"benchmarks", "threshold", "alpha", "budget", "fail_on"}
@@ -58,7 +57,7 @@ def config_at(project: Project, commit: str) -> Config | None:
     if (content := _stored_config(project, commit)) is None:
         return None
     try:
-        return parse_config(decode(content, commit), commit)
+        return parse_config(decode(content, commit), commit, ADAPTERS)
     except (ConfigError, InputError):
         return None
 
@@ -145,7 +144,8 @@ def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> lis
 
 
 def _benchmark_changes(name: str, old: Benchmark, new: Benchmark) -> Iterator[str]:
-    edited = [key for key, value in old if value != getattr(new, key)]
+    before, after = dict(old), dict(new)
+    edited = [key for key in before | after if before.get(key) != after.get(key)]
     edited = [key for key in edited if key not in ("threshold", "profile")]
     if old.params.keys() == new.params.keys() and all(
         set(values) <= set(new.params[key]) for key, values in old.params.items()
@@ -193,10 +193,7 @@ def _is_within(path: str, places: set[str]) -> bool:
 
 def _named(benchmark: Benchmark) -> Iterator[str]:
     """Every word of the benchmark that may be a path or a Python module."""
-    if benchmark.python:
-        yield benchmark.python
-    if benchmark.is_harness:
-        yield from _USUAL_FOLDERS
+    yield from benchmark.own_paths
     command = benchmark.command
     for params in benchmark.combinations():
         parts = [command] if isinstance(command, str) else command

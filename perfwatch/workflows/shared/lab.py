@@ -29,6 +29,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
 from perfwatch.measure.process.site import Site
+from perfwatch.measure.suite.idle import failed_if_idle
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Policy, Result, SideName
 from perfwatch.model.sampling import Subject
@@ -174,6 +175,8 @@ class Lab:
         self.progress.stage("Measuring")
         with self.subjects(plans, sites, changed) as subjects:
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+        split = {plan.name for plan in plans if plan.shard_part}
+        benchmarks = [b if b.name in split else failed_if_idle(b) for b in outcome.benchmarks]
         layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
         # Again, since a server may die after its build has ended.
         builds = [*weigh_builds(sites), *self._programs.caveats(sites)]
@@ -181,7 +184,7 @@ class Lab:
         return Result(
             baseline=baseline.side,
             candidate=candidate.side,
-            benchmarks=outcome.benchmarks,
+            benchmarks=tuple(benchmarks),
             policy=policy,
             machine=describe_machine(),
             drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),

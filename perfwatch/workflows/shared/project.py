@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
+from perfwatch.adapters import ADAPTERS
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import (
     benchmark_names,
@@ -103,7 +104,7 @@ class Project:
             return frozenset()
         content = self.repository.git.read(commit, self.config_path) or b""
         try:
-            old = parse_config(decode(content, commit), commit).benchmarks[plan.name]
+            old = parse_config(decode(content, commit), commit, ADAPTERS).benchmarks[plan.name]
         except (ConfigError, InputError, KeyError):
             return frozenset()
         names = plan.benchmark.named_requests(plan.name).keys()
@@ -141,7 +142,7 @@ def open_project(start: StrPath, options: Options) -> Project:
         config = command_config(options.command)
     else:
         path = find_config(start, root) if options.config is None else Path(options.config)
-        config, path = load_config(path), path.resolve()
+        config, path = load_config(path, ADAPTERS), path.resolve()
         config_path = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
         folder = path.parent if config_path and start.is_relative_to(path.parent) else root
     if options.select not in (None, *get_args(Select)):

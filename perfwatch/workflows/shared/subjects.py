@@ -12,6 +12,7 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.numbers import NumberJob
 from perfwatch.measure.sources.timed import command_jobs
+from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import PairSource, Subject
 
@@ -40,26 +41,12 @@ def open_subjects(
 
 
 def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
+    if isinstance(plan.benchmark, Adapter):
+        return plan.benchmark.open(plan, runner, changed)
     if plan.benchmark.serve:
-        from perfwatch.measure.sources.service.source import service_source
+        from perfwatch.measure.service.source import service_source
 
         return service_source(plan, runner)
-    if plan.benchmark.python:
-        from perfwatch.adapters.python.asv.source import FunctionSource
-
-        return FunctionSource(plan, runner, changed)
-    if plan.benchmark.pytest:
-        from perfwatch.adapters.python.pytest.source import PytestSource
-
-        return PytestSource(plan, runner, changed)
-    if plan.benchmark.go or plan.benchmark.google_benchmark:
-        from perfwatch.measure.suite.programs.source import CompiledSource
-
-        return CompiledSource(plan, runner, changed)
-    if plan.benchmark.is_harness:
-        from perfwatch.adapters.reported.source import HarnessSource
-
-        return HarnessSource(plan, runner)
     if plan.benchmark.format == "number":
         return Driver(runner, (NumberJob(plan, name) for name in plan.tasks))
     return Driver(runner, command_jobs(plan, runner.lane))

@@ -9,16 +9,13 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from perfwatch.adapters.reported.filters import narrowed
-from perfwatch.config.command import invocation
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Command
-from perfwatch.measure.selection import Hand
+from perfwatch.measure.selection import ShardPart
+from perfwatch.measure.suite.adapter import Adapter
+from perfwatch.measure.suite.idle import failed_if_idle
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import BenchmarkResult, Result, Shard, SuitePart, Verdict, worst
-from perfwatch.model.series import Selector
 from perfwatch.units import some_of
 
 _RUN_AGAIN = "Run all the shards again, on machines that are set up alike."
@@ -32,7 +29,9 @@ def plans_of_shard(plans: Sequence[Plan], shard: Shard) -> tuple[Plan, ...]:
     return tuple(
         plan
         if plan.name in own
-        else replace(plan, hand=Hand((shard.index - 1 - turn) % shard.count, shard.count))
+        else replace(
+            plan, shard_part=ShardPart((shard.index - 1 - turn) % shard.count, shard.count)
+        )
         for turn, plan in enumerate(plans)
         if plan.name in own or plan.name not in whole
     )
@@ -42,28 +41,23 @@ def _why_whole(plan: Plan) -> str | None:
     benchmark = plan.benchmark
     if benchmark.judge == "together":
         return "`judge: together` needs all its cases in one place"
-    if benchmark.is_harness:
-        command = Command(invocation(benchmark.command, {}).argv, Path(), {}, Path())
-        if narrowed(str(benchmark.format), command, [Selector("case")], []) is None:
-            return "perfwatch cannot make its command run only some of its cases"
-    return None
+    return benchmark.why_unsplittable if isinstance(benchmark, Adapter) else None
 
 
 def with_parts(result: Result, plans: Sequence[Plan]) -> Result:
     """A shard's result, saying which cases it took. It leaves out a suite of which it got none."""
     if result.shard is None:
         return result
-    hands = {plan.name: plan.hand for plan in plans if plan.hand}
+    dealt = {plan.name: plan.shard_part for plan in plans if plan.shard_part}
     parts = tuple(
         SuitePart(
             benchmark=name,
-            digest=_digest(hand.listed),
-            held=tuple(sorted(hand.held)),
-            skipped=tuple(sorted(hand.skipped)),
+            digest=_digest(part.listed),
+            held=tuple(sorted(part.held)),
         )
-        for name, hand in hands.items()
+        for name, part in dealt.items()
     )
-    empty = {name for name, hand in hands.items() if hand.listed and not hand.held}
+    empty = {name for name, part in dealt.items() if part.listed and not part.held}
     update = {
         "shard": result.shard.model_copy(update={"parts": parts}),
         "benchmarks": tuple(each for each in result.benchmarks if each.name not in empty),
@@ -80,7 +74,11 @@ def joined_benchmarks(shards: Sequence[Result]) -> tuple[BenchmarkResult, ...]:
     for result in shards:
         for benchmark in result.benchmarks:
             parts.setdefault(benchmark.name, []).append(benchmark)
-    return tuple(map(_joined, parts.values()))
+    split = {part.benchmark for each in shards if each.shard for part in each.shard.parts}
+    return tuple(
+        failed_if_idle(_joined(each)) if name in split else _joined(each)
+        for name, each in parts.items()
+    )
 
 
 def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
@@ -123,15 +121,12 @@ def miscounts(shards: Sequence[Result]) -> Iterator[str]:
                 parts.setdefault(part.benchmark, []).append(part)
     for name, split in parts.items():
         held = [case for part in split for case in part.held]
-        due = {case for part in split for case in set(part.held).difference(part.skipped)}
         reported = {key for each in every if each.name == name for key in _answered_for(each)}
         if len(split) < len(shards) or len({part.digest for part in split}) > 1:
             yield f"The shards found different cases in {name}, so some may be missed. {_RUN_AGAIN}"
         elif _digest(held) != split[0].digest:
             yield f"The shards together do not hold each case of {name} once. {_RUN_AGAIN}"
-        elif held and not due:
-            yield f"Every case of {name} is skipped. Install what they need, or choose others."
-        elif missing := sorted(due - reported):
+        elif missing := sorted(set(held) - reported):
             yield f"No shard has a result for {some_of(missing, 1)}. {_RUN_AGAIN}"
     copies = Counter(
         key

@@ -5,25 +5,30 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from perfwatch.adapters.python.worker.function import CUT
 from perfwatch.adapters.python.worker.modules import module_files
-from perfwatch.adapters.python.workers import Errand, Workers
+from perfwatch.adapters.python.workers import Address, Assignment, Workers
 from perfwatch.config.schema import MAX_CASES, Benchmark
+from perfwatch.measure.failures import Ending, RunOutcome
 from perfwatch.measure.plan import Plan, job_name
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.sources.job import Place
+from perfwatch.measure.sources.reliability import outcome_of
+from perfwatch.measure.suite.adapter import ListedCase
 from perfwatch.model.metric import MEMORY, TIME, Metric
-from perfwatch.model.result import SIDES, Failure, SideName
-from perfwatch.units import reported_metric
+from perfwatch.model.result import SIDES, SideName
+from perfwatch.units import base_unit, reported_metric
 
+# `--only` may leave few of them, but they have to be named first.
+_MOST_LISTED = 10 * MAX_CASES
 _CHECKSUM = re.compile(rf"{re.escape(CUT)}[0-9a-f]{{8}}")
 
 
 @dataclass(frozen=True)
-class Function:
+class AsvFunction:
     """As the worker describes it."""
 
     name: str
@@ -40,9 +45,8 @@ class Function:
     ignored: Sequence[str]
     # Its setup is that of the other functions of its class or module, and needs no undoing.
     shares_setup: bool
-    # Its module's file, and those of its side's suite that the change edits.
+    # Its module's file.
     file: str
-    edited_files: Collection[str]
 
     @property
     def is_timed(self) -> bool:
@@ -51,10 +55,6 @@ class Function:
     @property
     def is_supported(self) -> bool:
         return self.prefix != "mem"
-
-    @property
-    def runs(self) -> bool:
-        return self.is_supported and not self.skipped
 
     def measured(self, benchmark: Benchmark) -> tuple[Metric, ...]:
         if self.prefix == "track":
@@ -65,64 +65,79 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Variant:
     """One combination of a function's parameters."""
 
-    function: Function
+    function: AsvFunction
     # For each parameter, the value's position and its label.
     labels: tuple[tuple[int, str], ...]
+    # The whole names of its function and its module.
+    groups: tuple[str, str]
 
     @property
-    def setup(self) -> str:
-        """The same for cases that can be forked after one setup. Empty if this one cannot."""
-        return repr((self.function.place[:2], self.labels)) if self.function.shares_setup else ""
+    def address(self) -> Address:
+        function = self.function
+        request = {"place": function.place, "labels": self.labels, "cache": None}
+        return Address(
+            function.place[0],
+            {**request, "repeats": function.is_timed},
+            function.timeout_s,
+            function.cache,
+            repr((function.place[:2], self.labels)) if function.shares_setup else "",
+            base_unit(function.unit)[1] if function.prefix == "track" else 1,
+        )
+
+    def listed(self, plan: Plan) -> ListedCase:
+        function, outcome = self.function, RunOutcome()
+        if function.skipped or not function.is_supported:
+            outcome = RunOutcome(Ending.SKIPPED, "is skipped" if function.skipped else "")
+        return ListedCase(self.groups, function.measured(plan.benchmark), self.groups[1], outcome)
 
 
 @dataclass
 class Catalogue:
-    entries: dict[str, Entry] = field(default_factory=dict)
-    # By module. The empty name stands for the whole suite.
-    broken: dict[str, Failure] = field(default_factory=dict)
-
-    def hides(self, entry: Entry) -> bool:
-        """Whether the other side's entry may be missing here only because of a failure."""
-        return "" in self.broken or entry.function.place[0] in self.broken
+    variants: dict[str, Variant] = field(default_factory=dict)
+    # As in a `Listing`.
+    broken: dict[str, RunOutcome] = field(default_factory=dict)
 
 
-def discover(plan: Plan, workers: Workers, changed: Sequence[str]) -> dict[SideName, Catalogue]:
+def discover(
+    plan: Plan, workers: Workers, places: Mapping[SideName, Path]
+) -> dict[SideName, Catalogue]:
     """It imports only the modules that can hold a selected case."""
-    files = {side: dict(_selected_files(plan, workers.suite(side))) for side in SIDES}
+    files = {side: dict(_selected_files(plan, place)) for side, place in places.items()}
     requests = {
         side: {"action": "discover", "modules": list(modules)}
         for side, modules in files.items()
         if modules
     }
     catalogues = {side: Catalogue() for side in SIDES}
-    functions: dict[SideName, list[Function]] = {}
-    for side, run in _ask(plan, workers, requests).items():
-        paths = (workers.runner.sites[side].root / path for path in changed)
-        edited = {str(path) for path in paths if path.is_relative_to(workers.suite(side))}
+    functions: dict[SideName, list[AsvFunction]] = {}
+    for side, run in _ask(workers, requests).items():
         found = [
-            Function(**each, file=files[side][each["place"][0]], edited_files=edited)
+            AsvFunction(**each, file=files[side][each["place"][0]])
             for each in run.report.get("functions", ())
         ]
-        too_many = sum(math.prod(map(len, each.params.values())) for each in found) > MAX_CASES
-        catalogues[side].broken = dict(_failures(plan, side, run, too_many=too_many))
-        functions[side] = [] if too_many else found
+        if sum(math.prod(map(len, each.params.values())) for each in found) > _MOST_LISTED:
+            limit = (
+                f"has more cases than the limit of {MAX_CASES:,}. Point `python` at a part of it."
+            )
+            run, found = replace(run, problem=limit), []
+        catalogues[side].broken, functions[side] = dict(_broken(plan, run)), found
     alike = _starts_alike(itertools.chain(*functions.values()))
     for side, found in functions.items():
-        catalogues[side].entries = dict(_entries(plan, found, alike))
+        catalogues[side].variants = dict(_variants(plan, found, alike))
     return catalogues
 
 
 def _ask(
-    plan: Plan, workers: Workers, requests: Mapping[SideName, Mapping[str, object]]
+    workers: Workers, requests: Mapping[SideName, Mapping[str, object]]
 ) -> dict[SideName, Run]:
     """Both sides at once. A module that fails then may only need something for itself."""
-    place, apart = Place(workers.runner.lane), plan.benchmark.mode == "alternate"
-    runs = workers.ask(place, Errand(None, fresh=True, apart=apart), requests)
+    place, apart = Place(workers.runner.lane), workers.keeps_apart
+    runs = workers.ask(place, Assignment(None, fresh=True, apart=apart), requests)
     again = {side: requests[side] for side, run in runs.items() if run.report.get("broken")}
-    return runs | workers.ask(place, Errand(None, fresh=True, apart=True), again)
+    return runs | workers.ask(place, Assignment(None, fresh=True, apart=True), again)
 
 
 def _selected_files(plan: Plan, suite: Path) -> Iterator[tuple[str, str]]:
@@ -134,22 +149,16 @@ def _selected_files(plan: Plan, suite: Path) -> Iterator[tuple[str, str]]:
                 yield module, file
 
 
-def _failures(
-    plan: Plan, side: SideName, run: Run, *, too_many: bool
-) -> Iterator[tuple[str, Failure]]:
-    if too_many:
-        reason = f"has more cases than the limit of {MAX_CASES:,}. Point `python` at a part of it."
-        yield "", Failure(side=side, case=plan.name, reason=reason)
+def _broken(plan: Plan, run: Run) -> Iterator[tuple[str, RunOutcome]]:
     if run.problem:
-        yield "", Failure(side=side, case=plan.name, reason=run.problem, output=run.output)
+        yield f"{plan.name}/", outcome_of(run)
     for module, error in run.report.get("broken", {}).items():
-        case = f"{plan.name}/{module}" if module else plan.name
-        if not module or plan.selection.may_take_under(f"{case}."):
-            reason = f"could not be imported: it {error['problem']}"
-            yield module, Failure(side=side, case=case, reason=reason, output=error["output"])
+        reason = f"could not be imported: it {error['problem']}"
+        start = f"{plan.name}/{module}." if module else f"{plan.name}/"
+        yield start, RunOutcome(Ending.CRASHED, reason, error["output"])
 
 
-def _starts_alike(functions: Iterable[Function]) -> set[tuple[str, str]]:
+def _starts_alike(functions: Iterable[AsvFunction]) -> set[tuple[str, str]]:
     """A function's name and the start of a long label, where a side has several that start so."""
     alike = set()
     for function in functions:
@@ -159,9 +168,9 @@ def _starts_alike(functions: Iterable[Function]) -> set[tuple[str, str]]:
     return alike
 
 
-def _entries(
-    plan: Plan, functions: Sequence[Function], alike: Collection[tuple[str, str]]
-) -> Iterator[tuple[str, Entry]]:
+def _variants(
+    plan: Plan, functions: Sequence[AsvFunction], alike: Collection[tuple[str, str]]
+) -> Iterator[tuple[str, Variant]]:
     taken: set[str] = set()
     for function in functions:
         # Subclasses inherit a method's `benchmark_name`.
@@ -176,5 +185,4 @@ def _entries(
                 for _, label in labels
             )
             name = job_name(whole, dict(zip(function.params, shown, strict=True)))
-            if plan.selection.takes(name, whole, module):
-                yield name, Entry(function, labels)
+            yield name, Variant(function, labels, (whole, module))

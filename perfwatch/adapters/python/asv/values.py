@@ -2,38 +2,30 @@
 
 from dataclasses import replace
 
-from perfwatch.adapters.python.job import FunctionJob
+from perfwatch.adapters.python.job import WorkerJob
 from perfwatch.adapters.python.process import Request
-from perfwatch.adapters.python.workers import Errand
+from perfwatch.adapters.python.workers import Assignment
+from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sources.job import Place
-from perfwatch.model.result import SIDES, Failure, SideName, Verdict
+from perfwatch.model.metric import MEMORY
+from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw, Pair, Reading
-from perfwatch.units import base_unit
 
 
-class ValueJob(FunctionJob):
-    def errand(self, place: Place, draw: Draw) -> Errand:
+class ValueJob(WorkerJob):
+    def assignment(self, place: Place, draw: Draw) -> Assignment:
         """A fork's size is not a process's, and a tracked number may be a time of its own."""
-        errand = super().errand(place, draw)
-        return replace(errand, apart=True, fresh=errand.fresh or self.function.prefix == "peakmem")
+        usual = super().assignment(place, draw)
+        return replace(usual, apart=True, fresh=usual.fresh or MEMORY in self.metrics)
 
     def request(self, place: Place, side: SideName) -> Request:
         return {"action": "call"}
 
-    def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
-        (metric,) = self.metrics
-        baseline, candidate = (runs[side].report["value"] * self._factor(side) for side in SIDES)
-        if metric.unit == "s" and candidate <= 0 < baseline:
-            reason = "returned a time of zero or less. Check that the work was done."
-            self.state.failures.append(Failure(side="candidate", case=self.name, reason=reason))
-            self.end(Verdict.FAILED)
-            return []
-        if not self.state.cases:
-            self.open_cases()
-            self.state.warnings += self.plan.doubts(metric)
-        return [Pair(draw, {self.state.cases[0]: Reading(baseline, candidate)})]
+    def seconds(self, run: Run) -> float | None:
+        return run.report["value"] if self.metrics[0].unit == "s" else None
 
-    def _factor(self, side: SideName) -> float:
-        function = self.entries[side].function
-        return base_unit(function.unit)[1] if function.prefix == "track" else 1.0
+    def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
+        self.state.warnings[:] = self.plan.doubts(self.metrics[0])
+        values = (runs[side].report["value"] * self.addresses[side].factor for side in SIDES)
+        return [Pair(draw, {self.state.cases[0]: Reading(next(values), next(values))})]

@@ -1,16 +1,18 @@
 """What pytest collects on each side, and which test of one side is which of the other."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from perfwatch.adapters.python.workers import Errand, Workers
-from perfwatch.config.schema import MAX_CASES
+from perfwatch.adapters.python.workers import Assignment, Workers
+from perfwatch.measure.failures import Ending, RunOutcome
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.sources.job import Place
-from perfwatch.model.result import Failure, SideName
+from perfwatch.measure.sources.reliability import outcome_of
+from perfwatch.model.result import SideName
 
 
 class Collected(NamedTuple):
@@ -25,39 +27,36 @@ class Collected(NamedTuple):
 @dataclass
 class Collection:
     tests: list[Collected] = field(default_factory=list)
-    # By file or folder. The empty name stands for a pytest that did not get to collect.
-    broken: dict[str, Failure] = field(default_factory=dict)
+    # The files and folders that could not be collected, from the root.
+    unreadable: Set[str] = frozenset()
+    # As in a `Listing`.
+    broken: dict[str, RunOutcome] = field(default_factory=dict)
     # Items that are no test functions, such as doctests.
     others: int = 0
 
 
 def collect(plan: Plan, workers: Workers, sides: Sequence[SideName]) -> dict[SideName, Collection]:
-    errand = Errand(None, fresh=True, apart=plan.benchmark.mode == "alternate")
+    assignment = Assignment(None, fresh=True, apart=workers.keeps_apart)
     requests = {side: {"action": "discover"} for side in sides}
-    runs = workers.ask(Place(workers.runner.lane), errand, requests)
-    return {side: _read(plan, side, run) for side, run in runs.items()}
+    runs = workers.ask(Place(workers.runner.lane), assignment, requests)
+    return {side: _read(plan, run) for side, run in runs.items()}
 
 
-def _read(plan: Plan, side: SideName, run: Run) -> Collection:
-    problem, tests = run.problem, run.report.get("tests", ())
-    if len(tests) > MAX_CASES:
-        problem = f"has more tests than the limit of {MAX_CASES:,}. Select fewer in `pytest`."
-    if problem:
-        failure = Failure(side=side, case=plan.name, reason=problem, output=run.output)
-        return Collection(broken={"": failure})
+def _read(plan: Plan, run: Run) -> Collection:
+    if run.problem:
+        return Collection(unreadable={""}, broken={f"{plan.name}/": outcome_of(run)})
+    errors = run.report["broken"]
     broken = {
-        file: Failure(
-            side=side,
-            case=f"{plan.name}/{file}",
-            reason=(
-                f"could not be collected: {error['problem']}. Install what it needs, or leave it "
-                f"out by adding --ignore={file} to `pytest`."
-            ),
-            output=error["output"],
+        f"{plan.name}/{file}{':' if Path(file).suffix else '/'}": RunOutcome(
+            Ending.CRASHED,
+            f"could not be collected: {error['problem']}. Install what it needs, or leave it "
+            f"out by adding --ignore={file} to `pytest`.",
+            error["output"],
         )
-        for file, error in run.report["broken"].items()
+        for file, error in errors.items()
     }
-    return Collection([Collected(*each) for each in tests], broken, run.report["others"])
+    tests = [Collected(*each) for each in run.report["tests"]]
+    return Collection(tests, errors.keys(), broken, run.report["others"])
 
 
 def matched(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from perfwatch.adapters.python.pytest.addopts import pytest_setting, undoing_flags
-from perfwatch.measure.suite.survey import ROOT, Suite, Survey, argument
+from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
 
 _FIXTURE = re.compile(
     r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\b(?:codspeed_)?benchmark\b", re.MULTILINE
@@ -26,7 +26,7 @@ def benchmark_files(survey: Survey) -> list[PurePosixPath]:
     return [path for path in survey.named("*.py") if has_benchmarks(survey.text(path))]
 
 
-def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[Suite]:
+def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[Proposal]:
     if not files:
         return
     # A folder takes in later files too. But plain tests in it would be collected for nothing.
@@ -35,10 +35,10 @@ def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[
     words = [*map(argument, places), "--benchmark-only"]
     words += undoing_flags(survey, PurePosixPath(posixpath.commonpath(places)))
     description = f"pytest benchmarks in {', '.join(map(str, places))}"
-    yield Suite("pytest", description, {"pytest": shlex.join(words)}, places=places)
+    yield Proposal("pytest", description, {"pytest": shlex.join(words)}, places=places)
 
 
-def find_tests(survey: Survey) -> Iterator[Suite]:
+def find_tests(survey: Survey) -> Iterator[Proposal]:
     """Where the project says that they are, since examples and tools may have tests too."""
     files = sorted(set(_test_files(survey)) - set(benchmark_files(survey)))
     for folders in (pytest_setting(survey, ROOT, "testpaths"), ["tests", "test"]):
@@ -49,7 +49,12 @@ def find_tests(survey: Survey) -> Iterator[Suite]:
         places = _outermost([_place(path) for path in files])
     if places:
         settings = {"pytest": shlex.join(map(argument, places)), "floor": _FLOOR}
-        yield Suite("tests", f"tests in {', '.join(map(str, places))}", settings, places=places)
+        description = f"tests in {', '.join(map(str, places))}"
+        if_left_out = (
+            f"Left out the plain {description}, since there are benchmarks. To time them too, add "
+            f"a benchmark with `pytest: {settings['pytest']}` and a `floor`."
+        )
+        yield Proposal("tests", description, settings, places, if_left_out=if_left_out)
 
 
 def _test_files(survey: Survey) -> list[PurePosixPath]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from perfwatch.adapters.python.reach.syntax import Edit, edited_functions
+from perfwatch.adapters.python.reach.syntax import EditedFunction, edited_functions
 from perfwatch.model.result import SideName
 
 _NATIVE = re.compile(r".*\.(so(\.\d+)*|dylib)")
@@ -23,7 +23,7 @@ class Difference:
     # Files and folders. Any use of one counts, apart from importing one of `functions`.
     paths: list[str] = field(default_factory=list)
     # The Python files among them of which only some functions differ.
-    functions: dict[str, list[Edit]] = field(default_factory=dict)
+    functions: dict[str, list[EditedFunction]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.paths)

@@ -6,10 +6,11 @@ from pathlib import Path
 from perfwatch.adapters.python.reach.decision import Record, reason_to_time
 from perfwatch.adapters.python.reach.difference import Difference
 from perfwatch.measure.reach.opens import noticing_opens
+from perfwatch.measure.suite.adapter import Reach
 from perfwatch.model.result import SideName
 
 # Runs the named cases on a side under a `Recorder`, given what that is to watch and a seed.
-# A case that fails or is skipped has no records.
+# A case whose process dies has no records.
 Recording = Callable[
     [SideName, Mapping[str, object], Sequence[str], int], Mapping[str, Sequence[Record]]
 ]
@@ -20,13 +21,13 @@ _REPEAT_S = 0.05
 
 def reasons_to_time(
     difference: Difference, checkout: Path, names: Sequence[str], record: Recording
-) -> dict[str, str]:
+) -> dict[str, Reach]:
     """By case. One that is left out runs the same code on both sides."""
     if not difference:
         return {}
     if path := difference.reaching_all:
-        return dict.fromkeys(names, f"may use {path}")
-    reasons: dict[str, str] = {}
+        return dict.fromkeys(names, Reach(f"may use {path}"))
+    reasons: dict[str, Reach] = {}
     earlier: Mapping[str, Sequence[Record]] = {}
     # The system does not say who opened a file, so an open counts against every case of a
     # recording. The first one therefore leaves to the second the files that both sides have: by
@@ -50,7 +51,10 @@ def reasons_to_time(
         for name in left:
             reason = reason_to_time(records.get(name, ()), earlier.get(name, ()))
             if reason or opened:
-                reasons[name] = reason or f"may read {opened}"
+                reasons[name] = Reach(reason or f"may read {opened}")
+            elif records[name][-1].get("unfinished"):
+                # The report is to say that it fails or is skipped, and only running it tells.
+                reasons[name] = Reach(meets_change=False)
         earlier = records
     return reasons
 

@@ -11,7 +11,7 @@ _Documented = ast.Module | ast.ClassDef | _Function
 _READ_DOCSTRINGS = frozenset({"__doc__", "getdoc", "doctest", "lex", "yacc"})
 
 
-class Edit(NamedTuple):
+class EditedFunction(NamedTuple):
     """A function whose body differs, and the line of its `def` on each side."""
 
     name: str
@@ -19,7 +19,7 @@ class Edit(NamedTuple):
     candidate: int
 
 
-def edited_functions(baseline: bytes, candidate: bytes) -> list[Edit] | None:
+def edited_functions(baseline: bytes, candidate: bytes) -> list[EditedFunction] | None:
     """None if what runs on import differs too, or if this Python cannot parse either file."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -32,14 +32,16 @@ def edited_functions(baseline: bytes, candidate: bytes) -> list[Edit] | None:
         return None
 
 
-def _edits(old: ast.Module | _Function, new: ast.Module | _Function) -> list[Edit] | None:
+def _edits(old: ast.Module | _Function, new: ast.Module | _Function) -> list[EditedFunction] | None:
     """Those inside a scope, or None if its own statements differ."""
     if _outline(old) != _outline(new):
         return None
     edits = []
     for before, after in zip(_functions(old.body), _functions(new.body), strict=True):
         inner = _edits(before, after)
-        edits += [Edit(after.name, before.lineno, after.lineno)] if inner is None else inner
+        edits += (
+            [EditedFunction(after.name, before.lineno, after.lineno)] if inner is None else inner
+        )
     return edits
 
 

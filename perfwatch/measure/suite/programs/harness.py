@@ -1,16 +1,19 @@
 """What perfwatch needs to know of a compiled benchmark harness."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.client import Command, Run, output_tail
+from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.runner import Lane
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import SideName
+
+# The folder in a side's tree for the programs that an adapter builds.
+BUILT = ".perfwatch-built"
 
 
 class Program(NamedTuple):
@@ -23,12 +26,14 @@ class Program(NamedTuple):
 
 
 @dataclass
-class Listing:
+class ProgramListing:
     """A program's benchmarks, by the harness's own names."""
 
     names: list[str] = field(default_factory=list)
     # The runs that failed, by the benchmark whose parts they were to list. "" is the program.
     broken: dict[str, Run] = field(default_factory=dict)
+    # False if one that was exercised failed.
+    all_ran: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,16 +58,20 @@ class Harness(Protocol):
     metrics: Sequence[Metric]
     # How far a garbage collector lets the sizes of like processes differ, as a fraction.
     size_noise: float
+    # What a benchmark's own name is like.
+    example: str
+    # The names and endings of files that can reach a program only through its build.
+    built_from: Collection[str]
 
     def programs(self, side: SideName) -> Sequence[Program]: ...
 
-    def missing(self) -> Sequence[str]:
-        """What the config names and the candidate lacks, each as a fact and its remedy."""
+    def missing(self, side: SideName) -> str | None:
+        """What the config names and the side lacks, as a fact and its remedy."""
 
     def left_out(self, changed: Sequence[str]) -> Iterable[str]:
         """Benchmarks of changed code that were not built, each as a fact and its remedy."""
 
-    def list(self, program: Program, *, exercise: bool) -> Listing:
+    def list(self, program: Program, *, exercise: bool) -> ProgramListing:
         """`exercise` also runs each benchmark briefly."""
 
     def command(
@@ -71,7 +80,7 @@ class Harness(Protocol):
         """With 0 iterations, or if it cannot be told a number, it runs for about `seconds`."""
 
     def read(self, lane: Lane, program: Program, name: str, run: Run) -> Run:
-        """With `Figures` as its report, None if the benchmark skipped itself, or a problem."""
+        """With `Figures` as its report, unless it was skipped or has a problem."""
 
 
 def command_of(
@@ -89,10 +98,6 @@ def run_alone(plan: Plan, lane: Lane, command: Command) -> Run:
 
 def printed(run: Run) -> str:
     return run.stdout.read_text("utf-8", "replace")
-
-
-def failed(run: Run, problem: str) -> Run:
-    return replace(run, problem=problem, output=output_tail(run.stdout.parent))
 
 
 def groups(program: Program, name: str) -> list[str]:

@@ -3,63 +3,52 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs, in_order
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sharing.records import Rung
+from perfwatch.measure.sharing.records import Sharing
 from perfwatch.measure.sources.job import Job, Place, timing_terms
-from perfwatch.measure.suite.programs.harness import Figures, Harness, Program, failed
-from perfwatch.model.result import SKIPPED_METHOD, SideName, Verdict
+from perfwatch.measure.suite.programs.harness import Figures, Harness, Program
+from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Case, Draw, Pair, Reading
 
 # A short run finds the pace. A measured one lasts several turns on a shared core.
 _PACE_S, _RUN_S = 0.01, 0.08
 # Go's own limit, which a loop that was optimised away would reach.
 _MOST_ITERATIONS = 10**9
-_SKIPS_AT_TIMES = "was skipped in some runs only. Make it skip always or never."
 
 
-class CompiledJob(Job):
-    """Its cases are made only once both sides have run, since either may skip it."""
-
+class ProgramJob(Job):
     def __init__(
-        self, plan: Plan, harness: Harness, programs: Mapping[SideName, Program], own_name: str
+        self,
+        plan: Plan,
+        name: str,
+        edit: Edit,
+        harness: Harness,
+        programs: Mapping[SideName, Program],
     ) -> None:
-        name = next(iter(programs.values())).prefix + own_name
-        super().__init__(plan, name, [], timing_terms(plan, calibrates=True))
-        self._harness, self._programs, self._own_name = harness, programs, own_name
+        cases = [plan.harness_case(name, metric) for metric in harness.metrics]
+        super().__init__(plan, name, cases, timing_terms(plan, calibrates=True), edit)
+        self._harness, self._programs = harness, programs
+        self._own_name = name.removeprefix(programs["candidate"].prefix)
         self._iterations = 0
         self._needs_wall = ""
-        self.skipped = False
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         runs = self._run(place, draws[0]) if self.state.cases else self._calibrate(place, draws[0])
         runs = _evened(runs, self._harness.size_noise)
         return {side: self._timed_part(run, place) for side, run in runs.items()}
 
-    def retry(self, place: Place, draws: Sequence[Draw], first: Runs, *, crowded: bool) -> Runs:
-        runs = super().retry(place, draws, first, crowded=crowded)
-        if self.state.ended:
-            self.end(self.state.ended)
-        return runs
-
     def read(self, draws: Sequence[Draw], runs: Runs) -> list[Pair]:
-        if not self.state.cases:
-            self._open({side for side, run in runs.items() if run.report})
+        if self._needs_wall:
+            self.terms = replace(self.terms, top=Sharing.ALONE, reason=self._needs_wall)
         old, new = runs["baseline"], runs["candidate"]
         readings = {
             case: Reading(_value(old, case), _value(new, case)) for case in self.state.cases
         }
         return [Pair(draws[0], readings)]
-
-    def end(self, verdict: Verdict, method: str | None = None) -> None:
-        self.state.ended = verdict
-        self.state.unpaired[:] = [
-            metric.without_values(self.name, verdict, method=method, notes=tuple(self.state.notes))
-            for metric in self._harness.metrics
-            if not self.state.cases
-        ]
 
     def _calibrate(self, place: Place, draw: Draw) -> Runs:
         """It is taken alone, so nothing else reads what this sets."""
@@ -90,20 +79,7 @@ class CompiledJob(Job):
             # Held to one core, a runtime does one thing at a time. The cross-check looks for more.
             usage = run.usage if place.core is None else replace(run.usage, overlap_s=0.0)
             return replace(run, usage=timed_part(usage, run.report, bool(self._needs_wall)))
-        return failed(run, _SKIPS_AT_TIMES) if self.state.cases and not run.problem else run
-
-    def _open(self, ran: set[SideName]) -> None:
-        if len(ran) < 2:
-            self.skipped = not ran
-            self.state.notes += [
-                f"the {side} skips it" for side in self._programs if side not in ran
-            ]
-            verdict = Verdict.REMOVED if "baseline" in ran else Verdict.NEW
-            self.end(verdict, None if ran else SKIPPED_METHOD)
-            return
-        self.state.cases += [self.plan.harness_case(self.name, m) for m in self._harness.metrics]
-        if self._needs_wall:
-            self.terms = replace(self.terms, top=Rung.ALONE, reason=self._needs_wall)
+        return run
 
 
 def timed_part(process: Usage, figures: Figures, by_wall: bool) -> Usage:

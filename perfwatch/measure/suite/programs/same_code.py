@@ -1,27 +1,30 @@
 """Whether a program would do the same on both sides: the same bytes, and the same data files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
-from perfwatch.adapters.go.build import FOLDER
 from perfwatch.measure.native import elf
 from perfwatch.measure.process.site import Site
 from perfwatch.measure.reach.opens import noticing_opens
 from perfwatch.measure.reach.trees import differing_paths
-from perfwatch.measure.suite.programs.harness import Program
+from perfwatch.measure.suite.programs.harness import BUILT, Program
 from perfwatch.model.result import SIDES, SideName
 
-_SOURCE = {".go", ".s", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".cmake"}
+# Any language may have parts in C.
+_NATIVE = {".s", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", "Makefile"}
 _DOCUMENTATION = {".md", ".rst"}
-_BUILD_FILES = {"go.mod", "go.sum", "CMakeLists.txt", "Makefile", "meson.build"}
 
 
 class Sameness:
-    def __init__(self, sites: Mapping[SideName, Site], changed: Sequence[str]) -> None:
+    def __init__(
+        self, sites: Mapping[SideName, Site], changed: Sequence[str], built_from: Collection[str]
+    ) -> None:
         self._roots = {side: sites[side].root for side in SIDES}
         # A reason to time every case, to follow "because".
-        self.doubt = next((f"{path} changed" for path in changed if _may_be_data(path)), None)
+        self.doubt = next(
+            (f"{path} changed" for path in changed if _may_be_data(path, built_from)), None
+        )
         if any(site.leftovers.pids for site in sites.values()):
             self.doubt = "`build` left a program running"
         self._differing = [] if self.doubt else [*filter(self._differs, self._candidates())]
@@ -49,15 +52,15 @@ class Sameness:
 
     def _candidates(self) -> Iterator[str]:
         paths = differing_paths(self._roots["baseline"], self._roots["candidate"])
-        return (path for path in paths if PurePosixPath(path).parts[0] != FOLDER)
+        return (path for path in paths if PurePosixPath(path).parts[0] != BUILT)
 
     def _differs(self, path: str) -> bool:
         paths = {side: root / path for side, root in self._roots.items()}
         return not (all(map(elf.is_program, paths.values())) and self.has_same_bytes(paths))
 
 
-def _may_be_data(name: str) -> bool:
+def _may_be_data(name: str, built_from: Collection[str]) -> bool:
     """A brief run need not open all of a benchmark's data, so any such change is a doubt."""
     path = PurePosixPath(name)
-    known = path.suffix in _SOURCE | _DOCUMENTATION or path.name in _BUILD_FILES
+    known = {path.suffix, path.name} & {*built_from, *_NATIVE, *_DOCUMENTATION}
     return "testdata" in path.parts or not (known or path.parts[0] == ".github")

@@ -13,7 +13,7 @@ from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Batch, Pair
 
 
-class Climb:
+class LadderProgress:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.history: list[Trial] = []
@@ -43,7 +43,7 @@ class Climb:
         self._pairs.append(pairs)
         for side, run in runs.items():
             self._left_processes[side] += run.left_processes
-        self.job.state.mode = self.job.terms.modes[step.rung]
+        self.job.state.mode = self.job.terms.modes[step.level]
         self.job.state.mode_reason = step.reason or None
         self._doubt_unfinished_work()
 

@@ -15,7 +15,7 @@ from perfwatch.config.requests import Request
 from perfwatch.measure.process.machine import usable_cores
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.process.tree import Spent, spent_by, spent_since
-from perfwatch.measure.sources.service.server import Servers, SideServer
+from perfwatch.measure.service.server import Servers, SideServer
 from perfwatch.model.metric import CPU, TAIL, TIME
 from perfwatch.model.result import SideName
 

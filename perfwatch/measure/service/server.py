@@ -16,7 +16,7 @@ from perfwatch.measure.process.client import Run, output_tail
 from perfwatch.measure.process.runner import Lane, Task, in_order
 from perfwatch.measure.process.tree import Tree
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sources.service.client import LOOPBACK, Answer, Client
+from perfwatch.measure.service.client import LOOPBACK, Answer, Client
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Draw
 

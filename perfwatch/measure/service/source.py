@@ -2,20 +2,23 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from perfwatch.config.requests import Request
 from perfwatch.errors import MeasureError
+from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner, Runs
 from perfwatch.measure.selection import matches
+from perfwatch.measure.service import turns
+from perfwatch.measure.service.load import load_job
+from perfwatch.measure.service.server import Servers, running
 from perfwatch.measure.sources.driver import Driver
-from perfwatch.measure.sources.reliability import Reliability, failed_sides
-from perfwatch.measure.sources.service import turns
-from perfwatch.measure.sources.service.load import load_job
-from perfwatch.measure.sources.service.server import Servers, running
-from perfwatch.model.metric import CPU, MEMORY, TAIL, Metric
-from perfwatch.model.result import SIDES, Failure, Verdict
+from perfwatch.measure.sources.reliability import Reliability
+from perfwatch.measure.suite.adapter import ListedCase, Listing, Suite
+from perfwatch.measure.suite.source import SuiteSource
+from perfwatch.model.metric import CPU, MEMORY, TAIL
+from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Batch, Draw, JobState, Order, Pair, PairSource, Reading
 from perfwatch.units import format_amount
 
@@ -30,18 +33,13 @@ def service_source(plan: Plan, runner: Runner) -> PairSource:
         )
     if plan.benchmark.command:
         return Driver(runner, [load_job(plan, runner)])
-    return ServiceSource(plan, runner)
+    return SuiteSource(plan, ServiceSuite(plan, runner))
 
 
-class _Job:
-    def __init__(
-        self, plan: Plan, name: str, metrics: Sequence[Metric], request: Request | None
-    ) -> None:
-        self.name, self.request = name, request
-        cases = [plan.case(name, metric) for metric in metrics]
-        self.state = JobState(cases, MODE, group=plan.name)
-        may_be_new = plan.may_be_new or name in plan.added
-        self.reliability = Reliability(name, self.state, may_be_new=may_be_new)
+class _RequestJob:
+    def __init__(self, name: str, state: JobState, request: Request | None, edit: Edit) -> None:
+        self.name, self.state, self.request = name, state, request
+        self.reliability = Reliability(name, self.state, edit, ())
 
     def pair(self, draw: Draw, runs: Runs) -> Pair:
         old, new = (runs[side].report for side in SIDES)
@@ -60,28 +58,33 @@ class _Job:
             )
 
 
-class ServiceSource:
+class ServiceSuite(Suite):
     """A round starts both servers and gives each job one pair, all with the same seed."""
 
     def __init__(self, plan: Plan, runner: Runner) -> None:
         self._plan, self._runner = plan, runner
+        self._requests = plan.benchmark.named_requests(plan.name)
         metrics = plan.benchmark.measured
         of_requests = [metric for metric in metrics if metric != MEMORY]
-        self._requests = plan.benchmark.named_requests(plan.name)
-        jobs = {
-            name: _Job(plan, name, of_requests, request)
-            for name, request in self._requests.items()
-            if of_requests
+        self._listed = {
+            name: ListedCase(metrics=of_requests) for name in self._requests if of_requests
         }
         if MEMORY in metrics:
-            jobs[plan.name] = _Job(plan, plan.name, [MEMORY], None)
-        taken = list(filter(plan.selection.takes, jobs))
-        self._jobs = {name: jobs[name] for name in plan.selection.share(taken)}
-        self.jobs = {name: job.state for name, job in self._jobs.items()}
-        if not taken:
-            reason = f"has no request that {plan.selection.flags} leaves. It has {', '.join(jobs)}."
-            failure = Failure(side="candidate", case=plan.name, reason=reason)
-            self.jobs[plan.name] = JobState([], MODE, ended=Verdict.FAILED, failures=[failure])
+            self._listed[plan.name] = ListedCase(metrics=[MEMORY])
+
+    def list(self) -> Mapping[SideName, Listing]:
+        return dict.fromkeys(SIDES, Listing(self._listed))
+
+    def edit(self, name: str) -> Edit:
+        return Edit.ADDED if name in self._plan.added else Edit.NONE
+
+    def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
+        self._jobs = {}
+        for name, edit in edits.items():
+            cases = [self._plan.case(name, metric) for metric in self._listed[name].metrics]
+            state = JobState(cases, MODE, group=self._plan.name)
+            self._jobs[name] = _RequestJob(name, state, self._requests.get(name), edit)
+        return {name: job.state for name, job in self._jobs.items()}
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
         deadline = time.monotonic() + min(order.seconds_left for order in orders)
@@ -90,37 +93,40 @@ class ServiceSource:
         left = {
             job: list(ordered[name].draws) for name, job in self._jobs.items() if name in ordered
         }
-        tails = {order.job for order in orders if _wants_tail(order, self.jobs[order.job])}
+        tails = {order.job for order in orders if _wants_tail(order, self._jobs[order.job].state)}
+        alpha = min(order.failure_alpha for order in orders)
         while due := [job for job, draws in left.items() if draws and not job.state.ended]:
-            for batch in self._take_round(due, left[due[0]][0], tails):
+            for batch in self._take_round(due, left[due[0]][0], tails, alpha):
                 del left[self._jobs[batch.job]][0]
                 yield batch
             if time.monotonic() > deadline:
                 break
 
-    def _take_round(self, jobs: Sequence[_Job], draw: Draw, tails: set[str]) -> Iterator[Batch]:
+    def _take_round(
+        self, jobs: Sequence[_RequestJob], draw: Draw, tails: set[str], alpha: float
+    ) -> Iterator[Batch]:
         started = time.monotonic()
-        first, seconds = self._round(jobs, draw, tails)
-        failed = [job for job, runs in first.items() if failed_sides(runs)]
-        again = self._round(failed, draw, tails)[0] if failed else {}
-        shared_s = (time.monotonic() - started - sum(seconds.values())) / len(first)
-        for job, runs in first.items():
-            if job not in failed:
-                job.reliability.succeeded()
-            else:
-                # A retry that broke off before this job says nothing in its favour.
-                runs = again.get(job, runs)
-                job.reliability.retried(draw.seed, first[job], runs, crowded=False)
-                _drop_repeats(job, failed[: failed.index(job)])
+        latest, seconds = self._round(jobs, draw, tails)
+        taken = latest
+        while failed := [
+            job
+            for job, runs in taken.items()
+            if job.reliability.weigh(draw.seed, runs, alpha).needs_retry
+        ]:
+            taken = self._round(failed, draw, tails)[0]
+            latest |= taken
+        shared_s = (time.monotonic() - started - sum(seconds.values())) / len(latest)
+        for at, (job, runs) in enumerate(latest.items()):
+            _drop_repeats(job, [*latest][:at])
             is_whole = not job.state.ended and all(run.report for run in runs.values())
             pairs = [job.pair(draw, runs)] if is_whole else []
             yield Batch(job.name, pairs, seconds=seconds[job] + shared_s)
 
     def _round(
-        self, jobs: Sequence[_Job], draw: Draw, tails: set[str]
-    ) -> tuple[dict[_Job, Runs], dict[_Job, float]]:
+        self, jobs: Sequence[_RequestJob], draw: Draw, tails: set[str]
+    ) -> tuple[dict[_RequestJob, Runs], dict[_RequestJob, float]]:
         """It ends at the job that breaks a server. One that never started fails every job."""
-        plan, runs, seconds = self._plan, dict[_Job, Runs](), dict[_Job, float]()
+        plan, runs, seconds = self._plan, dict[_RequestJob, Runs](), dict[_RequestJob, float]()
         lane, task = self._runner.server_lane, plan.task(plan.name)
         with running(lane, task, plan.benchmark.ready, draw) as servers:
             for job in jobs:
@@ -137,7 +143,7 @@ class ServiceSource:
 
     def _memory(self, servers: Servers, draw: Draw, sent: set[str]) -> Runs:
         """After every request that both sides have, including those that are settled."""
-        ended = {name for name, state in self.jobs.items() if state.ended}
+        ended = {name for name, job in self._jobs.items() if job.state.ended}
         passed = sent | ended | self._plan.added
         for name, request in self._requests.items():
             if name not in passed and not matches(self._plan.exclude, name):
@@ -150,7 +156,7 @@ class ServiceSource:
         }
 
 
-def _drop_repeats(job: _Job, earlier: Sequence[_Job]) -> None:
+def _drop_repeats(job: _RequestJob, earlier: Sequence[_RequestJob]) -> None:
     """A server that did not start fails every job, but its log is shown once."""
     told = {(each.side, each.reason) for other in earlier for each in other.state.failures}
     job.state.failures[:] = [

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Lane, Runner, Runs, Task
-from perfwatch.measure.sharing.records import Rung, Terms
+from perfwatch.measure.service.server import SideServer, running
+from perfwatch.measure.sharing.records import Sharing, Terms
 from perfwatch.measure.sources.job import Job, Place
 from perfwatch.measure.sources.numbers import NumberJob
-from perfwatch.measure.sources.service.server import SideServer, running
 from perfwatch.model.metric import CPU, MEMORY, TIME
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw, Pair, Reading
@@ -76,7 +76,7 @@ class _TimedLoad(Job):
 class _ReportingLoad(NumberJob):
     def __init__(self, plan: Plan, runner: Runner) -> None:
         super().__init__(plan, plan.name)
-        self.terms, self._runner = replace(self.terms, top=Rung.ALONE, reason=_REASON), runner
+        self.terms, self._runner = replace(self.terms, top=Sharing.ALONE, reason=_REASON), runner
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         served = _Served(place.lane, plan=self.plan, server_lane=self._runner.server_lane)

@@ -1,0 +1,83 @@
+"""Any suite as a source of pairs: it is listed, matched and selected, and then run."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.sharing.records import ALTERNATE
+from perfwatch.measure.suite.adapter import Reach, Suite
+from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, match
+from perfwatch.model.result import SAME_CODE_METHOD, Failure, Verdict
+from perfwatch.model.sampling import Batch, JobState, Order
+from perfwatch.units import some_of
+
+_MOST_REASONS = 3
+_NOT_COMPARED = {
+    Verdict.SKIPPED: "cases that are skipped",
+    Verdict.BROKEN: "cases that fail without the change too",
+    Verdict.NEW: "cases that the baseline cannot run",
+}
+
+
+class SuiteSource:
+    def __init__(self, plan: Plan, suite: Suite) -> None:
+        self._plan, self._suite = plan, suite
+        # Holds the cases that are not run. `skipped` is the verdict that changes no other.
+        self._rest = JobState([], ALTERNATE, ended=Verdict.SKIPPED)
+        self._why_timed: list[str] = []
+        self.jobs = {f"{plan.name}/": self._rest}
+        try:
+            cases = match(plan, suite.list(), suite.edit)
+        except NothingToCompare as error:
+            self._rest.ended = Verdict.FAILED
+            self._rest.failures.append(Failure(side="candidate", case=plan.name, reason=str(error)))
+        else:
+            self._start(cases)
+        self._rest.caveats += suite.caveats()
+        self._review()
+
+    def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+        yield from self._suite.take(orders)
+        self._review()
+
+    def _start(self, cases: Sequence[MatchedCase]) -> None:
+        verdicts = {case.name: case.meaning.verdict for case in cases}
+        runnable = [name for name, verdict in verdicts.items() if verdict is None]
+        if self._plan.select == "changed":
+            broken = [name for name, verdict in verdicts.items() if verdict is Verdict.BROKEN]
+            reach = self._suite.reach([*runnable, *broken])
+            reached: Mapping[str, bool | None] = {
+                name: name in reach and reach[name].meets_change for name in verdicts
+            }
+        else:
+            reach = dict.fromkeys(runnable, Reach())
+            reached = dict.fromkeys(verdicts) | dict.fromkeys(
+                self._suite.likely_reached(runnable), True
+            )
+        timed = {}
+        for case in cases:
+            self._rest.unpaired += case.uncompared(reached=reached[case.name] is not False)
+            self._rest.failures += (f for f in case.failures() if f not in self._rest.failures)
+            if verdicts[case.name] is None and case.name in reach:
+                timed[case.name] = case.edit
+            elif verdicts[case.name] is None:
+                self._rest.unpaired += (
+                    metric.without_values(case.name, Verdict.UNCHANGED, method=SAME_CODE_METHOD)
+                    for metric in case.metrics
+                )
+        for name, state in self._suite.start(timed).items():
+            self.jobs[name], state.reached = state, reached[name]
+        reasons = Counter(filter(None, (reach[name].reason for name in timed)))
+        self._why_timed = [
+            f"cases that {reason} were timed: {count:,}"
+            for reason, count in reasons.most_common(_MOST_REASONS)
+        ]
+
+    def _review(self) -> None:
+        explained = [case for job in self.jobs.values() for case in job.unpaired if case.notes]
+        said = [
+            f"{which} were not compared: {some_of(names)}"
+            for verdict, which in _NOT_COMPARED.items()
+            if (names := dict.fromkeys(c.name for c in explained if c.verdict is verdict))
+        ]
+        self._rest.warnings[:] = [*said, *self._suite.warnings(), *self._why_timed]
