@@ -13,13 +13,13 @@ MB = 1_000_000
 SLACK = 2000
 COUNTER = """
 from perfwatch.adapters.python.worker.allocations import AllocationMeter
-from perfwatch.adapters.python.worker.testing.fixture import Target
+from perfwatch.adapters.python.worker.testing.fixture import BenchmarkTarget
 held = bytes(1_000_000)
 def nothing(): pass
 def call():
     {}
 for _ in range(2):
-    report = AllocationMeter(Target(call, ((), {{}}), None, None)).sample(1).report()
+    report = AllocationMeter(BenchmarkTarget(call, ((), {{}}), None, None)).sample(1).report()
 print(report["allocated"])
 """
 

@@ -20,8 +20,6 @@ from perfwatch.model.sampling import Draw, Order
 
 _WORKER = os.path.dirname(profiling.__file__)
 _OUTSIDE = (Frame("(outside Python code)"),)
-# The worker's calls that are timed. `finish` is where it waits for those of a coroutine.
-_TIMED = (" _time ", " sample finish ")
 
 
 def sample_function(
@@ -104,12 +102,15 @@ def _recorded(log: Path) -> Samples:
 
 def _timed_part(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
     """What the worker called, or nothing if it was not timing."""
+    # Not at the top, since it needs POSIX, and other systems are to be told so in words.
+    from perfwatch.adapters.python.worker.meter import Meter
+
     workers = [at for at, frame in enumerate(stack) if (frame.path or "").startswith(_WORKER)]
-    calls = f" {' '.join(_bare(stack[at]) for at in workers)} "
-    if not any(each in calls for each in _TIMED):
+    calls = [_bare(stack[at]) for at in workers]
+    if Meter.time_calls.__name__ not in calls and Meter.time_awaits.__name__ not in calls:
         return ()
-    # Below `_time`, the worker's own functions read the clocks, which is not timed.
-    is_built_in = calls.endswith(" _time ")
+    # Below it, the worker's own functions read the clocks, which is not timed.
+    is_built_in = calls[-1] == Meter.time_calls.__name__
     return _without_importlib(stack[workers[-1] + 1 :]) or _OUTSIDE * is_built_in
 
 

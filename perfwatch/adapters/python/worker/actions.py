@@ -7,7 +7,8 @@ import os
 import resource
 import sys
 
-from .function import Function, Skipped, Unusable, functions_in
+from .endings import SkipRequested, Unmeasurable, ending, failure
+from .function import AsvFunction, functions_in
 from .meter import has_children, peak_memory, written
 from .modules import Modules
 from .timing import calibrate, measure
@@ -37,7 +38,7 @@ class Actions:
                 return self._discover(request)
             report = self._import_failure or self._run(request, turns)
         except BaseException as error:
-            report = _ending(error)
+            report = ending(error)
         finally:
             turns.leave()
         if self._recorder:
@@ -56,7 +57,7 @@ class Actions:
         raise NotImplementedError
 
 
-class Suite(Actions):
+class AsvActions(Actions):
     def __init__(self, start: dict[str, Any], scratch: str) -> None:
         self._root, self._scratch, folder = start["root"], scratch, start["folder"]
         sys.path[:] = [*dict.fromkeys((folder, self._root)), *filter(None, sys.path)]
@@ -64,12 +65,12 @@ class Suite(Actions):
         sys.argv[:] = [start["suite"]]
         self._modules = Modules(start["suite"], self._root, scratch)
         # Only in a copy that was kept after a setup: the function that was set up.
-        self._ready: Function | None = None
+        self._ready: AsvFunction | None = None
         try:
             if start["module"] is not None:
                 self._module = self._modules.load(start["module"])
         except BaseException as error:
-            self._import_failure = _ending(error)
+            self._import_failure = ending(error)
 
     def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
         functions, broken = [], {}
@@ -84,7 +85,7 @@ class Suite(Actions):
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         if self._ready:
             return self._act(self._ready.sibling(request["place"][2]), request, turns)
-        function = Function(self._module, *request["place"][1:])
+        function = AsvFunction(self._module, *request["place"][1:])
         cache = None
         if request["cache"]:
             import pickle
@@ -110,7 +111,7 @@ class Suite(Actions):
         finally:
             function.tear_down()
 
-    def _act(self, function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+    def _act(self, function: AsvFunction, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         if function.prefix == "timeraw":
             from .raw import time_in_new_interpreter
 
@@ -143,42 +144,9 @@ def _keep_temporary_files(folder: str) -> None:
 def _number(returned: Any) -> float:
     number = float(returned) if hasattr(returned, "__float__") else float("inf")
     if number != number:
-        raise Skipped(sign="returned NaN")
+        raise SkipRequested(sign="returned NaN")
     if abs(number) > _LARGEST_NUMBER:
-        raise Unusable(
+        raise Unmeasurable(
             f"returned {returned!r:.60}, which cannot be used. Return one finite number."
         )
     return number
-
-
-def _ending(error: BaseException) -> dict[str, Any]:
-    # asv's own exception, which need not be installed.
-    if type(error).__name__ == "SkipNotImplemented":
-        return {"skipped": str(error).strip() or "it raised SkipNotImplemented"}
-    if not isinstance(error, Skipped):
-        return failure(error)
-    import traceback
-
-    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
-    files = [frame.filename for frame in frames]
-    return {"skipped": str(error), "sign": error.sign, "files": files}
-
-
-def failure(error: BaseException) -> dict[str, str]:
-    import traceback
-
-    if isinstance(error, Unusable):
-        return {"problem": str(error), "output": error.output}
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((os.path.dirname(__file__), "<frozen"))
-    ]
-    summary = traceback.format_exception_only(type(error), error)
-    remedy = "Run it by hand to see why."
-    if isinstance(error, ModuleNotFoundError):
-        remedy = f"Install it for {sys.executable}, or set `interpreter` or `build`."
-    return {
-        "problem": f"raised {' '.join(summary[-1].split()).rstrip('.'):.200}. {remedy}",
-        "output": "".join([*traceback.format_list(frames[-5:]), *summary]).rstrip()[-2000:],
-    }

@@ -11,7 +11,7 @@ import sys
 import tracemalloc
 from array import array
 
-from .function import Unusable
+from .endings import Unmeasurable
 from .meter import Meter
 
 TYPE_CHECKING = False
@@ -45,7 +45,7 @@ class AllocationMeter(Meter):
         sys.settrace(self._tracer)
         most = tracemalloc.get_traced_memory()[1]
         if not tracemalloc.is_tracing():
-            raise Unusable("stops tracemalloc, which counts allocations. Remove that metric.")
+            raise Unmeasurable("stops tracemalloc, which counts allocations. Remove that metric.")
         tracemalloc.stop()
         self._allocated += max(0, self._freed[0] + most)
         super()._stop(wall, collecting, sleeps, cpu)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 RUN, QUIT = b"r", b"q"
 
 
-class Server:
+class ForkServer:
     """A request gains `keep`. Calling that leaves a copy of the process as it then is.
 
     The copy serves the requests that follow, for as long as they have the same `setup`.
@@ -35,6 +35,7 @@ class Server:
         self._announced = mmap.mmap(-1, 1)
 
     def serve(self, *, fresh: bool) -> None:
+        """With `fresh`, or if a fork would lose threads, one request is served in this process."""
         forks = not fresh and _can_fork()
         send(self._done, forks)
         if forks:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
+from types import FunctionType, MethodType
+
+from .endings import SkipRequested, Unmeasurable
+from .timed import Timed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,23 +25,6 @@ _LONGEST_LABEL = 60
 CUT = "...#"
 
 
-class Skipped(Exception):
-    """The suite does not want this combination measured. The message says why."""
-
-    def __init__(self, reason: str = "", *, sign: str = "") -> None:
-        """A `sign` is what asv takes for a skip, but may as well be a fault in the project."""
-        super().__init__(reason or f"it {sign}")
-        self.sign = sign
-
-
-class Unusable(Exception):
-    """The message is a fact and its remedy."""
-
-    def __init__(self, message: str, output: str = "") -> None:
-        super().__init__(message)
-        self.output = output
-
-
 def prefix_of(attribute: str, function: object) -> str | None:
     if not isinstance(function, (FunctionType, MethodType)):
         # A partial, or what a decorator made. asv passes over these, so its suites may hold some.
@@ -55,7 +41,7 @@ def prefix_of(attribute: str, function: object) -> str | None:
     return None
 
 
-def functions_in(module: ModuleType, is_own: Callable[[object], bool]) -> Iterator[Function]:
+def functions_in(module: ModuleType, is_own: Callable[[object], bool]) -> Iterator[AsvFunction]:
     """What the suite only imports counts if it can be called as a benchmark."""
     for name, member in list(vars(module).items()):
         if name.startswith("_"):
@@ -66,35 +52,31 @@ def functions_in(module: ModuleType, is_own: Callable[[object], bool]) -> Iterat
             places = [(name, method) for method in methods]
         for owner, attribute in places:
             if is_own(member):
-                yield Function(module, owner, attribute)
+                yield AsvFunction(module, owner, attribute)
             elif not owner or _accepts(member, 0):
-                function = Function(module, owner, attribute)
+                function = AsvFunction(module, owner, attribute)
                 if _accepts(function.call, function.argument_count):
                     yield function
 
 
-class Function:
+class AsvFunction(Timed):
     def __init__(self, module: ModuleType, owner: str, attribute: str) -> None:
-        self._owner, self._attribute = owner, attribute
+        self._owner = owner
         self._holder = holder = getattr(module, owner)() if owner else module
-        self.call = getattr(holder, attribute)
+        super().__init__(getattr(holder, attribute), attribute)
         self.prefix = prefix_of(attribute, self.call)
         # The nearest comes first.
         self._sources = [self.call, holder, module] if owner else [self.call, module]
-        self.setups = self._hooks("setup")[::-1]
+        self.setups: list[Any] = self._hooks("setup")[::-1]
         self._teardowns = self._hooks("teardown")
-        self.arguments: tuple[object, ...] = ()
-        # Calls return coroutines.
-        self.awaited = False
-        self._loop: Any = None
 
     @property
     def argument_count(self) -> int:
         return len(self._axes()) + bool(self.setting("setup_cache"))
 
-    def sibling(self, attribute: str) -> Function:
+    def sibling(self, attribute: str) -> AsvFunction:
         """Turn to another function that the same setup has made ready."""
-        self._attribute, self.call = attribute, getattr(self._holder, attribute)
+        self.name, self.call = attribute, getattr(self._holder, attribute)
         self.prefix, self._sources[0] = prefix_of(attribute, self.call), self.call
         return self
 
@@ -105,18 +87,18 @@ class Function:
     def describe(self, module: str, root: str) -> dict[str, object]:
         axes, given = self._axes(), [str(name) for name in self.setting("param_names", ())]
         names = [*given, *(f"param{at + 1}" for at in range(len(given), len(axes)))]
-        place = ".".join(filter(None, (module, self._owner, self._attribute)))
+        place = ".".join(filter(None, (module, self._owner, self.name)))
         cache, timeout = self.setting("setup_cache"), self.setting("timeout")
         sharers = f"{module}.{self._owner}" if isinstance(cache, MethodType) else module
         # A module may well have a `repeat` or a `version` that has nothing to do with asv.
         ignored = [name for name in _IGNORED if self._is_setting(name)]
         return {
             "name": str(getattr(self.call, "benchmark_name", place)),
-            "place": (module, self._owner, self._attribute),
+            "place": (module, self._owner, self.name),
             "prefix": self.prefix,
             "params": {
                 name: _labels(axes[at], root)
-                for at, name in enumerate(_distinct(names[: len(axes)]))
+                for at, name in enumerate(numbered(names[: len(axes)]))
             },
             "unit": str(self.setting("unit", "")),
             "cache": f"{sharers}:{getattr(cache, '__qualname__', '')}" if cache else None,
@@ -138,40 +120,13 @@ class Function:
                 position = known.index(label)
             # Only the start of a long value need be the same in every run.
             elif not "".join(known[position : position + 1]).startswith(start):
-                raise Unusable("has params that differ from run to run. Give them fixed values.")
+                raise Unmeasurable(
+                    "has params that differ from run to run. Give them fixed values."
+                )
             values.append(axis[position])
         if tuple(values) in self.setting("skip_params", ()):
-            raise Skipped("its parameters are in skip_params")
+            raise SkipRequested("its parameters are in skip_params")
         self.arguments = tuple(values) if cache is None else (cache, *values)
-
-    def lend(self, time: Callable[[Callable[..., object], int], None], number: int) -> None:
-        """Have that many calls timed. A test can be called only from within pytest's hooks."""
-        time(self.call, number)
-
-    def checked_call(self, *arguments: object) -> object:
-        """By what it returns, since a decorator can hide what kind of function it is."""
-        returned = self.call(*arguments)
-        # One that passes on another function's generator may mean to time just that.
-        names = (self._attribute, getattr(self.call, "__name__", ""))
-        own_generator = isinstance(returned, GeneratorType) and returned.__name__ in names
-        if own_generator or isinstance(returned, AsyncGeneratorType):
-            raise Unusable(
-                "is a generator, so calling it runs none of its code. "
-                "Run it to its end from a plain function."
-            )
-        self.awaited = isinstance(returned, CoroutineType)
-        return self.finish(returned)
-
-    def finish(self, returned: object) -> object:
-        """Run a coroutine to its end. Setup, calls and teardown share one event loop."""
-        if not isinstance(returned, CoroutineType):
-            return returned
-        if self._loop is None:
-            import asyncio
-
-            self._loop = asyncio.new_event_loop()
-            asyncio.set_event_loop(self._loop)
-        return self._loop.run_until_complete(returned)
 
     def make_cache(self) -> object:
         for setup in self.setups:
@@ -184,15 +139,11 @@ class Function:
             for setup in self.setups:
                 self.finish(setup(*self.arguments))
         except NotImplementedError as error:
-            raise Skipped(sign="raised NotImplementedError in setup") from error
+            raise SkipRequested(sign="raised NotImplementedError in setup") from error
 
     def tear_down(self) -> None:
         for teardown in self._teardowns:
             self.finish(teardown(*self.arguments))
-
-    def renew(self) -> None:
-        self.tear_down()
-        self.set_up()
 
     def _is_setting(self, name: str) -> bool:
         value = self.setting(name)
@@ -232,7 +183,7 @@ def _needs_no_arguments(function: FunctionType) -> bool:
 
 
 def _labels(values: Sequence[object], root: str) -> list[str]:
-    return _distinct([_label(value, root) for value in values])
+    return numbered([_label(value, root) for value in values])
 
 
 def _label(value: object, root: str) -> str:
@@ -243,11 +194,7 @@ def _label(value: object, root: str) -> str:
         text = value.__name__
     else:
         text = str(value) if isinstance(value, str) and value.isprintable() else repr(value)
-    if " at 0x" in text:
-        import re
-
-        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
-    text = " ".join(text.replace(root, "{root}").split())
+    text = " ".join(without_places(text, root).split())
     if len(text) <= _LONGEST_LABEL:
         return text
     from binascii import crc32
@@ -255,7 +202,17 @@ def _label(value: object, root: str) -> str:
     return f"{text[:_LONGEST_LABEL]}{CUT}{crc32(text.encode(errors='replace')):08x}"
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
+def without_places(text: str, root: str) -> str:
+    """Addresses differ from process to process, and the root from side to side."""
+    if " at 0x" in text:
+        import re
+
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+    return text.replace(root, "{root}")
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """A name that comes again is given a number."""
     counts: dict[str, int] = {}
     distinct = []
     for name in names:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .function import Function
+    from .timed import Timed
 
 # The process's clock and the thread's are read one after the other, so they never quite agree.
 _CLOCKS_DIFFER_S = 1e-4
@@ -26,7 +26,7 @@ _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 class Meter:
     """Totals over samples. With `fresh`, teardown and setup run before each call, untimed."""
 
-    def __init__(self, function: Function, *, fresh: bool = False, beacon: str = "") -> None:
+    def __init__(self, function: Timed, *, fresh: bool = False, beacon: str = "") -> None:
         """While it times, it keeps this process's id in the file `beacon`, for an observer."""
         self._function, self._fresh = function, fresh
         self._beacon = _mapped(beacon) if beacon else None
@@ -41,17 +41,14 @@ class Meter:
         for _ in range(number if self._fresh else 1):
             if self._fresh:
                 function.renew()
-            if function.awaited:
-                function.finish(self._time_awaits(1 if self._fresh else number))
-            else:
-                function.lend(self._time, 1 if self._fresh else number)
+            function.lend(self, 1 if self._fresh else number)
         self._helpers_s += 0 if self._beacon else _helpers_cpu()
         self.calls += number
         return self
 
     def once(self, call: Callable[..., object]) -> Meter:
         """Of another callable that takes the function's arguments."""
-        self._time(call, 1)
+        self.time_calls(call, 1)
         self.calls += 1
         return self
 
@@ -63,9 +60,9 @@ class Meter:
         slept_s = None if queued_s() is None else self._slept_s
         helpers_s = self._helpers_s if self._helpers_s > _CLOCKS_DIFFER_S else 0.0
         clocks = (self.wall_s, self._own_s + helpers_s, self._own_s, slept_s)
-        return {"clocks": clocks, "calls": self.calls}
+        return {"clocks": clocks, "calls": self.calls, "call_s": self.call_s}
 
-    def _time(self, call: Callable[..., object], number: int) -> None:
+    def time_calls(self, call: Callable[..., object], number: int) -> None:
         arguments, loop = self._function.arguments, repeat(None, number)
         before = self._start()
         start = perf_counter()
@@ -73,7 +70,10 @@ class Meter:
             call(*arguments)
         self._stop(perf_counter() - start, *before)
 
-    async def _time_awaits(self, number: int) -> None:
+    def time_awaits(self, number: int) -> None:
+        self._function.finish(self._awaits(number))
+
+    async def _awaits(self, number: int) -> None:
         call, arguments, loop = self._function.call, self._function.arguments, repeat(None, number)
         before = self._start()
         start = perf_counter()
@@ -142,11 +142,9 @@ def _helpers_cpu() -> float:
 
 
 def has_children() -> bool:
-    if sys.platform != "linux":
-        return False
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
+    except (ChildProcessError, AttributeError):
         return False
     return True
 
@@ -158,6 +156,9 @@ def _descendants_cpu(pid: int) -> float:
             for child in map(int, _fields(f"/proc/{pid}/task/{thread}/children")):
                 # The number of a process's CPU clock, as clock_getcpuclockid makes it.
                 total += clock_gettime(~child << 3 | 2) + _descendants_cpu(child)
+                # Its own ended children, such as a forkserver's. A name may hold spaces.
+                ticks = b" ".join(_fields(f"/proc/{child}/stat")).rpartition(b")")[2].split()[13:15]
+                total += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
     except OSError:
         pass
     return total

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
-from .function import Function, Unusable
+from .endings import Unmeasurable, failure
 from .messages import load, save, start_arguments
-from .timing import measure
+from .timed import Timed
+from .timing import ONE_CALL, measure
 from .turns import Turns
 
 TYPE_CHECKING = False
@@ -15,11 +15,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ONCE = {"number": 1, "samples": 1, "fresh": False, "warm_up": False}
-_CALIBRATION = {"renew_s": 0, "has_setup": False, "awaited": False, **_ONCE}
 
 
 def time_in_new_interpreter(
-    function: Function, request: dict[str, Any], turns: Turns, folder: str
+    function: Timed, request: dict[str, Any], turns: Turns, folder: str
 ) -> dict[str, Any]:
     import subprocess
     from textwrap import dedent
@@ -27,33 +26,31 @@ def time_in_new_interpreter(
     returned = function.checked_call(*function.arguments)
     texts = [returned, ""] if isinstance(returned, str) else returned
     if not isinstance(texts, (list, tuple)) or [type(text) for text in texts] != [str, str]:
-        raise Unusable(f"returned {returned!r:.60}. Return code as text, or (code, setup code).")
+        raise Unmeasurable(
+            f"returned {returned!r:.60}. Return code as text, or (code, setup code)."
+        )
     order = {"core": None, "samples_in_a_turn": 1, **request, "pace": _ONCE, "awaited": False}
     # A function cannot be passed to another process.
     order.pop("keep", None)
     save(f"{folder}/raw", (order, list(map(dedent, texts)), list(sys.path), turns.ends))
     command = [sys.executable, *start_arguments("raw", folder)]
     if status := subprocess.run(command, pass_fds=turns.ends).returncode:
-        raise Unusable(f"gave code that ended with status {status}. Run it by hand to see why.")
+        raise Unmeasurable(f"gave code that ended with status {status}. Run it by hand to see why.")
     report = load(f"{folder}/raw")
     if not isinstance(report, dict):
-        raise Unusable("gave code that exits before its end. Let it run to its end.")
+        raise Unmeasurable("gave code that exits before its end. Let it run to its end.")
     if "problem" in report:
-        raise Unusable(report["problem"], report["output"])
-    return {**_CALIBRATION, **report}
+        raise Unmeasurable(report["problem"], report["output"])
+    return {**ONE_CALL, **report}
 
 
 def main(folder: str) -> None:
     request, texts, sys.path[:], ends = load(f"{folder}/raw")
-    module: Any = type(sys)("timeraw")
     names = {"__name__": "__main__"}
     try:
         code, setup = (compile(text, "<timeraw>", "exec") for text in texts)
         exec(setup, names)
-        module.time_code = lambda: exec(code, names)
-        report = measure(Function(module, "", "time_code"), request, Turns(ends, request["leads"]))
+        report = measure(Timed(lambda: exec(code, names)), request, Turns(ends, request["leads"]))
     except Exception as error:
-        from .actions import failure
-
         report = failure(error)
-    save(os.path.join(folder, "raw"), report)
+    save(f"{folder}/raw", report)

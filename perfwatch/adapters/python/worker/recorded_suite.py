@@ -6,18 +6,18 @@ import gc
 from functools import partial
 from time import process_time
 
-from .actions import Suite
+from .actions import AsvActions
 from .recording import Recorder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .function import Function
+    from .function import AsvFunction
     from .turns import Turns
 
 
-class RecordedSuite(Suite):
+class RecordedAsvActions(AsvActions):
     _recorder: Recorder
 
     def __init__(self, start: dict[str, Any], scratch: str) -> None:
@@ -34,7 +34,7 @@ class RecordedSuite(Suite):
                 super()._run(request, turns)
         return {}
 
-    def _act(self, function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+    def _act(self, function: AsvFunction, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         setup_s = process_time() - self._started_s
         checked = partial(function.checked_call, *function.arguments)
         self._recorder.call_once(checked)

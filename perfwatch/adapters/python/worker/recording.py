@@ -19,6 +19,7 @@ from time import process_time
 
 from .clock import perf_counter
 from .loaded import digest, file_of, is_standard, loaded_files
+from .meter import has_children
 from .timing import LONG_CALL_S
 from .watched import REPORT, Edited, Spy, by_identity, identity_of
 
@@ -84,7 +85,7 @@ class Recorder:
         finally:
             self._watching = outer
             # C code starts processes without an audit event.
-            if _ended_children() != ended or _has_children():
+            if _ended_children() != ended or has_children():
                 self._hits.setdefault(_STARTS_A_PROCESS)
 
     def next_case(self) -> None:
@@ -228,11 +229,3 @@ def _is_importing() -> bool:
 
 def _ended_children() -> int:
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except (ChildProcessError, AttributeError):
-        return False
-    return True

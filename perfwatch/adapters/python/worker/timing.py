@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .function import Function
+    from .timed import Timed
     from .turns import Turns
 
 _CALIBRATION_S = 0.005
@@ -24,9 +24,11 @@ _CHEAP_SETUP_S = 0.001
 _COLD_CALL_S = 0.0005
 # Lines of Python that are counted in a call, and how far two calls' counts may differ.
 _MOST_LINES, _SAME_LINES = 20_000, 0.1
+# What calibration reports of something that is called once in a process.
+ONE_CALL = {"renew_s": 0.0, "fresh": False, "warm_up": False, "has_setup": False, "awaited": False}
 
 
-def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+def calibrate(function: Timed, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
     """What a call costs on this side, and whether each needs a setup of its own."""
     beacon = request["beacon"]
     turns.meet()
@@ -47,7 +49,7 @@ def calibrate(function: Function, request: dict[str, Any], turns: Turns) -> dict
     return {**meter.report(), **found, "warm_up": warm_up, "awaited": function.awaited}
 
 
-def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+def measure(function: Timed, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
     pace, function.awaited = request["pace"], request["awaited"]
     number, samples, fresh = pace["number"], pace["samples"], pace["fresh"] and pace["warm_up"]
     if request.get("allocations"):
@@ -79,7 +81,7 @@ def measure(function: Function, request: dict[str, Any], turns: Turns) -> dict[s
     return meter.report()
 
 
-def _count_allocations(function: Function, warm_up: bool, fresh: bool) -> dict[str, Any]:
+def _count_allocations(function: Timed, warm_up: bool, fresh: bool) -> dict[str, Any]:
     from .allocations import AllocationMeter
 
     # Counted as well, since the interpreter allocates when it first traces a function.
@@ -88,7 +90,7 @@ def _count_allocations(function: Function, warm_up: bool, fresh: bool) -> dict[s
     return AllocationMeter(function, fresh=fresh).sample(1).report()
 
 
-def _steady(function: Function, fresh: bool, beacon: str = "") -> Meter:
+def _steady(function: Timed, fresh: bool, beacon: str = "") -> Meter:
     """A sample long enough to go by."""
     number = 1
     while True:
@@ -99,7 +101,7 @@ def _steady(function: Function, fresh: bool, beacon: str = "") -> Meter:
         number *= 4
 
 
-def _repeats_alike(function: Function, setup_s: float) -> bool:
+def _repeats_alike(function: Timed, setup_s: float) -> bool:
     """False for a call that uses up what setup made, as sorting in place or caching does.
 
     Time shows that only in a long call. In a short one, the lines that it runs show it.
@@ -116,7 +118,7 @@ def _repeats_alike(function: Function, setup_s: float) -> bool:
     return same_lines and later_s / 2 < first_s < 2 * later_s + _COLD_CALL_S
 
 
-def _traced_call(function: Function) -> tuple[int, float]:
+def _traced_call(function: Timed) -> tuple[int, float]:
     lines, before = 0, sys.gettrace()
 
     def count(*_: object) -> Any:

@@ -10,8 +10,7 @@ import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 
-from ..forks import exit_at_once
-from ..main import serve
+from ..forks import ForkServer, exit_at_once
 from ..messages import load
 
 TYPE_CHECKING = False
@@ -42,7 +41,7 @@ def main(folder: str) -> None:
     else:
         problem = _run_pytest(folder, start)
     if problem:
-        serve(folder, lambda request: {"problem": problem, "output": ""}, fresh=start["fresh"])
+        ForkServer(folder, lambda _: {"problem": problem, "output": ""}).serve(fresh=start["fresh"])
 
 
 def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
@@ -50,9 +49,11 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     import pluggy
     import pytest
 
-    from .others import ARGUMENTS, Others
-    from .session import Session
+    from .others import ARGUMENTS, OtherPlugins
+    from .output import hold_logs
+    from .session import SessionPlugin
 
+    hold_logs()
     recorder = None
     if start["watch"]:
         from ..recording import Recorder
@@ -67,6 +68,6 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     with ExitStack() as collecting:
         if recorder:
             collecting.enter_context(recorder.watching())
-        session = Session(folder, start, recorder, collecting.close)
-        pytest.main([*ARGUMENTS, *start["arguments"]], [Others(), session])
+        session = SessionPlugin(folder, start, recorder, collecting.close)
+        pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session])
     return None if session.served else _NOT_STARTED

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from importlib.util import find_spec
-from types import ModuleType
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
 
 import pytest
 
@@ -22,7 +22,7 @@ ARGUMENTS = [*(f"-pno:{name}" for name in (*_REPLACED, *_CACHING)), "-o", "requi
 # Rewriting asserts takes longer than all the rest of collecting.
 ARGUMENTS += ["--assert=plain"]
 # Where suites import the fixture's class from, for their annotations.
-_HOMES = {"pytest_benchmark": "fixture", "pytest_codspeed": "plugin"}
+_HOMES = {"benchmark": "fixture", "codspeed": "plugin"}
 _FLAGS = "only skip disable enable disable-gc autosave save-data verbose quiet"
 _WITH_A_VALUE = (
     "sort group-by columns name time-unit storage min-time max-time min-rounds precision "
@@ -47,6 +47,8 @@ _OFF: dict[str, object] = {
     # A folder or file with a fixed name would be shared by several workers.
     "basetemp": None,
     "xmlpath": None,
+    # Nothing limits the size of pytest's own files for output.
+    "capture": "no",
     # One failure must stop nothing, and is described briefly.
     "maxfail": 0,
     "usepdb": False,
@@ -57,13 +59,12 @@ _OFF: dict[str, object] = {
 }
 
 
-class Others:
+class OtherPlugins:
     def __init__(self) -> None:
-        for package, module in _HOMES.items():
-            if find_spec(package) is None:
-                for name in (package, f"{package}.{module}"):
-                    sys.modules[name] = ModuleType(name)
-                    vars(sys.modules[name]).update(BenchmarkFixture=BenchmarkFixture, __path__=[])
+        self._installed = [name for name in _HOMES if find_spec(f"pytest_{name}")]
+        for name in _HOMES.keys() - self._installed:
+            home = _stand_in(f"pytest_{name}.{_HOMES[name]}")
+            setattr(_stand_in(f"pytest_{name}"), _HOMES[name], home)
 
     def pytest_addoption(self, parser: pytest.Parser) -> None:
         """A project's settings may hold these. Only those that choose tests have an effect."""
@@ -80,6 +81,8 @@ class Others:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Iterator[None]:
         _switch_off(early_config.known_args_namespace)
+        # A suite may ask pytest whether it has them, and skip its benchmarks if not.
+        early_config.pluginmanager._name2plugin.update(dict.fromkeys(self._installed, self))
         yield
 
     @pytest.hookimpl(hookwrapper=True)
@@ -94,6 +97,12 @@ class Others:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         # Its timeout starts a thread for each test.
         session.config.pluginmanager.set_blocked("faulthandler")
+
+
+def _stand_in(name: str) -> object:
+    module = sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
+    vars(module).update(BenchmarkFixture=BenchmarkFixture)
+    return module
 
 
 def _switch_off(options: object) -> None:

@@ -5,18 +5,17 @@ from __future__ import annotations
 import atexit
 import gc
 import os
-import re
 import threading
-from collections import Counter
 
 import pytest
 
 from ..actions import Actions
-from ..function import Unusable
-from ..main import serve
+from ..endings import Unmeasurable
+from ..forks import ForkServer
+from ..function import numbered, without_places
 from ..meter import has_children
 from .fixture import BenchmarkFixture
-from .item import Protocol, Test, summary
+from .item import ProtocolPlugin, RepeatedTest, summary
 from .others import MARKERS
 from .plain import PlainTest, is_plain
 from .visit import RecordedVisit, Visit
@@ -29,10 +28,10 @@ if TYPE_CHECKING:
     from ..recording import Recorder
     from ..turns import Turns
 
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_SOURCES = (".py", ".pyi", ".pyx", "pyproject.toml", "setup.cfg")
 
 
-class Session(Actions):
+class SessionPlugin(Actions):
     def __init__(
         self,
         folder: str,
@@ -42,22 +41,22 @@ class Session(Actions):
     ) -> None:
         self._on_collected = on_collected
         self._folder, self._start, self._recorder = folder, start, recorder
-        self._tests: dict[str, pytest.Function] = {}
+        self._tests: dict[str, pytest.Item] = {}
         # By their function's id, in the order of collection.
-        self._variants: dict[str, list[pytest.Function]] = {}
+        self._variants: dict[str, list[pytest.Item]] = {}
         self._broken: dict[str, dict[str, str]] = {}
         self._others = 0
-        self._protocol = Protocol()
+        self._protocol = ProtocolPlugin()
         self._cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
         self.served = self._in_row = False
 
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
-        return BenchmarkFixture(request.node.nodeid, self._visit.use)
+        return BenchmarkFixture(request, self._visit.use)
 
     @pytest.fixture
     def codspeed_benchmark(self, request: pytest.FixtureRequest) -> BenchmarkFixture:
-        return BenchmarkFixture(request.node.nodeid, self._visit.use)
+        return BenchmarkFixture(request, self._visit.use)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._rootpath = session.config.rootpath
@@ -84,23 +83,19 @@ class Session(Actions):
         gc.freeze()
         gc.enable()
         self.served = True
-        serve(self._folder, self.carry_out, fresh=self._start["fresh"])
+        ForkServer(self._folder, self.carry_out).serve(fresh=self._start["fresh"])
         return True
 
     def _name_tests(self, session: pytest.Session) -> None:
         """The same in every process and on both sides, as far as the ids allow."""
-        options, seen = session.config.option, Counter[str]()
-        only_benchmarks = options.benchmark_only or options.codspeed
-        for item in session.items:
-            if only_benchmarks and not _is_benchmark(item):
-                continue
-            if not isinstance(item, pytest.Function):
-                self._others += 1
-                continue
-            name = _ADDRESS.sub("", item.nodeid.replace(self._start["root"], "{root}"))
-            seen[name] += 1
-            self._tests[name if seen[name] == 1 else f"{name} ({seen[name]})"] = item
-            self._variants.setdefault(_function_id(item), []).append(item)
+        options, items = session.config.option, session.items
+        if options.benchmark_only or options.codspeed:
+            items = list(filter(_is_benchmark, items))
+        tests = list(filter(_is_test, items))
+        names = numbered([without_places(test.nodeid, self._start["root"]) for test in tests])
+        self._tests, self._others = dict(zip(names, tests)), len(items) - len(tests)  # noqa: B905
+        for test in tests:
+            self._variants.setdefault(_function_id(test), []).append(test)
 
     def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
         positions = {
@@ -130,7 +125,7 @@ class Session(Actions):
             os.sched_setaffinity(0, self._cores if core is None else {core})
 
     def _record(
-        self, test: Test, request: dict[str, Any], turns: Turns, recorder: Recorder
+        self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder
     ) -> dict[str, Any]:
         """The row ends once changed code has run, so that no later test finds it in a cache."""
         if recorder.reached:
@@ -141,16 +136,16 @@ class Session(Actions):
             self._visit.report(self._start["seed"])
         return {"ends_row": recorder.reached}
 
-    def _find(self, request: dict[str, Any]) -> Test:
+    def _find(self, request: dict[str, Any]) -> RepeatedTest:
         name, function, position = request["test"]
         # An id may hold the time of day, or another value that no seed fixes.
         variants = self._variants.get(function, [])[position:]
         if (item := self._tests.get(name) or next(iter(variants), None)) is None:
-            raise Unusable("was not collected this time. Check that its file can be run alone.")
+            raise Unmeasurable("was not collected this time. Check that its file can be run alone.")
         if request["row"] and not self._in_row:
             self._in_row = True
             atexit.register(item.session._setupstate.teardown_exact, None)
-        kind = PlainTest if self._in_row and is_plain(item, self._start["root"]) else Test
+        kind = PlainTest if self._in_row and is_plain(item, self._start["root"]) else RepeatedTest
         return kind(item, self._protocol, in_row=self._in_row)
 
     def _relative(self, path: os.PathLike[str]) -> str:
@@ -163,5 +158,16 @@ def _is_benchmark(item: pytest.Item) -> bool:
     return any(name in fixtures or item.get_closest_marker(name) for name in MARKERS)
 
 
-def _function_id(item: pytest.Function) -> str:
-    return f"{item.parent.nodeid}::{item.originalname}"  # type: ignore[union-attr]
+def _is_test(item: pytest.Item) -> bool:
+    """Not one that is made from the project's source, as a linter's or a docstring's is.
+
+    The sides cannot be given one version of it, so a longer file would read as slower code.
+    """
+    in_test_module = type(item.getparent(pytest.Module)) is pytest.Module
+    return (
+        isinstance(item, pytest.Function) or in_test_module or not item.path.name.endswith(_SOURCES)
+    )
+
+
+def _function_id(item: Any) -> str:
+    return f"{item.parent.nodeid}::{getattr(item, 'originalname', item.name)}"

@@ -5,12 +5,14 @@ from __future__ import annotations
 import random
 import sys
 from contextlib import suppress
+from math import inf
 from time import process_time
 
 from ..clock import perf_counter
-from ..function import Skipped, Unusable
+from ..endings import SkipRequested, Unmeasurable
 from ..meter import Meter
-from ..timing import LONG_CALL_S, calibrate, measure
+from ..timing import LONG_CALL_S, ONE_CALL, calibrate, measure
+from .item import NOT_TIMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,38 +21,34 @@ if TYPE_CHECKING:
 
     from ..recording import Recorder
     from ..turns import Turns
-    from .fixture import Target
-    from .item import Test
+    from .fixture import BenchmarkTarget
+    from .item import RepeatedTest
 
 # Calibration goes on for this long after a test's first call, its fixtures included.
 _CALIBRATION_S = 0.002
-_ONE_CALL = {"renew_s": 0.0, "fresh": False, "warm_up": False}
 
 
 class Visit:
-    def __init__(self, test: Test, request: dict[str, Any], turns: Turns) -> None:
-        # To the timing loop, both kinds are as good as a suite's function.
-        self._test: Any = test
-        self._request, self._turns = request, turns
+    def __init__(self, test: RepeatedTest, request: dict[str, Any], turns: Turns) -> None:
+        self._test, self._request, self._turns = test, request, turns
         self._found: dict[str, Any] = {}
-        self._fixture_used = False
+        self._target: BenchmarkTarget | None = None
 
     def report(self, seed: int) -> dict[str, Any]:
         _seed_generators(seed)
         self._test.within_protocol(self._act)
-        return {
-            **self._found,
-            "whole": not self._fixture_used,
-            "awaited": False,
-            "has_setup": False,
-        }
+        awaited = bool((self._target or self._test).awaited)
+        found = {**ONE_CALL, **self._found, "has_setup": False}
+        return {**found, "whole": not self._target, "awaited": awaited}
 
-    def use(self, target: Target) -> None:
+    def use(self, target: BenchmarkTarget) -> None:
         """The test has called the fixture."""
-        if self._fixture_used:
+        if self._target:
             raise RuntimeError("The benchmark fixture can be used only once in a test")
-        self._fixture_used = True
+        self._target = target
         self._act_on(target)
+        # For the test's own limits. The first call is cold, and counting allocations is slow.
+        target.call_s = min(target.call_s, self._found.get("call_s", inf))
 
     def _act(self) -> None:
         if self._request["action"] == "calibrate":
@@ -60,19 +58,19 @@ class Visit:
         else:
             self._test.lending(self._measure_body)
         if not self._found.get("calls"):
-            raise Unusable("did not get to what is timed. Make it do so in every run.")
+            raise Unmeasurable(NOT_TIMED)
 
-    def _act_on(self, target: Any) -> None:
+    def _act_on(self, target: BenchmarkTarget) -> None:
         request = self._request
         if request["action"] == "calibrate" and request["once"]:
-            self._found = {**Meter(target).once(target.checked_call).report(), **_ONE_CALL}
+            self._found = Meter(target).once(target.checked_call).report()
         elif request["action"] == "calibrate":
             self._found = calibrate(target, request, self._turns)
         else:
             if request["pace"]["warm_up"]:
                 target.checked_call(*target.arguments)
                 target.renew()
-            else:
+            elif not request["awaited"]:
                 target.call = target.checked_call
             self._found = measure(target, request, self._turns)
 
@@ -83,10 +81,10 @@ class Visit:
         """Only running a test shows whether it calls the fixture."""
         test, beacon = self._test, self._request["beacon"]
         meter = Meter(test, beacon=beacon).sample(1)
-        if self._fixture_used:
+        if self._target:
             return
         if self._request["once"] or meter.wall_s > LONG_CALL_S:
-            self._found = {**meter.report(), **_ONE_CALL}
+            self._found = meter.report()
             return
         meter, start = Meter(test, beacon=beacon), process_time()
         self._turns.meet()
@@ -99,7 +97,7 @@ class Visit:
 
 class RecordedVisit(Visit):
     def __init__(
-        self, test: Test, request: dict[str, Any], turns: Turns, recorder: Recorder
+        self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder
     ) -> None:
         super().__init__(test, request, turns)
         self._recorder, self._is_long = recorder, False
@@ -107,9 +105,9 @@ class RecordedVisit(Visit):
     def _act(self) -> None:
         """The second call is noted, since the first finds caches as earlier tests left them."""
         self._test.run(self._note_length)
-        if not (self._fixture_used or self._recorder.reached or self._is_long):
+        if not (self._target or self._recorder.reached or self._is_long):
             # It need not be one that can be repeated.
-            with suppress(Skipped, Unusable):
+            with suppress(SkipRequested, Unmeasurable):
                 self._test.run(self._recorder.call_once)
 
     def _note_length(self, body: Callable[[], object]) -> None:
@@ -118,12 +116,15 @@ class RecordedVisit(Visit):
         body()
         self._is_long = perf_counter() - start > 2 * LONG_CALL_S
 
-    def _act_on(self, target: Any) -> None:
+    def _act_on(self, target: BenchmarkTarget) -> None:
         target.checked_call(*target.arguments)
         target.renew()
-        self._recorder.call_once(lambda: target.call(*target.arguments))
-        renew = target.renew if target.setups else None
-        self._recorder.call_again(lambda: target.call(*target.arguments), renew)
+
+        def call() -> None:
+            target.finish(target.call(*target.arguments))
+
+        self._recorder.call_once(call)
+        self._recorder.call_again(call, target.renew if target.setups else None)
 
 
 def _seed_generators(seed: int) -> None:
