@@ -121,7 +121,7 @@ class NotANumber:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Readout:
     """A file, a folder or a harness's output. A valid one may hold no benchmark at all."""
 
     source: str

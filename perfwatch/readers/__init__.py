@@ -1,18 +1,18 @@
 """Readers for the files that benchmark harnesses write: one module a format, one shared record.
 
-Each returns a `Reading` or raises `InputError`. The modules load on first use, so that the list
+Each returns a `Readout` or raises `InputError`. The modules load on first use, so that the list
 of formats is cheap to import.
 """
 
 from pathlib import Path
 
 from perfwatch.model.formats import FORMATS
-from perfwatch.model.series import Reading
+from perfwatch.model.series import Readout
 
 __all__ = ["FORMATS", "read", "read_text"]
 
 
-def read(path: Path | str, format: str | None = None, *, target: float | None = None) -> Reading:
+def read(path: Path | str, format: str | None = None, *, target: float | None = None) -> Readout:
     """Read a file, or all the results in a folder. Without `format`, the content decides.
 
     `target` is the objective value to which an optimiser's evaluations are counted.
@@ -22,7 +22,7 @@ def read(path: Path | str, format: str | None = None, *, target: float | None = 
     return pooling.with_evaluations(folder.read_path(Path(path), format), target)
 
 
-def read_text(text: str, source: str, format: str | None = None) -> Reading:
+def read_text(text: str, source: str, format: str | None = None) -> Readout:
     """Read what a harness printed. `source` names it in messages."""
     from perfwatch.readers import detect
     from perfwatch.readers.source import Source

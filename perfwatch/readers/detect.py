@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from perfwatch.errors import ConfigError
 from perfwatch.model.record import first_fault
-from perfwatch.model.series import Reading
+from perfwatch.model.series import Readout
 from perfwatch.readers import (
     FORMATS,
     asv,
@@ -70,7 +70,7 @@ def check_format(format: str | None) -> None:
         raise ConfigError(f"{format!r} is not a format. Choose from {', '.join(FORMATS)}.")
 
 
-def read_source(source: Source, format: str | None) -> Reading:
+def read_source(source: Source, format: str | None) -> Readout:
     check_format(format)
     if not source.text or source.text.isspace():
         raise source.error("it is empty")
@@ -112,13 +112,13 @@ def _find_in_json(source: Source, format: str | None) -> Iterator[tuple[str, Fou
             raise source.error(f"{place} is not as {name} writes it ({problem})") from error
 
 
-def _checked(found: Found, format: str, source: Source) -> Reading:
+def _checked(found: Found, format: str, source: Source) -> Readout:
     for series in found.series:
         lowest = 0 if series.unit == "s" else -LARGEST_VALUE
         for value in series.values:
             if not lowest <= value <= LARGEST_VALUE:
                 raise source.error(f"{series.name} has the impossible value {value} {series.unit}")
-    return Reading(
+    return Readout(
         source=source.name,
         format=format,
         series=tuple(found.series),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE
-from perfwatch.model.series import Reading
+from perfwatch.model.series import Readout
 from perfwatch.readers import criterion
 from perfwatch.readers.detect import check_format, read_source
 from perfwatch.readers.pooling import pool
@@ -19,7 +19,7 @@ _COMPANION_SUFFIXES = {".dat", ".tdat", ".rdat", ".mdat", ".cdat", ".idat", ".ad
 _REPORT_SUFFIXES = {".csv", ".html", ".md", ".png", ".svg", ".zip"}
 
 
-def read_path(path: Path, format: str | None) -> Reading:
+def read_path(path: Path, format: str | None) -> Readout:
     check_format(format)
     if not os.path.isdir(path):
         _check_size([path], path)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from perfwatch.errors import InputError
-from perfwatch.model.series import NoResult, Reading, Series
+from perfwatch.model.series import NoResult, Readout, Series
 
 
-def pool(readings: Sequence[Reading], source: str) -> Reading:
+def pool(readings: Sequence[Readout], source: str) -> Readout:
     """A benchmark that is in several of the readings gets the runs of all of them."""
     _refuse_unlike(readings, source)
     notices = [notice for reading in readings for notice in reading.notices]
@@ -22,7 +22,7 @@ def pool(readings: Sequence[Reading], source: str) -> Reading:
         seen[timings] = reading.source
         for series in reading.series:
             parts.setdefault(series.key, []).append(series)
-    return Reading(
+    return Readout(
         source=source,
         format=readings[0].format,
         series=tuple(_join(same, source) for same in parts.values()),
@@ -36,7 +36,7 @@ def pool(readings: Sequence[Reading], source: str) -> Reading:
     )
 
 
-def with_evaluations(reading: Reading, target: float | None) -> Reading:
+def with_evaluations(reading: Readout, target: float | None) -> Readout:
     """Add an optimiser's evaluations to `target`, or else to the target that its files state."""
 
     def expand(series: Series) -> Iterator[Series]:
@@ -49,7 +49,7 @@ def with_evaluations(reading: Reading, target: float | None) -> Reading:
     return replace(reading, series=tuple(new for old in reading.series for new in expand(old)))
 
 
-def _refuse_unlike(readings: Sequence[Reading], source: str) -> None:
+def _refuse_unlike(readings: Sequence[Readout], source: str) -> None:
     first = readings[0]
     for other in readings:
         if other.format != first.format:

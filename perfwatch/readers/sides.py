@@ -8,7 +8,7 @@ from typing import cast, get_args
 
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.model.result import Better
-from perfwatch.model.series import Reading, Selector, Series
+from perfwatch.model.series import Readout, Selector, Series
 from perfwatch.readers import read
 from perfwatch.readers.building import LARGEST_VALUE
 from perfwatch.readers.source import UnknownFormat
@@ -17,12 +17,12 @@ from perfwatch.readers.table import read_table
 TABLE = "table"
 
 
-def read_sides(old: Path, new: Path, format: str | None, target: float | None) -> Sequence[Reading]:
+def read_sides(old: Path, new: Path, format: str | None, target: float | None) -> Sequence[Readout]:
     """Like `read`, but it also takes the table of problems, algorithms and values."""
     return _name_alike([_read(path, format, target) for path in (old, new)])
 
 
-def _read(path: Path, format: str | None, target: float | None) -> Reading:
+def _read(path: Path, format: str | None, target: float | None) -> Readout:
     if format == TABLE or (format is None and path.suffix.lower() in (".csv", ".tsv")):
         return _read_table(path)
     try:
@@ -36,7 +36,7 @@ def _read(path: Path, format: str | None, target: float | None) -> Reading:
             raise unknown from None
 
 
-def _read_table(path: Path) -> Reading:
+def _read_table(path: Path) -> Readout:
     series = tuple(
         Series(
             name=f"{algorithm}[{problem}]",
@@ -54,10 +54,10 @@ def _read_table(path: Path) -> Reading:
             raise InputError(
                 f"{path}: {each.name} has a value beyond 1e100. Use a smaller penalty."
             )
-    return Reading(str(path), TABLE, series)
+    return Readout(str(path), TABLE, series)
 
 
-def _name_alike(sides: Sequence[Reading]) -> Sequence[Reading]:
+def _name_alike(sides: Sequence[Readout]) -> Sequence[Readout]:
     """Two tables of one algorithm each compare those two, whatever they are called."""
     algorithms = [{series.selector.scope for series in side.series} for side in sides]
     if any(side.format != TABLE for side in sides) or any(len(each) > 1 for each in algorithms):
@@ -77,7 +77,7 @@ def _fits(glob: str, *names: str) -> bool:
     return any(name == glob or fnmatchcase(name, glob.replace("[", "[[]")) for name in names)
 
 
-def select(sides: Sequence[Reading], globs: Sequence[str]) -> Sequence[Reading]:
+def select(sides: Sequence[Readout], globs: Sequence[str]) -> Sequence[Readout]:
     if not globs:
         return sides
     kept: set[str] = set()
@@ -102,7 +102,7 @@ def select(sides: Sequence[Reading], globs: Sequence[str]) -> Sequence[Reading]:
     ]
 
 
-def with_directions(sides: Sequence[Reading], rules: Sequence[str]) -> list[Reading]:
+def with_directions(sides: Sequence[Readout], rules: Sequence[str]) -> list[Readout]:
     for rule in rules:
         glob, _, word = rule.rpartition("=")
         if word not in get_args(Better):
@@ -129,5 +129,5 @@ def with_directions(sides: Sequence[Reading], rules: Sequence[str]) -> list[Read
     return list(sides)
 
 
-def _undirected(series: Series, side: Reading) -> bool:
+def _undirected(series: Series, side: Readout) -> bool:
     return series.better is None or side.format == TABLE

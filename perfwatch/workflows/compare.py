@@ -19,7 +19,7 @@ from perfwatch.gate.unpaired.results import Judged, judge_benchmark, judge_seede
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.lapses import timeless
 from perfwatch.model.result import BenchmarkResult, Policy, Result, Side, Threshold, Verdict
-from perfwatch.model.series import Reading, Series
+from perfwatch.model.series import Readout, Series
 from perfwatch.readers.building import LARGEST_VALUE
 from perfwatch.readers.sides import TABLE, read_sides, select, with_directions
 from perfwatch.units import plural, some_of
@@ -133,7 +133,7 @@ def _listed(setting: str | Sequence[str]) -> Sequence[str]:
     return [setting] if isinstance(setting, str) else setting
 
 
-def _refuse_nothing_in_common(old: Reading, new: Reading, matches: Sequence[Match]) -> None:
+def _refuse_nothing_in_common(old: Readout, new: Readout, matches: Sequence[Match]) -> None:
     if old.failed or new.failed or any(len(match.sides) == 2 for match in matches):
         return
     for side in (old, new):
@@ -150,7 +150,7 @@ def _refuse_nothing_in_common(old: Reading, new: Reading, matches: Sequence[Matc
 
 
 def _judge(
-    old: Reading, new: Reading, matches: Sequence[Match], alpha: float, penalty: float | None
+    old: Readout, new: Readout, matches: Sequence[Match], alpha: float, penalty: float | None
 ) -> list[Judged]:
     failures = failures_by_name(old, new)
     alone: dict[str, list[Match]] = {}
@@ -177,7 +177,7 @@ def _judge(
     ]
 
 
-def _cut_off(old: Reading, new: Reading) -> Iterator[str]:
+def _cut_off(old: Readout, new: Readout) -> Iterator[str]:
     for side, other in ((old, new), (new, old)):
         names = {each.name for each in side.series} | {each.name for each in side.failed}
         if side.unfinished and (lost := [each for each in other.series if each.name not in names]):
@@ -187,7 +187,7 @@ def _cut_off(old: Reading, new: Reading) -> Iterator[str]:
             )
 
 
-def _caveats(old: Reading, new: Reading, judged: Sequence[Judged]) -> Iterator[Caveat]:
+def _caveats(old: Readout, new: Readout, judged: Sequence[Judged]) -> Iterator[Caveat]:
     if short := [each for each in judged if each.runs_needed]:
         yield Caveat(
             CaveatKind.TOO_FEW_RUNS,
@@ -210,7 +210,7 @@ def _caveats(old: Reading, new: Reading, judged: Sequence[Judged]) -> Iterator[C
         yield Caveat(CaveatKind.WORK_IN_DOUBT, text)
 
 
-def _notices(old: Reading, new: Reading, benchmarks: Sequence[BenchmarkResult]) -> Iterator[str]:
+def _notices(old: Readout, new: Readout, benchmarks: Sequence[BenchmarkResult]) -> Iterator[str]:
     """How far the verdicts can be trusted."""
     yield from (*old.notices, *new.notices)
     cases = [case for benchmark in benchmarks for case in benchmark.cases]

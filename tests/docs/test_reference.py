@@ -102,5 +102,9 @@ def test_the_example_of_a_reader_reads(monkeypatch):
 
 def test_the_modules_that_the_architecture_names_exist():
     named = set(re.findall(r"`([\w/]+/\w+\.py)`", (DOCS / "architecture.md").read_text()))
-    missing = [each for each in named if not (ROOT / "perfwatch" / each).exists()]
+    missing = [
+        each
+        for each in named
+        if not any((top / each).exists() for top in (ROOT / "perfwatch", ROOT))
+    ]
     assert missing == ["readers/laps.py"]  # The example of a new one.

@@ -100,8 +100,8 @@ def test_an_asv_suite_gets_its_params_cache_hooks_and_skips(repo):
     """
     files = {"b/__init__.py": "", "b/shared.py": "FACTOR = 10\n", "b/sizes.py": module}
     outcome = check(repo, files, python="b")
-    (case,) = (case for case in outcome.cases if case["verdict"] != "skipped")
-    assert "1 regressed, 3 skipped on both sides (4 cases)" in outcome.stdout
+    (case,) = (case for case in outcome.cases if case["verdict"] not in ("skipped", "broken"))
+    assert "1 regressed, 1 already broken, 2 skipped on both sides (4 cases)" in outcome.stdout
     assert case["name"] == "s/sizes.Sizes.track_bytes[size=2,param2=a]"
     assert (case["verdict"], case["unit"]) == ("regressed", "B")
     assert (set(case["baseline"]), set(case["candidate"])) == ({20_000}, {100_000})

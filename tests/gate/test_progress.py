@@ -39,8 +39,8 @@ def test_a_log_goes_on_while_nothing_happens(monkeypatch, capsys):
     with progress.show_progress() as display:
         display.stage("Building main")
         now = 75
-        wait_for("Building main (1 min 15 s so far)")
+        wait_for("Building main (1m 15s so far)")
         display.stage("Measuring")
         display.step(LoopProgress("asv", pairs=81, settled=12, total=27, seconds_left=100))
         now = 105
-        wait_for("Measuring: 12 of 27 cases settled, at most 1 min 10 s left (81 pairs of asv)")
+        wait_for("Measuring: 12 of 27 cases settled, at most 1m 10s left (81 pairs of asv)")

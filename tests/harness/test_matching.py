@@ -161,7 +161,7 @@ def test_codspeeds_results(tmp_path):
     first = result.benchmarks[0].cases[0]
     assert (first.name, first.verdict) == ("test_a.py::test_sum[10]", "regressed")
     assert first.baseline == pytest.approx((505.5224e-9,))
-    assert [each.kind for each in result.caveats] == ["measured-apart"]
+    assert [each.kind for each in result.caveats] == ["too-few-runs", "measured-apart"]
 
     (tmp_path / "new.json").write_text('{"creator": {}, "instrument": {"type": "analysis"}}')
     with pytest.raises(InputError, match="codspeed-mode=walltime"):

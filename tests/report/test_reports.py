@@ -123,6 +123,16 @@ class TestFormatOne:
         again = json.loads(dump_result(load_result(self.PATH)))
         assert holds(again, json.loads(self.PATH.read_text()))
 
+    def test_a_case_that_was_stored_as_new_though_skipped_opens_as_skipped(self):
+        path = DATA / "format-1-skipped.json"
+        (benchmark,) = load_result(path).benchmarks
+        assert [(case.name, case.verdict, case.method) for case in benchmark.cases] == [
+            ("s/suite.track_steps", "unchanged", "exact"),
+            ("s/suite.Gpu.time_kernel", "skipped", None),
+        ]
+        said = perfwatch("report", path).stdout
+        assert said.startswith("perfwatch passed: 1 unchanged, 1 skipped on both sides (2 cases)")
+
     def test_report_renders_it_again_and_exits_as_the_check_did(self, tmp_path):
         outcome = perfwatch("report", self.PATH, "--markdown", tmp_path / "new" / "report.md")
         assert outcome.status == 2

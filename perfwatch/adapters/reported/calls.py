@@ -14,7 +14,7 @@ from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.runner import Runner
 from perfwatch.model.lapses import timeless
 from perfwatch.model.result import SideName
-from perfwatch.model.series import NotANumber, Reading, Selector, Series
+from perfwatch.model.series import NotANumber, Readout, Selector, Series
 from perfwatch.readers import read
 from perfwatch.readers.pooling import pool
 from perfwatch.units import some_of
@@ -88,7 +88,7 @@ class HarnessCommand:
         dropped = [selector for name, selector in known if name not in keep]
         return narrowed(self._format, command, kept, dropped)
 
-    def _read(self, run: Run, output: Path) -> Reading:
+    def _read(self, run: Run, output: Path) -> Readout:
         target = self._plan.benchmark.target
         if _OUTPUT not in self._template:
             try:
@@ -105,7 +105,7 @@ class HarnessCommand:
             return with_overwritten(reading, output, run.stdout.read_text("utf-8", "replace"))
         return reading
 
-    def _sorted_out(self, run: Run, reading: Reading, side: SideName, seed: int) -> Call:
+    def _sorted_out(self, run: Run, reading: Readout, side: SideName, seed: int) -> Call:
         def name_of(name: str) -> str:
             root, output = self._runner.sites[side].root, self._runner.lane.output(side)
             used = seed if "{seed}" in self._template else None

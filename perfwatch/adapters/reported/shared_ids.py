@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from perfwatch.model.series import NoResult, Reading, Series
+from perfwatch.model.series import NoResult, Readout, Series
 from perfwatch.readers.building import parse_unit
 from perfwatch.readers.source import Source
 
@@ -12,7 +12,7 @@ from perfwatch.readers.source import Source
 _PRINTED = re.compile(r"^(\S.*?)\s+time: +\[\S+ \S+ (\d+(?:\.\d+)?) ([pnµum]?s) ", re.MULTILINE)
 
 
-def with_overwritten(reading: Reading, home: Path, printed: str) -> Reading:
+def with_overwritten(reading: Readout, home: Path, printed: str) -> Readout:
     """Each use of such an id as a benchmark of its own, from what Criterion printed."""
     times: dict[str, list[float]] = {}
     for name, figure, unit in _PRINTED.findall(Source.of_text(printed, "stdout").text):

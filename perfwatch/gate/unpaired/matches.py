@@ -7,7 +7,7 @@ from statistics import median_high
 from perfwatch.gate.unpaired.cases import Samples
 from perfwatch.model.lapses import lapses
 from perfwatch.model.result import SIDES, Failure, Threshold
-from perfwatch.model.series import EVALUATIONS_TO_TARGET, Reading, Series
+from perfwatch.model.series import EVALUATIONS_TO_TARGET, Readout, Series
 from perfwatch.units import format_amount, is_timing, plural
 
 # Optimisers usually stop at this distance from the optimum, so anything closer is chance.
@@ -40,7 +40,7 @@ class Match:
         return self.comparable and all(len(side.missed) == len(side.runs) for side in self.sides)
 
 
-def match_series(old: Reading, new: Reading, threshold_of: ThresholdOf) -> list[Match]:
+def match_series(old: Readout, new: Readout, threshold_of: ThresholdOf) -> list[Match]:
     olds, news = ({series.key: series for series in side.series} for side in (old, new))
     skipped = {entry.name: entry.reason for entry in new.skipped}
     matches = []
@@ -77,7 +77,7 @@ def _caveats(old: Series | None, new: Series | None, skipped: str | None) -> Ite
             yield "the file has only the harness's summary, not its samples"
 
 
-def failures_by_name(old: Reading, new: Reading) -> dict[str, list[Failure]]:
+def failures_by_name(old: Readout, new: Readout) -> dict[str, list[Failure]]:
     failures: dict[str, list[Failure]] = {}
     for side, reading in zip(SIDES, (old, new), strict=True):
         reasons = {entry.name: entry.reason for entry in reading.failed}

@@ -108,7 +108,7 @@ class BenchmarkFixture:
         return result
 
     def weave(self, target: object, **options: object) -> None:
-        import aspectlib  # type: ignore[import-not-found]
+        import aspectlib
 
         def aspect(function: Callable[..., object]) -> Callable[..., object]:
             return lambda *args, **kwargs: self(function, *args, **kwargs)
