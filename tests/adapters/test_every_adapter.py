@@ -13,6 +13,7 @@ def check(request, repo):
         repo.write({**request.param.project(**on_both, **after or {}), "README.md": "Edited."})
         return repo.check("HEAD")
 
+    run.language = request.param
     return run
 
 
@@ -74,7 +75,8 @@ def test_a_case_that_both_sides_skip_is_skipped(check):
 def test_a_renamed_case_is_removed_and_new(check):
     outcome = check(after={"name": "toil"})
     found = [verdicts_of(word, outcome) for word in ("work", "toil", "idle")]
-    assert (outcome.status, found) == (0, [{"removed"}, {"new"}, {"unchanged"}]), outcome.text
+    added = "unchanged" if check.language.lends else "new"
+    assert (outcome.status, found) == (0, [{"removed"}, {added}, {"unchanged"}]), outcome.text
     assert not outcome.stdout.startswith("perfwatch passed")
 
 

@@ -271,7 +271,7 @@ def test_a_crash_after_a_slow_setup_is_not_put_down_to_using_that_up(repo, tmp_p
         def time_it():
             if FIRST and FIRST.pop():
                 {logging(tmp_path, "process")}
-                assert len(open("{tmp_path}/log").read().split()) not in (2, 12)
+                assert len(open("{tmp_path}/log").read().split()) in (1, *range(3, 12))
     """
     assert verdicts(check(repo, suite, *WIDE)) == {"s/time_it": "failed"}
 

@@ -69,7 +69,7 @@ def test_a_wrapped_function_is_measured_or_refused_but_never_passed_over(repo):
     assert verdicts(check(repo, suite, "--threshold", "5s")) == {
         "s/bench_partial": "unchanged",
         "s/bench_unawaited": "unchanged",
-        "s/peakmem_lazy": "failed",
+        "s/peakmem_lazy": "broken",
     }
 
 

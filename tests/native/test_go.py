@@ -193,9 +193,8 @@ class TestWithGo:
         repo.commit(MODULE | config() | bodies(""))
         repo.write(bodies(f"if {when} {{ {crash} }}"))
         outcome = repo.check("HEAD")
-        name = "BenchmarkA" if when == "true" else "BenchmarkA/x"
         assert outcome.status == 2
-        assert by_name(outcome, "B/op") == {name: "failed", "BenchmarkB": "unchanged"}
+        assert by_name(outcome, "B/op") == {"BenchmarkA/x": "failed", "BenchmarkB": "unchanged"}
 
     @pytest.mark.parametrize(
         ("change", "cleared"),
@@ -231,7 +230,7 @@ class TestWithGo:
         [
             (config("./... ./typo"), "no Go benchmarks in ./typo"),
             (suite(A="undefined()"), "undefined: undefined"),
-            (suite(A="b.Skip()"), "skips every benchmark"),
+            (suite(A="b.Skip()"), "has only cases that are skipped"),
         ],
     )
     def test_measuring_nothing_is_no_pass(self, repo, files, message):

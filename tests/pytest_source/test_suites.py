@@ -121,7 +121,7 @@ def test_benchmarks_of_either_plugin_time_what_they_are_given(repo, env):
 
 
 @pytest.mark.slow
-def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
+def test_only_a_failure_that_the_baseline_does_not_have_fails_the_check(repo):
     tests = """
         import itertools, os, random, unittest, pytest, lib
         OLD, state = lib.work() < 1e6, []
@@ -144,19 +144,20 @@ def test_only_a_failure_that_the_candidate_always_has_fails_the_check(repo):
     outcome = check(repo, tests, "--exclude", "t/*::test_first")
     assert verdicts(outcome) == {
         "test_broken_by_the_change": "failed",
-        "test_mended": "new",
-        "test_always_broken": "skipped",
-        "test_needs_the_first": "skipped",
-        "test_fails_at_times": "skipped",
-        "Old::test_subtest": "skipped",
+        "test_mended": "broken",
+        "test_always_broken": "broken",
+        "test_needs_the_first": "broken",
+        "test_fails_at_times": "failed",
+        "Old::test_subtest": "broken",
         "test_newly_skipped": "removed",
         "test_expected_to_fail": "skipped",
     }
-    (failure,) = outcome.result["benchmarks"][0]["failures"]
+    failures = outcome.result["benchmarks"][0]["failures"]
+    failure = next(each for each in failures if each["case"].endswith("by_the_change"))
     assert (outcome.status, failure["side"]) == (2, "candidate")
     assert "failed with AssertionError" in failure["reason"]
     assert "assert OLD" in failure["output"]
-    assert "are skipped were not compared: tests/test_a.py::test_expected_to_fail" in outcome.text
+    assert "are skipped were not compared: t/tests/test_a.py::test_expected_to_fail" in outcome.text
 
 
 @pytest.mark.parametrize(

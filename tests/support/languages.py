@@ -130,6 +130,8 @@ class Language:
     build: str = ""
     # Whether a benchmark can give its own time, which is the only way to get one of zero.
     reports_time: bool = True
+    # Whether the baseline is given the candidate's benchmarks, so that a new one is compared too.
+    lends: bool = False
 
     def project(self, mode=USUAL, name="work", skips=False, timed_by_itself=False, timeout="1m"):
         # So wide that no noise of the machine decides a verdict.
@@ -143,7 +145,7 @@ _INTERPRETER = {"interpreter": sys.executable}
 LANGUAGES = [
     pytest.param(Language(asv, {"python": "bench.py", **_INTERPRETER}), id="asv"),
     pytest.param(
-        Language(pytest_tests, {"pytest": "tests", **_INTERPRETER}, reports_time=False),
+        Language(pytest_tests, {"pytest": "tests", **_INTERPRETER}, reports_time=False, lends=True),
         id="pytest",
         marks=pytest.mark.slow,
     ),

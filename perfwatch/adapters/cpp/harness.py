@@ -1,4 +1,4 @@
-"""ProgramListing, running and reading the benchmarks of a Google Benchmark program."""
+"""Listing, running and reading the benchmarks of a Google Benchmark program."""
 
 import json
 import os

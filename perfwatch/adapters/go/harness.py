@@ -1,4 +1,4 @@
-"""ProgramListing, running and reading the benchmarks of Go test binaries."""
+"""Listing, running and reading the benchmarks of Go test binaries."""
 
 import math
 import re
@@ -30,6 +30,7 @@ from perfwatch.units import some_of
 _PAUSE_S, _MOST_FOR_PAUSES = 2e-6, 0.02
 _COMPILED = (".go", ".s", ".c", ".cc", ".cpp", ".h")
 _SKIPS = "is skipped"
+_OWN_TIME = "it reports its own ns/op"
 _NO_RESULT = "ended without a result. Check that nothing in it, or in TestMain, calls os.Exit."
 
 
@@ -46,6 +47,8 @@ class GoHarness:
     def __init__(self, plan: Plan, runner: Runner) -> None:
         self._plan, self._runner = plan, runner
         self._built = {side: built_packages(plan.name, site) for side, site in runner.sites.items()}
+        # The benchmarks that have been seen to report a time of their own.
+        self._self_timed: set[str] = set()
 
     def programs(self, side: SideName) -> Sequence[Program]:
         found = {name: each for group in self._built[side].values() for name, each in group.items()}
@@ -120,9 +123,15 @@ class GoHarness:
             return run.failing(_NO_RESULT)
         if values and not values.keys() & {"ns/op", "perfwatch-wall"}:
             return run.failing("reports no ns/op. Use `format: go` for its own metrics.")
-        return (
-            replace(run, report=_figures(values, run)) if values else replace(run, skipped=_SKIPS)
-        )
+        if not values:
+            return replace(run, skipped=_SKIPS)
+        if program.prefix + name in self._self_timed:
+            # Go leaves out a time of zero.
+            values.setdefault("ns/op", 0.0)
+        figures = _figures(values, run)
+        if figures.needs_wall == _OWN_TIME:
+            self._self_timed.add(program.prefix + name)
+        return replace(run, report=figures)
 
 
 def _arguments(name: str, length: str) -> list[str]:
@@ -167,7 +176,7 @@ def _figures(values: Mapping[str, float], run: Run) -> Figures:
     count = int(values["perfwatch-iterations"])
     wall, cpu = (values[f"perfwatch-{clock}"] / 1e9 / count for clock in ("wall", "cpu"))
     if not math.isclose(values.get("ns/op", wall), wall, rel_tol=0.01):
-        return Figures(count, values["ns/op"], cpu, "it reports its own ns/op", others)
+        return Figures(count, values["ns/op"], cpu, _OWN_TIME, others)
     reason = ""
     if values["perfwatch-parallel"]:
         reason = "it uses RunParallel"

@@ -103,7 +103,7 @@ class Driver:
     def _round(
         self, wanted: dict[LadderProgress, list[Draw]], spare: random.Random
     ) -> list[list[_PairTaken]]:
-        """Strips of pairs_taken. A lane runs a strip in a row, so its jobs can share a start."""
+        """Strips of pairs. A lane runs a strip in a row, so its jobs can share a start."""
         strips: dict[tuple[str, int], list[_PairTaken]] = defaultdict(list)
         due = {
             progress: draws

@@ -11,6 +11,7 @@ from perfwatch.measure.sources.reliability import failures_in, uncompared
 from perfwatch.measure.suite.adapter import ListedCase, Listing
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import SIDES, CaseResult, Failure, SideName, Verdict
+from perfwatch.units import some_of
 
 _ABSENT = RunOutcome(Ending.ABSENT)
 _OTHER_TERMS = RunOutcome(
@@ -129,6 +130,6 @@ def _is_in(name: str, groups: Sequence[str], start: str) -> bool:
 def _why_empty(plan: Plan, listing: Listing) -> str:
     if listing.why_empty and not listing.cases:
         return listing.why_empty
-    like = next(iter(listing.cases), listing.example)
+    like = some_of(list(listing.cases)[:3]) or listing.example
     narrowed = plan.selection.flags and f" that {plan.selection.flags} selects"
     return f"has no benchmark{narrowed}. Names are like {like}."
