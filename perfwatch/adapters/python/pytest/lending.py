@@ -18,6 +18,8 @@ class LentTests:
         self._own, self.candidate = found["baseline"], found["candidate"]
         self._files = {test.file for each in found.values() for test in each.tests}
         lent = belonging_to_tests(changed, self._files)
+        # The changed paths that belong to the tests, and so are no code of the project.
+        self.test_paths = frozenset(lent)
         self._helpers = [path for path in lent if path.endswith(".py") and path not in self._files]
         self.overlay = Overlay(self._sites, workers.runner.lane.folder, lent)
         self.baseline = self._with_overlay() if self.candidate.tests else self._own
