@@ -29,7 +29,7 @@ class Scale:
         cls, threshold: Threshold, better: Better, reference: float, *, has_ratio: bool
     ) -> "Scale":
         if threshold.unit is None and not has_ratio:
-            amount = max(threshold.amount * abs(reference), threshold.floor) or _ANY_DIFFERENCE
+            amount = max(threshold.amount * abs(reference), threshold.least_s) or _ANY_DIFFERENCE
             return cls(False, better, amount, reference)
         return cls(threshold.unit is None, better, threshold.at(reference), reference)
 

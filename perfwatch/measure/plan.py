@@ -10,7 +10,7 @@ from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
 from perfwatch.measure.selection import Selection, ShardPart, matches, may_match_under, selects
-from perfwatch.model.metric import Metric
+from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case
 from perfwatch.readers.building import Unit
@@ -59,6 +59,16 @@ class Plan:
     def case(self, name: str, metric: Metric) -> Case:
         threshold = self.threshold(metric.name, metric.unit)
         return Case(name, metric.name, metric.unit, metric.better, metric.kind, threshold)
+
+    def with_margin(self, name: str, amount: float, floor_s: float) -> Case:
+        """A noisy time, which must also grow by the fraction `amount` and by `floor_s`."""
+        case = self.case(name, TIME)
+        own = case.threshold
+        fraction, seconds = (0, own.amount) if own.unit else (own.amount, 0)
+        wider = Threshold(
+            amount=max(amount, fraction), floor=own.floor, margin=max(floor_s, seconds)
+        )
+        return replace(case, threshold=wider)
 
     def harness_case(self, name: str, metric: Metric) -> Case:
         """The thresholds `time` and `memory` also stand for a harness's ns/op, B/op and so on."""

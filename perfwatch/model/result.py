@@ -60,12 +60,18 @@ class Threshold(Record):
     unit: str | None = None
     # In seconds. A time must also change by this much.
     floor: float = Field(default=0, ge=0)
+    # Likewise, for a case so noisy that less means nothing. Less is neither shown nor added up.
+    margin: float = Field(default=0, ge=0)
+
+    @property
+    def least_s(self) -> float:
+        return max(self.floor, self.margin)
 
     def at(self, reference: float) -> float:
         """The amount that counts where the baseline has this value."""
         if self.unit is None:
-            return max(self.amount, self.floor / reference) if reference > 0 else self.amount
-        return max(self.amount, self.floor)
+            return max(self.amount, self.least_s / reference) if reference > 0 else self.amount
+        return max(self.amount, self.least_s)
 
 
 class Change(Record):

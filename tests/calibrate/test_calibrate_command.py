@@ -27,7 +27,7 @@ def test_a_command_gets_its_noise_mode_reason_and_advice(repo, tmp_path):
     assert (outcome.status, outcome.result["budget_s"], repo.state()) == (0, 7200, before)
     assert told["noise"] > 0
     assert told["pair_seconds"] > 0.02
-    assert told["use_threshold"] == {"amount": 3600, "unit": "s", "floor": 0}
+    assert told["use_threshold"] == {"amount": 3600, "unit": "s", "floor": 0, "margin": 0}
     (case,) = outcome.result["measured"]["benchmarks"][0]["cases"]
     assert len(case["baseline"]) == 10
     for text in (outcome.stdout, report.read_text()):

@@ -65,6 +65,34 @@ def test_a_proven_regression_ends_the_work_on_many_cases_near_the_threshold(othe
     assert (median(len(case.baseline) for case in judged.cases[1:]) <= 24) == stops
 
 
+def margin(settings=""):
+    config = parse_config(f"{settings}\nbenchmarks: {{a: {{command: x}}}}", "perfwatch.yml")
+    (plan,) = plan_benchmarks(config, (), None)
+    return plan.with_margin("a (import)", 0.25, 0.01).threshold
+
+
+@pytest.mark.parametrize(
+    ("settings", "at_10ms", "at_1s"),
+    [
+        ("", 1, 0.25),
+        ("floor: 50us", 1, 0.25),
+        ("floor: 500ms", 50, 0.5),
+        ("threshold: 40%", 1, 0.4),
+        ("threshold: 2ms", 1, 0.25),
+        ("threshold: 300ms", 30, 0.3),
+    ],
+)
+def test_the_wider_of_a_margin_and_the_threshold_counts(settings, at_10ms, at_1s):
+    assert [margin(settings).at(each) for each in (0.01, 1)] == pytest.approx([at_10ms, at_1s])
+
+
+def test_what_cases_lose_under_their_margin_neither_adds_up_nor_costs_pairs():
+    result = judged([(1000, 5000)] * 20, margin("floor: 50us"))
+    assert result.verdict == "unchanged"
+    assert {(len(case.baseline), case.notes) for case in result.cases} == {(6, ())}
+    assert judged([(1000, 5000), (1000, 15000)], margin()).verdict == "regressed"
+
+
 def floors(text):
     plans = plan_benchmarks(parse_config(text, "perfwatch.yml"), (), None)
     return [

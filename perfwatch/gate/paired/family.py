@@ -143,11 +143,12 @@ class Family:
         return len(track.rows) >= self._fewest
 
     def _members(self) -> list[Track]:
-        """The cases that can be joined: one that has no ratio, for a percentage, stands alone."""
+        """The cases to join. One with a margin stands alone, as does one that has no ratio."""
         return [
             track
             for track in self.tracks
             if not self.kind.is_constant
+            and not track.case.threshold.margin
             and track.state.ended is None
             and self._can_look(track)
             and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)

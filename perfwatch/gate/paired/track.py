@@ -139,7 +139,8 @@ class Track:
     @property
     def _is_under_floor(self) -> bool:
         threshold, scale = self.case.threshold, self.evidence.scale
-        without = replace(scale, threshold=threshold.amount)
+        amount = threshold.model_copy(update={"floor": 0}).at(scale.reference)
+        without = replace(scale, threshold=amount)
         return threshold.floor > 0 and self.evidence.typical > without.worse_by(1)
 
     def _caveats(self, method: str | None) -> list[str]:
