@@ -23,6 +23,7 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
         (root / name).write_text(textwrap.dedent(text))
     start = {"root": str(root), "folder": str(root), "seed": 1, "fresh": False, "watch": watch}
     start |= {"suite": str(root / "bench.py"), "module": "", "arguments": arguments, "files": []}
+    start["databases"] = {"folder": str(shared), "prefix": "own_", "shared": [], "stand_in": "none"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env |= {"TMPDIR": str(temporary), "BEACON": str(shared / "beacon")}
     # Starting pytest is most of what these tests cost, so `arguments` name the plugins.
@@ -32,7 +33,8 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
     launcher = Launcher()
 
     def ask(**request):
-        worker.ask({"row": 0, "beacon": env["BEACON"], **request})
+        if not worker.ended:
+            worker.ask({"row": 0, "beacon": env["BEACON"], **request})
         return worker.answer(TIMEOUT_S)
 
     try:

@@ -3,12 +3,13 @@
 import os
 import queue
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from perfwatch.config.command import Values, fill
 from perfwatch.measure.process.client import Command, Launcher, Run
@@ -18,6 +19,7 @@ from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw
 
 Item = TypeVar("Item")
+Kept = TypeVar("Kept")
 Outcome = TypeVar("Outcome")
 Runs = dict[SideName, Run]
 
@@ -102,6 +104,8 @@ class Runner:
         self._pool = ThreadPoolExecutor(self.core_count)
         self.most_at_once = min(len(self.cores), self.core_count, _MOST_PAIRS_AT_ONCE)
         self.lane = self._new_lane()
+        self._kept: dict[Hashable, Any] = {}
+        self._keeping = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -112,6 +116,15 @@ class Runner:
             self._pool.shutdown(wait=wait, cancel_futures=True)
             for lane in (*self._lanes, *self._server_lanes):
                 lane.close()
+        for each in self._kept.values():
+            each.close()
+
+    def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What all lanes share. It is made once, and closed when every process has ended."""
+        with self._keeping:
+            if key not in self._kept:
+                self._kept[key] = make()
+            return cast(Kept, self._kept[key])
 
     @property
     def server_lane(self) -> Lane:

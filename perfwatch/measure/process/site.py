@@ -12,6 +12,7 @@ from pathlib import Path
 from perfwatch.checkout.git import REPOSITORY_VARIABLES
 from perfwatch.config.command import Values, fill, invocation
 from perfwatch.measure.process.client import Command
+from perfwatch.measure.process.databases import pointed_away
 from perfwatch.measure.process.leftovers import Leftovers
 
 # Credentials, and the files through which a step can change the rest of its CI job.
@@ -85,8 +86,17 @@ class Site:
             del env["UV_PROJECT_ENVIRONMENT"]
         return env | {"PWD": str(self.folder), **self.variables}
 
-    def environment(self, settings: Sequence[Mapping[str, str]], values: Values) -> dict[str, str]:
-        """Later settings win. `$NAME` in one is that variable's value so far, if it has one."""
+    @cached_property
+    def _own_databases(self) -> dict[str, str]:
+        return pointed_away(os.environ, self.root.parent, lambda path: self._redirect(path, False))
+
+    def environment(
+        self, settings: Sequence[Mapping[str, str]], values: Values, command: str = ""
+    ) -> dict[str, str]:
+        """Later settings win. `$NAME` in one is that variable's value so far, if it has one.
+
+        A variable leads to a database of the user's only if a setting or the command names it.
+        """
         env = dict(self.inherited)
 
         def current(match: re.Match[str]) -> str:
@@ -95,6 +105,9 @@ class Site:
         for setting in settings:
             for name, text in setting.items():
                 env[name] = fill(_VARIABLE.sub(current, self._rooted(text)), values)
+        for name, own in self._own_databases.items():
+            if not any(name in each for each in (*settings, re.findall(r"\w+", command))):
+                env[name] = own
         return self.toolchain(env)
 
     def command(
@@ -113,9 +126,8 @@ class Site:
             self._rooted(command) if isinstance(command, str) else tuple(map(self._rooted, command))
         )
         call = invocation(template, values)
-        return Command(
-            call.argv, self.folder, self.environment(settings, values) | dict(call.env), logs
-        )
+        env = self.environment(settings, values, " ".join(call.argv))
+        return Command(call.argv, self.folder, env | dict(call.env), logs)
 
     @cached_property
     def _checkout_paths(self) -> re.Pattern[str]:

@@ -6,6 +6,7 @@ from functools import cache
 from perfwatch.adapters.python.job import WorkerCase
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.pytest.catalogue import Collected
+from perfwatch.adapters.python.pytest.databases import databases_of
 from perfwatch.adapters.python.pytest.job import PytestJob
 from perfwatch.adapters.python.pytest.lending import LentTests
 from perfwatch.adapters.python.reach.decision import Record
@@ -124,6 +125,7 @@ class PytestSuite(PythonSuite):
             values = {"root": str(self.runner.sites[side].root)}
             return {
                 "arguments": [fill(word, values) for word in self._arguments],
+                "databases": databases_of(self.plan, self.runner, side),
                 # Without any, pytest's arguments say.
                 "files": self._files if module in (None, self.plan.name) else [module],
             }

@@ -76,6 +76,10 @@ class Recorder:
         """Once it is, nothing more need be run."""
         return bool(self._hits)
 
+    def note(self, hit: str) -> None:
+        """What another process has met, in work whose outcome this one goes on to use."""
+        self._hits.setdefault(hit)
+
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Round all that is run for a case. Changed functions are noticed outside it too."""

@@ -69,5 +69,5 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
         if recorder:
             collecting.enter_context(recorder.watching())
         session = SessionPlugin(folder, start, recorder, collecting.close)
-        pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session])
+        pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session, session.databases])
     return None if session.served else _NOT_STARTED

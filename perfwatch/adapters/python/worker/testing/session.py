@@ -14,6 +14,7 @@ from ..endings import Unmeasurable
 from ..forks import ForkServer
 from ..function import numbered, without_places
 from ..meter import has_children
+from .databases import DatabasesPlugin
 from .fixture import BenchmarkFixture
 from .item import ProtocolPlugin, RepeatedTest, summary
 from .others import MARKERS
@@ -47,6 +48,7 @@ class SessionPlugin(Actions):
         self._broken: dict[str, dict[str, str]] = {}
         self._others = 0
         self._protocol = ProtocolPlugin()
+        self.databases = DatabasesPlugin(folder, start, recorder)
         self._cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
         self.served = self._in_row = False
 
@@ -98,6 +100,8 @@ class SessionPlugin(Actions):
             self._variants.setdefault(_function_id(test), []).append(test)
 
     def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
+        if problem := self.databases.problem(list(self._tests.values())):
+            return {"problem": problem, "output": ""}
         positions = {
             item: at for variants in self._variants.values() for at, item in enumerate(variants)
         }
