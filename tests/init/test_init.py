@@ -125,6 +125,14 @@ def test_pytest_gets_folders_that_hold_only_benchmarks_and_otherwise_files(repo)
         ({"tests/unit/test_a.py": PLAIN}, ("tests",)),
         ({"app/test_a.py": PLAIN, "pytest.ini": "[pytest]\ntestpaths = app gone"}, ("app",)),
         ({"a_test.py": PLAIN}, ("a_test.py", "examples")),
+        (
+            {"tests/test_a.py": PLAIN, "shop/__init__.py": "", "shop/tests/test_a.py": PLAIN},
+            ("shop/tests", "tests"),
+        ),
+        (
+            {"shop/tests.py": PLAIN, "pytest.ini": "[pytest]\npython_files = tests.py"},
+            ("shop/tests.py",),
+        ),
     ],
 )
 def test_without_benchmarks_the_tests_are_taken_with_a_floor(repo, files, arguments):

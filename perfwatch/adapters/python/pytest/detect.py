@@ -15,6 +15,7 @@ _FIXTURE = re.compile(
 _FIXTURE_USED = re.compile(r"(?:\b|_)benchmark(?:\(|\.pedantic)|@(?:codspeed_)?benchmark\b")
 _MARKER = re.compile(r"^[^#\n]*\bmark\.(?:codspeed_)?benchmark\b", re.MULTILINE)
 _TEST = re.compile(r"^[ \t]*(?:async )?def test\w*\(", re.MULTILINE)
+_USUAL_NAMES = ("test_*.py", "*_test.py")
 _FLOOR = "50us"
 
 
@@ -41,7 +42,11 @@ def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[
 def find_tests(survey: Survey) -> Iterator[Proposal]:
     """Where the project says that they are, since examples and tools may have tests too."""
     files = sorted(set(_test_files(survey)) - set(benchmark_files(survey)))
-    for folders in (pytest_setting(survey, ROOT, "testpaths"), ["tests", "test"]):
+    # Django's apps keep their own tests, often beside a few at the top.
+    packages = {path.parent for path in survey.named("__init__.py") if len(path.parts) == 2}
+    in_packages = [_place(path) for path in files if packages.intersection(path.parents)]
+    usual = _outermost([*in_packages, PurePosixPath("tests"), PurePosixPath("test")])
+    for folders in (pytest_setting(survey, ROOT, "testpaths"), usual):
         named = [PurePosixPath(folder) for folder in folders]
         if places := [each for each in named if any(path.is_relative_to(each) for path in files)]:
             break
@@ -58,11 +63,12 @@ def find_tests(survey: Survey) -> Iterator[Proposal]:
 
 
 def _test_files(survey: Survey) -> list[PurePosixPath]:
-    return [path for path in survey.holding("*.py", _TEST) if _has_usual_name(path)]
+    patterns = pytest_setting(survey, ROOT, "python_files") or _USUAL_NAMES
+    return [path for path in survey.holding("*.py", _TEST) if any(map(path.match, patterns))]
 
 
 def _has_usual_name(path: PurePosixPath) -> bool:
-    return path.match("test_*.py") or path.match("*_test.py")
+    return any(map(path.match, _USUAL_NAMES))
 
 
 def _place(path: PurePosixPath) -> PurePosixPath:
