@@ -12,6 +12,7 @@ from importlib.util import find_spec
 
 from ..forks import ForkServer, exit_at_once
 from ..messages import load
+from .bytecode import cache_apart
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +32,7 @@ def main(folder: str) -> None:
     # As `python -m pytest` would have it.
     sys.path.insert(0, start["folder"])
     sys.path.append(os.path.join(start["folder"], "src"))
-    # Or every generation would compile the project and its tests anew.
-    sys.dont_write_bytecode = False
+    cache_apart(start["root"])
     if find_spec("pytest") is None:
         problem: str | None = (
             f"needs pytest, which {sys.executable} does not have. Install it there, activate the "
