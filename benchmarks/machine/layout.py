@@ -1,7 +1,8 @@
-"""False alarms from code that only moved, with and without `align: true`. Takes about 3 minutes.
+"""False alarms from code that only moved, by default and with `align: false`.
 
 Each edit adds lines to a usage message that never runs. The last one also gives one loop 10% more
-work, which must still be caught. Exits 1 if a check with `align: true` is wrong.
+work, which must still be caught. Exits 1 if a check with the default is wrong. Takes about 3
+minutes.
 """
 
 import argparse
@@ -28,18 +29,21 @@ def usage(lines: int) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--released", help="another perfwatch, which runs without `align`")
+    parser.add_argument(
+        "--released", help="another perfwatch, which runs in place of `align: false`"
+    )
     parser.add_argument("--edits", type=int, default=8)
     options = parser.parse_args()
     edits = {
         f"{lines}-lines": {"usage.c": usage(1 + lines)} for lines in range(1, options.edits + 1)
     }
     edits["slower"] = {"usage.c": usage(3), "kernels.c": KERNELS.replace("i < 20000", "i < 22000")}
-    other = [options.released] if options.released else THIS_PERFWATCH
     wrong = 0
     for label, program, setting in (
-        ("align: true", THIS_PERFWATCH, "align: true\n"),
-        ("released" if options.released else "no align", other, ""),
+        ("default", THIS_PERFWATCH, ""),
+        ("released", [options.released], "")
+        if options.released
+        else ("align: false", THIS_PERFWATCH, "align: false\n"),
     ):
         with repository() as root:
             files = {"usage.c": usage(1), "kernels.c": KERNELS, "perfwatch.yml": CONFIG + setting}
@@ -51,7 +55,7 @@ def main() -> int:
                 regressed = [case["name"] for case in cases if case["verdict"] == "regressed"]
                 expected = ["kernel[name=count]"] if tag == "slower" else []
                 right = (regressed, done.returncode) == (expected, len(expected))
-                wrong += bool(setting) and not right
+                wrong += label == "default" and not right
                 changes = " ".join(f"{case['change']['estimate']:+7.1%}" for case in cases)
                 print(
                     f"{label:12} {tag:8} {changes} {seconds:4.0f} s", "right" if right else "WRONG"

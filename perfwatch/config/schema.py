@@ -305,7 +305,7 @@ class Config(Section):
     build_timeout: Duration = 3600.0
     env: Environment = Field(default={})
     from_candidate: OneOrMore[TreePath] = ()
-    align: bool = False
+    align: bool = True
     select: Literal["all", "changed"] = "all"
     dependencies: Literal["shared", "per-side"] = "shared"
     install: Command | None = None

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
-from perfwatch.measure.native.toolchain import Toolchain
+from perfwatch.measure.native.toolchain import Compiler, Toolchain, toolchains
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import read_log, weigh_builds
 from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
@@ -25,7 +24,6 @@ from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SideName
 
 _KERNEL_FOLDERS = ("dev", "proc", "sys")
-_MOST_JOBS = 20
 
 
 def build(
@@ -35,14 +33,14 @@ def build(
     launcher: Launcher,
     what: str,
     changed: Sequence[str],
+    compilers: Sequence[type[Compiler]],
 ) -> Site:
     """The built site. What the build leaves running lives until `launcher` is closed."""
-    tools = site.root.parents[1] / "toolchain"
-    if config.align:
-        # For the runs too, since `cargo bench` and `go test` compile.
-        site = replace(site, toolchain=Toolchain(tools, align=True))
-    # Never for the runs: one that times a compiler would time the cache.
-    cached = Toolchain(tools, align=config.align, cache=True)
+    # Where nothing is timed, padding could only falsify a size.
+    timed = not all(each.deterministic for each in config.benchmarks.values())
+    align = config.align and (timed or "align" in config.model_fields_set)
+    cached, running = toolchains(compilers, site, changed, align=align)
+    site = replace(site, toolchain=running)
     if config.build is not None:
         _make_newest(site.root, changed)
         site = _run_build(config, plans, site, cached, launcher, what, changed)
@@ -105,7 +103,7 @@ def _run_build(
         # A file that was saved meanwhile was opened by an editor.
         read_by_build=frozenset(path for path in opened if not _written(path, started_ns)),
         leftovers=Leftovers(failed, children_of(launcher.pid) - earlier),
-        installed=dict(_installed(plans, built, logs, started_ns)),
+        installed=dict(_installed(plans, built, started_ns)),
     )
 
 
@@ -130,15 +128,9 @@ def refuse_shared_builds(sites: Mapping[SideName, Site], changed: Sequence[str])
             )
 
 
-def _installed(
-    plans: Sequence[Plan], site: Site, logs: Path, started_ns: int
-) -> Iterator[tuple[Path, bytes]]:
+def _installed(plans: Sequence[Plan], site: Site, started_ns: int) -> Iterator[tuple[Path, bytes]]:
     workspace = site.root.parents[1]
-    commands = (
-        site.command(task.command, task.env, task.params, logs)
-        for plan in plans
-        for task in islice(plan.tasks.values(), _MOST_JOBS)
-    )
+    commands = (each for plan in plans for each in named_files.commands(plan, site))
     for path in {path for command in commands for path in named_files.paths(command)}:
         shared = not path.is_relative_to(workspace) and not workspace.is_relative_to(path)
         for file in (

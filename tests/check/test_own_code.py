@@ -139,7 +139,7 @@ class TestPrograms:
         installed = on_path(tmp_path / "installed") / "tool"
         installed.write_text("#!/bin/sh\necho 150")
         installed.chmod(0o755)
-        assert_refused(repo.check("HEAD~1"), "runs an installed tool, not the side's own bin/tool")
+        assert_refused(repo.check("HEAD~1"), "installed/tool")
 
     @linux
     @pytest.mark.parametrize("folders", [pytest.param(2600, marks=pytest.mark.slow), 20])
@@ -152,7 +152,7 @@ class TestPrograms:
         repo.write({"perfwatch.yml": config("tool", f"build: seq {folders} | xargs mkdir")})
         outcome = repo.check("HEAD~1")
         if folders == 2600:
-            assert_refused(outcome, "runs an installed tool")
+            assert_refused(outcome, "installed/tool")
         else:
             assert "guard-off" in [each["kind"] for each in outcome.result["caveats"]]
 
@@ -178,7 +178,7 @@ class TestPrograms:
         [
             ("renamed", 150, "uses nothing of its side's tree, but the installed"),
             ("renamed perfwatch.yml", 100, "a copy of bin/tool"),
-            ("cat perfwatch.yml; tool", 150, "runs an installed tool, not the side's own"),
+            ("cat perfwatch.yml; tool", 150, "a copy of bin/tool"),
         ],
     )
     def test_an_installed_tool(self, repo, on_path, tmp_path, command, value, fact):
@@ -209,15 +209,16 @@ class TestBuilds:
         outcome = repo.check()
         assert (outcome.status, f"wrote its own {shared}" in outcome.stderr) == (2, True)
 
-    @pytest.mark.parametrize(("source", "doubted"), [("value", True), ("run", False)])
-    def test_one_that_installs_on_the_path(self, repo, tmp_path, monkeypatch, source, doubted):
+    @linux
+    @pytest.mark.parametrize(("source", "refused"), [("value", True), ("run", False)])
+    def test_one_that_installs_on_the_path(self, repo, tmp_path, monkeypatch, source, refused):
         (folder := tmp_path / "installed").mkdir()
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
         build = f"build: echo echo $(grep -o '[12]00' {source}) > {folder}/tool"
         repo.commit({"run": "# 100\nbash tool", "value": "100"})
         repo.write({"perfwatch.yml": config("sh run", build), "value": "200"})
-        line = repo.check().stdout.splitlines()[0]
-        assert ("ran the same version" in line, "passed" in line) == (doubted, not doubted)
+        outcome = repo.check()
+        assert (outcome.status, "a build wrote" in outcome.stdout) == (2 * refused, refused)
 
     @linux
     def test_one_that_installs_only_once(self, repo, tmp_path):

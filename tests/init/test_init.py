@@ -175,7 +175,6 @@ def test_vitest_gets_the_flags_of_its_version(repo, wanted, installed, flag):
 def test_the_layout_decides_how_a_side_imports_its_code(repo, files, search_path, builds):
     config = configured(repo, files | {"bench/a.py": FUNCTION})
     assert (config.env["PYTHONPATH"].split(":")[0], bool(config.build)) == (search_path, builds)
-    assert config.align == ("setup(ext_modules=[])" in files.values())
     assert (config.select, config.dependencies, config.explain) == ("changed", "per-side", 120)
 
 
@@ -315,7 +314,7 @@ MAKE = "speed: idle.cc\n\tc++ -o $@ $< -lbenchmark_main -lbenchmark -lpthread\n"
 )
 def test_a_google_benchmark_program_is_found_and_built(repo, files):
     repo.commit(files)
-    assert configured(repo, {}).align
+    assert "align" not in configured(repo, {}).model_fields_set
     repo.commit({})
     outcome = repo.check("HEAD")
     assert (outcome.status, outcome.case["name"].split("/")[1]) == (0, "BM_Idle"), outcome.text
@@ -334,7 +333,7 @@ def test_each_module_and_crate_below_the_root_is_a_benchmark(repo):
     files |= {f"core/{name}": text for name, text in suites.criterion(1).items()}
     files["core/Cargo.toml"] += '[[bench]]\nname = "other"\nharness = false\n'
     config = configured(repo, files | {"core/benches/other.rs": "fn main() {}"})
-    assert (config.benchmarks["api"].go, config.align) == (("./api/...",), True)
+    assert config.benchmarks["api"].go == ("./api/...",)
     cargo = "cargo bench --manifest-path=core/Cargo.toml --bench=sums"
     assert config.benchmarks["core"].command.startswith(f"{cargo} -- ")
     assert (config.build, config.env) == (

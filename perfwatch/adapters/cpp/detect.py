@@ -49,7 +49,6 @@ def _suite(program: PurePosixPath, *build: str) -> Proposal:
         f"the Google Benchmark program {program.name}",
         {"google-benchmark": str(program)},
         build=build,
-        is_native=True,
     )
 
 

@@ -24,4 +24,4 @@ def find_suites(survey: Survey) -> Iterator[Proposal]:
     for module in sorted(set(filter(None, owners))):
         settings = {"go": shlex.quote(f"./{module / '...'}")}
         description = f"Go benchmarks of {module / 'go.mod'}"
-        yield Proposal(module.name or "go", description, settings, is_native=True)
+        yield Proposal(module.name or "go", description, settings)

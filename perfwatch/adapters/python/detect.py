@@ -111,10 +111,7 @@ def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     build = [" -e ".join([install, *targets])] if built else []
     folders += [PurePosixPath(_METADATA)] if built else []
     env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
-    return [
-        replace(each, is_native=bool(native), build=build, env=env, advice=_ADVICE)
-        for each in suites
-    ]
+    return [replace(each, build=build, env=env, advice=_ADVICE) for each in suites]
 
 
 def _latest_version(survey: Survey) -> str:

@@ -36,7 +36,6 @@ def _criterion_suite(survey: Survey, manifest: PurePosixPath) -> Iterator[Propos
         manifest.parent.name or "criterion",
         f"Criterion benchmarks of {manifest}",
         {"command": f"{cargo} -- {_SHORT_CALLS}", "format": "criterion"},
-        is_native=True,
         build=[f"{cargo} --no-run"],
         # With one target folder for both sides, cargo could take one's build for the other's.
         env={"CARGO_TARGET_DIR": "{root}/target"},

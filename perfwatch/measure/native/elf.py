@@ -14,7 +14,7 @@ _SECTION_TABLE = struct.Struct("<40xQ10xHH")
 _SECTION = struct.Struct("<4xIQQQQI")
 _SYMBOL = struct.Struct("<IBxHQQ")
 _SYMBOLS, _NOTE, _NO_BYTES, _DYNAMIC_SYMBOLS = 2, 7, 8, 11
-_LOADED, _FUNCTION = 2, 2
+_LOADED, _CODE, _FUNCTION = 2, 4, 2
 
 
 class Function(NamedTuple):
@@ -68,6 +68,15 @@ def loaded_digest(path: Path, tree: Path) -> bytes | None:
                 digest.update(content.replace(bytes(tree), b"{root}"))
                 loaded = True
     return digest.digest() if loaded else None
+
+
+def loaded_data(path: Path) -> bytes:
+    """All that is loaded but its code. Stripping leaves it as it is."""
+    with _opened(path) as (image, sections):
+        data = (each for each in sections if each.flags & (_LOADED | _CODE) == _LOADED)
+        return b"\0".join(
+            image[each.offset : each.offset + each.size] for each in data if each.kind != _NO_BYTES
+        )
 
 
 @contextmanager

@@ -1,138 +1,111 @@
-"""An environment in which compilers align functions and use their caches.
+"""An environment in which compilers align functions and use their caches, but mix up no sides.
 
 Flags go in through small wrappers, since setting CFLAGS, RUSTFLAGS or -ldflags would replace the
 project's own. A wrapper's flag comes first, so that the project's wins.
 """
 
+import itertools
 import os
-import re
-import shutil
-import subprocess
+import platform
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
+
+from perfwatch.checkout.git import Git
+from perfwatch.measure.process.site import Site, holds_tools
 
 ALIGNMENT = 64
-_C_FLAG = f"-falign-functions={ALIGNMENT}"
-_C_COMPILER = re.compile(r"([\w.]+-){0,4}(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[\d.]+)?")
-# The wrappers leave PATH, or a compiler that is itself a wrapper would call them without end.
-_C_WRAPPER = """\
-case :$PATH: in *:"$here":*) PATH=${{PATH%%"$here":*}}${{PATH#*"$here":}} ;; esac
-exec ${{PERFWATCH_CCACHE:+"$PERFWATCH_CCACHE"}} "${{0##*/}}" {flags} "$@"
+# As a compiler's target names it. Code for another machine is not timed here, and may have no
+# room for padding.
+MACHINE = platform.machine().replace("arm64", "aarch64")
+_FIND_BEHIND = """\
+real={path} rest=:$PATH:
+case $rest in *:{folder}:*)
+    rest=${{rest%%:{folder}:*}}:${{rest#*:{folder}:}}
+    rest=${{rest#:}}
+    PATH=${{rest%:}} real={name}
+esac
 """
-_RUST_FLAG = f"-Cllvm-args=-align-all-functions={ALIGNMENT.bit_length() - 1}"
-_RUST_WRAPPER = f"""\
-case "$*" in *align-all-functions*) ;; *) set -- "$@" {_RUST_FLAG} ;; esac
-exec ${{PERFWATCH_RUSTC_WRAPPER:+"$PERFWATCH_RUSTC_WRAPPER"}} "$@"
-"""
-# For a build that calls rustc without Cargo.
-_RUSTC = """\
-case :$PATH: in *:"$here":*) PATH=${PATH%%"$here":*}${PATH#*"$here":} ;; esac
-PERFWATCH_RUSTC_WRAPPER= exec "$here/perfwatch-rustc" rustc "$@"
-"""
-# Go's cache tells linkers apart by what they answer to -V=full.
-_GO_WRAPPER = f"""\
-tool=$1
-shift
-if [ "${{tool##*/}}" != link ] || ! "$tool" -help 2>&1 | grep -q funcalign; then
-    exec "$tool" "$@"
-elif [ "$1" = -V=full ]; then
-    "$tool" "$@" | sed '/buildID=/!s/$/ aligned/'
-else
-    exec "$tool" -funcalign={ALIGNMENT} "$@"
-fi
-"""
+
+
+class Compiler(ABC):
+    """How one language is compiled in a side's tree."""
+
+    # The suffixes of the files that it turns into machine code.
+    sources: ClassVar[Collection[str]]
+    # A build may call it though the tree has no such file, as for code that is generated.
+    serves_any_build: ClassVar[bool] = False
+
+    def __init__(self, site: Site, *, align: bool) -> None:
+        self.site, self.align = site, align
+        self.wrappers = site.root.parents[1] / "toolchain"
+
+    @abstractmethod
+    def settings(self, env: Mapping[str, str], *, cache: bool) -> Mapping[str, str]:
+        """The variables to set. `cache` allows a compiler cache that is off unless asked for."""
+
+    def wrapper(self, name: str, script: str, dated_as: Path | None = None) -> Path:
+        if not (path := self.wrappers / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"#!/bin/sh\n{script}")
+            path.chmod(0o755)
+            if dated_as:
+                # A cache that the build itself calls takes the wrapper's date for the compiler's.
+                os.utime(path, ns=(0, dated_as.stat().st_mtime_ns))
+        return path
+
+    def find_behind(self, compiler: Path) -> str:
+        """Shell code that sets `$real` to the compiler that a wrapper of its name hides.
+
+        The wrappers leave PATH, or they would call themselves. A build that has remembered a
+        wrapper's path may call it with another PATH, which need not lead to the compiler.
+        """
+        words = {"path": compiler, "name": compiler.name, "folder": self.wrappers}
+        return _FIND_BEHIND.format_map({key: shlex.quote(str(each)) for key, each in words.items()})
+
+    def is_own(self, folder: Path) -> bool:
+        """A compiler in such a folder is the project itself, and must be called as it is."""
+        inside = not folder.is_absolute() or folder.is_relative_to(self.site.root)
+        return inside and not holds_tools(folder.parent)
+
+    def path_with_wrappers(self, env: Mapping[str, str]) -> str:
+        entries = env.get("PATH", os.defpath).split(os.pathsep)
+        if str(self.wrappers) not in entries:
+            own = list(itertools.takewhile(self.is_own, map(Path, entries)))
+            entries.insert(len(own), str(self.wrappers))
+        return os.pathsep.join(entries)
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    """Its wrappers are written to `folder` when they are first needed."""
-
-    folder: Path
-    align: bool
-    cache: bool = False
+    compilers: Sequence[Compiler]
+    cache: bool
 
     def __call__(self, env: dict[str, str]) -> dict[str, str]:
-        search_path = env.get("PATH", os.defpath)
-        if self.cache:
-            env = env | _cache_settings(env, search_path)
-        if self.align:
-            env = env | self._align_settings(env, search_path)
-        if self.align or "PERFWATCH_CCACHE" in env:
-            self._write_wrappers(search_path)
-            env = env | {"PATH": f"{self.folder}{os.pathsep}{search_path}"}
+        for compiler in self.compilers:
+            env = {**env, **compiler.settings(env, cache=self.cache)}
         return env
 
-    def _align_settings(self, env: dict[str, str], search_path: str) -> dict[str, str]:
-        go_flags = env.get("GOFLAGS") or _saved_go_flags(search_path)
-        # A compiler that is named by its path passes the wrappers by.
-        by_path = {
-            name: f"{env[name]} {_C_FLAG}" for name in ("CC", "CXX") if "/" in env.get(name, "")
-        }
-        return by_path | {
-            "GOFLAGS": f"-toolexec=perfwatch-go {go_flags}".strip(),
-            # Go's cache cannot see what a wrapper adds.
-            "CGO_CPPFLAGS": f"{_C_FLAG} {env.get('CGO_CPPFLAGS', '')}".strip(),
-            "PERFWATCH_RUSTC_WRAPPER": _rust_wrapper(env) or "",
-            "RUSTC_WRAPPER": str(self.folder / "perfwatch-rustc"),
-        }
 
-    def _write_wrappers(self, search_path: str) -> None:
-        for name, compiler in _c_compilers(search_path).items():
-            # Clang warns of a flag that an assembler file does not use, and -Werror stops there.
-            quiet = "-Qunused-arguments " if "clang" in compiler.resolve().name else ""
-            flags = quiet + _C_FLAG if self.align else ""
-            self._write(name, _C_WRAPPER.format(flags=flags), dated_as=compiler)
-        if self.align:
-            self._write("perfwatch-go", _GO_WRAPPER)
-            self._write("perfwatch-rustc", _RUST_WRAPPER)
-            if rustc := shutil.which("rustc", path=search_path):
-                self._write("rustc", _RUSTC, dated_as=Path(rustc))
+def toolchains(
+    kinds: Sequence[type[Compiler]], site: Site, changed: Sequence[str], *, align: bool
+) -> tuple[Toolchain, Toolchain]:
+    """For the build, and for the runs, since `cargo bench` and `go test` compile.
 
-    def _write(self, name: str, script: str, dated_as: Path | None = None) -> None:
-        if (wrapper := self.folder / name).exists():
-            return
-        self.folder.mkdir(exist_ok=True)
-        wrapper.write_text(f"#!/bin/sh\nhere=${{0%/*}}\n{script}")
-        wrapper.chmod(0o755)
-        if dated_as:
-            # A cache that the build itself calls takes the wrapper's date for the compiler's.
-            os.utime(wrapper, ns=(0, dated_as.stat().st_mtime_ns))
+    With `changed`, both sides get the same compilers. The runs get no cache: one that times a
+    compiler would time the cache.
+    """
+    tracked = Git(site.root).listing("ls-files", "-z", "--recurse-submodules")
+    suffixes = {PurePosixPath(path).suffix for path in (*tracked, *changed)}
+    used = [kind for kind in kinds if not suffixes.isdisjoint(kind.sources)]
+    building = [kind(site, align=align) for kind in kinds if kind in used or kind.serves_any_build]
+    running = [each for each in building if type(each) in used]
+    return Toolchain(building, cache=True), Toolchain(running, cache=False)
 
 
-def _cache_settings(env: dict[str, str], search_path: str) -> dict[str, str]:
-    # Their direct mode misses a new header that hides an old one, and returns the old object.
-    settings = {"CCACHE_NODIRECT": "1", "SCCACHE_DIRECT": "false"}
-    if ccache := shutil.which("ccache", path=search_path):
-        settings["PERFWATCH_CCACHE"] = ccache
-    # sccache refuses to run beside CARGO_INCREMENTAL=1.
-    free = _rust_wrapper(env) is None and env.get("CARGO_INCREMENTAL", "0") == "0"
-    if free and (sccache := shutil.which("sccache", path=search_path)):
-        settings["RUSTC_WRAPPER"] = sccache
-    return settings
-
-
-def _rust_wrapper(env: dict[str, str]) -> str | None:
-    return env.get("RUSTC_WRAPPER", env.get("CARGO_BUILD_RUSTC_WRAPPER"))
-
-
-@cache
-def _c_compilers(search_path: str) -> dict[str, Path]:
-    """By name. The first on the path wins, and a link to ccache stands for the one behind it."""
-    folders = [Path(entry) for entry in search_path.split(os.pathsep) if os.path.isabs(entry)]
-    return {
-        path.name: path
-        for folder in reversed(folders)
-        for path in folder.glob("*[c+g]*")
-        if _C_COMPILER.fullmatch(path.name) and shutil.which(path)
-        if path.resolve().name != "ccache"
-    }
-
-
-@cache
-def _saved_go_flags(search_path: str) -> str:
-    """What `go env -w` has stored, which the variable would hide."""
-    if not (go := shutil.which("go", path=search_path)):
-        return ""
-    asked = subprocess.run([go, "env", "GOFLAGS"], cwd="/", capture_output=True, text=True)
-    return asked.stdout.strip()
+def outputs_log(site: Site) -> Path:
+    """Where a wrapper may note, one a line, how the paths of the programs it makes begin."""
+    return site.root.parent / ".outputs"

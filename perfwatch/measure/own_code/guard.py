@@ -1,11 +1,10 @@
 """Making sure that each side runs its own code. If both ran one copy, every check would pass."""
 
-import filecmp
 import os
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,12 +12,11 @@ from pathlib import Path
 from perfwatch.config.watching import LOG_VARIABLE
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import HiddenFailures
-from perfwatch.measure.own_code.opened_files import ChangedFiles, OpenedFiles, watch
+from perfwatch.measure.own_code.opened_files import ChangedFiles, watch
 from perfwatch.measure.own_code.scripts import rehearse_scripts
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, find_program
 from perfwatch.measure.process.runner import Runner
-from perfwatch.measure.process.site import holds_tools
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order, PairSource
@@ -108,9 +106,7 @@ class OwnCode:
         programs = [each for each in found if not _is_allowed(plan, each)]
         # It may be given a socket in the tree, which it does not open.
         is_own = is_own or (programs != found and any(str(root) in word for word in command.argv))
-        fact = (tree and self._twin(programs, tree, opened)) or self._copy(shared, opened)
-        if fact is None and not is_own:
-            fact = self._built(shared) or self._installed_tool(programs, plan)
+        fact = None if is_own else self._built(shared) or self._installed_tool(programs, plan)
         if tree is None or not tree.complete:
             if fact or not (is_own or plan.benchmark.loads_own_code):
                 state.caveats.append(Caveat(CaveatKind.GUARD_OFF, _GUARD_OFF.format(plan.name)))
@@ -130,27 +126,6 @@ class OwnCode:
                 or not named_files.is_system_tool(program)
             )
         ]
-
-    def _twin(self, programs: Sequence[Path], tree: OpenedFiles, opened: set[Path]) -> str | None:
-        """A program in the tree that an installed one of the same name stood in for."""
-        root, other = self._site.root, self._runner.sites["baseline"].root
-        for name in (program.name for program in programs):
-            twins = list(filter(_is_program, (folder / name for folder in tree.folders)))
-            for twin in twins if opened.isdisjoint(twins) else ():
-                own = twin.relative_to(root)
-                is_tool = any(holds_tools(root / folder) for folder in own.parents)
-                if not opened or not (is_tool or _same_content(twin, other / own)):
-                    return f"runs an installed {name}, not the side's own {own}."
-        return None
-
-    def _copy(self, shared: Sequence[Path], opened: set[Path]) -> str | None:
-        """A file outside the trees that is one side's version of a changed file."""
-        unread = [path for path in self._changed if self._site.root / path not in opened]
-        for file in filter(os.path.isfile, shared):
-            for path in unread if file.stat().st_size else ():
-                if any(_same_content(file, s.root / path) for s in self._runner.sites.values()):
-                    return f"uses {file}, a copy of {path}, not the side's own."
-        return None
 
     def _built(self, shared: Sequence[Path]) -> str | None:
         for site in self._runner.sites.values():
@@ -245,12 +220,6 @@ class _Guarded:
         # The seed was used before, so the values are no new evidence.
         yield from (replace(batch, pairs=()) for batch in batches)
         return leaked
-
-
-def _same_content(one: Path, other: Path) -> bool:
-    with suppress(OSError):
-        return filecmp.cmp(one, other, shallow=False)
-    return False
 
 
 def _is_program(path: Path) -> bool:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.measure.process.site import Site
-from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, SideName
 
 
@@ -31,15 +30,10 @@ class InstalledPrograms:
             with suppress(OSError), path.open("rb") as content:
                 written.add((path, hashlib.file_digest(content, "sha256").digest()))
 
-    def caveats(self, sites: Mapping[SideName, Site]) -> Iterator[Caveat]:
+    def replaced(self, sites: Mapping[SideName, Site]) -> list[Path]:
         """A tool that the first build installs and the second leaves as it is does no harm."""
         old, new = (self._written[sites[side].root] for side in SIDES)
-        if replaced := sorted(path for path, _ in new - old):
-            yield Caveat(
-                CaveatKind.CHANGE_ON_BOTH_SIDES,
-                f"`build` installs {replaced[0]} outside the side's tree, so a script that calls "
-                "it gets one copy on both sides. Install under {root}, and call it from there.",
-            )
+        return sorted(path for path, _ in new - old)
 
     def _stamps(self, site: Site) -> Iterator[tuple[Path, int]]:
         if self._config.build is None:

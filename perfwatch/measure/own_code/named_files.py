@@ -9,10 +9,19 @@ from itertools import islice
 from pathlib import Path
 from string import Template
 
+from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, find_program
+from perfwatch.measure.process.site import Site
 
 _WORD = re.compile(r"""[^\s;&|()<>'"`=:,]+""")
 _MOST_FILES_IN_A_FOLDER = 1000
+_MOST_JOBS = 20
+
+
+def commands(plan: Plan, site: Site) -> list[Command]:
+    """Those of its first jobs, which stand for all."""
+    tasks = islice(plan.tasks.values(), _MOST_JOBS)
+    return [site.command(task.command, task.env, task.params, site.root) for task in tasks]
 
 
 def words(command: Command) -> set[str]:

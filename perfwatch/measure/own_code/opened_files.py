@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -39,10 +39,6 @@ class OpenedFiles:
         # Whether silence means that nothing was opened.
         self.complete = all([self._add(each) for each in wanted]) and len(wanted) < most  # noqa: C419
 
-    @property
-    def folders(self) -> list[Path]:
-        return list(self._folders.values())
-
     def drain(self) -> set[Path]:
         """The files opened since the last call. Byte code stands for its source."""
         opened = set()
@@ -77,7 +73,32 @@ def watch(root: Path, first: Iterable[Path] = (), *, tools: bool) -> Iterator[Op
         return
     with notifier:
         most = MOST_FOLDERS_OF_A_TREE if tools else _MOST_FOLDERS_OF_THE_CHECKOUT
-        yield OpenedFiles(notifier, chain(first, _walk(root, tools)), most)
+        folders = (folder for folder, _ in walk(root, None if tools else holds_tools))
+        yield OpenedFiles(notifier, chain(first, folders), most)
+
+
+@contextmanager
+def watch_files(paths: Collection[Path]) -> Iterator[Callable[[], set[Path] | None]]:
+    """Gives a function that lists those opened so far, under any name. None if it cannot tell."""
+    watched: dict[int, list[Path]] = {}
+    opened: set[Path] = set()
+    complete = not paths
+
+    def so_far() -> set[Path] | None:
+        for event in notifier.read(timeout=0) if watched else ():
+            opened.update(watched[event.wd] if event.mask & flags.OPEN else ())
+        return opened if complete else None
+
+    with ExitStack() as stack:
+        if paths and sys.platform == "linux":
+            with suppress(OSError):  # A user may have only so many.
+                notifier = stack.enter_context(INotify())
+                for path in (each for each in paths if os.access(each, os.R_OK)):
+                    # One event for each, or a file that is opened often would fill the queue.
+                    number = notifier.add_watch(path, flags.OPEN | flags.ONESHOT)
+                    watched.setdefault(number, []).append(path)
+                complete = True
+        yield so_far
 
 
 def _source_of(path: Path) -> Path:
@@ -86,13 +107,14 @@ def _source_of(path: Path) -> Path:
     return path
 
 
-def _walk(root: Path, tools: bool) -> Iterator[Path]:
-    for folder, inside, _ in os.walk(root):
-        yield Path(folder)
+def walk(root: Path, skipped: Callable[[Path], bool] | None) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its files."""
+    for folder, inside, names in os.walk(root):
+        yield Path(folder), names
         inside[:] = [
             name
             for name in inside
             if name != ".git"
             and not name.startswith("perfwatch-")
-            and (tools or not holds_tools(Path(folder, name)))
+            and not (skipped and skipped(Path(folder, name)))
         ]

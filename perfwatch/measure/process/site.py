@@ -22,6 +22,7 @@ _WITHHELD = re.compile(
     r"|PERFWATCH_.*TOKEN|" + "|".join(REPOSITORY_VARIABLES)
 )
 _CARGO_FOLDERS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
+_NOT_OURS = {"vendor", "_vendor", "third_party", "site-packages", "testdata"}
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 
 
@@ -29,6 +30,10 @@ def holds_tools(folder: Path) -> bool:
     """A folder of installed dependencies, which both sides may share."""
     markers = ("pyvenv.cfg", "conda-meta")
     return folder.name == "node_modules" or any(os.path.exists(folder / name) for name in markers)
+
+
+def holds_others_code(folder: Path) -> bool:
+    return folder.name in _NOT_OURS or holds_tools(folder)
 
 
 def _stays_inside(path: str) -> bool:

@@ -24,6 +24,13 @@ def differing_paths(old: Path, new: Path, below: str = "") -> Iterator[str]:
             yield from differing_paths(old, new, path)
 
 
+def differs(old: Path, new: Path, path: str) -> bool:
+    modes = [
+        os.lstat(each).st_mode if os.path.lexists(each) else 0 for each in (old / path, new / path)
+    ]
+    return not _alike(old, new, path, (modes[0], modes[1]))
+
+
 def _is_derived(folder: str, name: str) -> bool:
     """Byte code, or an installer's digests of files, some of which hold the path of the tree."""
     is_byte_code = folder.endswith("__pycache__") and name.endswith(".pyc")

@@ -9,10 +9,9 @@ from pathlib import PurePosixPath
 from perfwatch.checkout.repository import Repository
 from perfwatch.errors import InputError
 from perfwatch.files import MEGABYTE, read_text
-from perfwatch.measure.process.site import holds_tools
+from perfwatch.measure.process.site import holds_others_code
 
 ROOT = PurePosixPath()
-_NOT_OURS = {"vendor", "_vendor", "third_party", "node_modules", "site-packages", "testdata"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Proposal:
     # What it needs at the top level of the config.
     build: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
-    is_native: bool = False
     # What the user must do before a check, as a sentence.
     advice: str = ""
     # Set if it was not written to be timed: what to say where it is left out for one that was.
@@ -48,8 +46,7 @@ class Survey:
         def is_ours(folder: PurePosixPath) -> bool:
             if folder == ROOT:
                 return True
-            foreign = folder.name in _NOT_OURS or holds_tools(root / folder)
-            return not foreign and is_ours(folder.parent)
+            return not holds_others_code(root / folder) and is_ours(folder.parent)
 
         paths = sorted({PurePosixPath(name) for name in listed.split("\0") if name.isprintable()})
         self.paths = [path for path in paths if is_ours(path.parent) and (root / path).is_file()]

@@ -91,8 +91,6 @@ def _config(suites: Sequence[Proposal]) -> Iterator[str]:
     steps = dict.fromkeys(step for each in suites for step in each.build)
     env = {name: value for each in suites for name, value in each.env.items()}
     yield _OPENING
-    if any(each.is_native for each in suites):
-        yield "align: true  # so that compiled code which only moved raises no false alarm\n"
     if steps:
         yield "\n# Runs once for each side, in a tree that lacks what git ignores.\n"
         yield _yaml({"build": " && ".join(steps)})

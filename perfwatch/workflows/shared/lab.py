@@ -1,14 +1,17 @@
 """Checking out, building and measuring commits of one project. Each tree is built once."""
 
+import math
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from perfwatch.adapters import compilers
 from perfwatch.checkout.workspace import (
     Revision,
     Workspace,
@@ -18,13 +21,14 @@ from perfwatch.checkout.workspace import (
 )
 from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
-from perfwatch.gate.paired.loop import LoopProgress, run_loop
+from perfwatch.gate.paired.loop import LoopProgress, LoopResult, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
 from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.sides import Dependencies
 from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.own_code.hidden_failures import weigh_builds
 from perfwatch.measure.own_code.installed_programs import InstalledPrograms
+from perfwatch.measure.own_code.twin_check import TwinCheck
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.machine import describe_machine
@@ -36,9 +40,7 @@ from perfwatch.model.sampling import Subject
 from perfwatch.report.wording import describe_side
 from perfwatch.units import some_of
 from perfwatch.workflows.shared.project import Project
-from perfwatch.workflows.shared.subjects import open_subjects
-
-# The first word of a log of progress.
+from perfwatch.workflows.shared.subjects import open_subjects, open_unguarded
 
 
 class Progress:
@@ -173,13 +175,12 @@ class Lab:
         sites = self.sites(baseline, candidate, benchmarks_from or candidate)
         changed = self.changed_between(baseline, candidate, sites)
         self.progress.stage("Measuring")
-        with self.subjects(plans, sites, changed) as subjects:
-            outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+        outcome = self._measure(plans, sites, changed, policy)
         split = {plan.name for plan in plans if plan.shard_part}
         benchmarks = [b if b.name in split else failed_if_idle(b) for b in outcome.benchmarks]
-        layout = layout_caveats(self.project.config, plans, sites, outcome.benchmarks)
+        layout = layout_caveats(plans, sites, benchmarks) if self.project.config.align else []
         # Again, since a server may die after its build has ended.
-        builds = [*weigh_builds(sites), *self._programs.caveats(sites)]
+        builds = weigh_builds(sites)
         dependencies = self._dependencies.caveats(baseline, candidate, sites)
         return Result(
             baseline=baseline.side,
@@ -199,6 +200,28 @@ class Lab:
             [*outcome.caveats, *self._not_fetched(changed), *layout, *builds, *dependencies]
         )
 
+    def _measure(
+        self,
+        plans: Sequence[Plan],
+        sites: Mapping[SideName, Site],
+        changed: Sequence[str],
+        policy: Policy,
+    ) -> LoopResult:
+        sources = {suffix for compiler in compilers() for suffix in compiler.sources}
+        twins = TwinCheck(plans, sites, changed, sources, self._programs.replaced(sites))
+        with twins.watching(), self.subjects(plans, sites, changed) as subjects:
+            outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+        if outcome.interrupted:
+            return outcome
+        reopen = partial(open_unguarded, sites, changed, self.workspace.folder)
+        most_s = policy.budget_s or math.inf
+        try:
+            results = [twins.failed_if_misled(each, reopen, most_s) for each in outcome.benchmarks]
+        except KeyboardInterrupt:
+            return replace(outcome, interrupted=True)
+        caveats = (*outcome.caveats, *twins.caveats)
+        return replace(outcome, benchmarks=tuple(results), caveats=caveats)
+
     def _build(
         self,
         root: Path,
@@ -213,7 +236,7 @@ class Lab:
             overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
         site = Site(root, folder, self.project.repository.root)
         with self._dependencies.provided(site, needs, name) as site, self._programs.watching(site):
-            return build(config, plans, site, self._builder, name, changed)
+            return build(config, plans, site, self._builder, name, changed, compilers())
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:

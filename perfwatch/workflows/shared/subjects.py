@@ -1,5 +1,6 @@
 """Giving each planned benchmark the source of pairs that fits it."""
 
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -38,6 +39,18 @@ def open_subjects(
             )
             for plan in map(imports.protect, plans)
         ]
+
+
+@contextmanager
+def open_unguarded(
+    sites: Mapping[SideName, Site], changed: Sequence[str], scratch: Path, plan: Plan
+) -> Iterator[PairSource]:
+    """For runs whose opens are watched, to which the guard would add its own."""
+    with (
+        tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as runs,
+        Runner(sites, Path(runs)) as runner,
+    ):
+        yield _source(OwnImports(runner, changed).protect(plan), runner, changed)
 
 
 def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
