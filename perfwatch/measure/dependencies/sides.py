@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
+from perfwatch.adapters.node.installers import links as node_modules
+from perfwatch.adapters.python.imports import interpreters
+from perfwatch.adapters.python.installers import choice as installers
+from perfwatch.adapters.python.installers import virtualenv as python_side
+from perfwatch.adapters.python.installers.inventory import Inventory
+from perfwatch.adapters.python.installers.lending import lend, needless
 from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.config.schema import Config
-from perfwatch.measure.dependencies import installers, node_modules, python_side
 from perfwatch.measure.dependencies.change import Change
-from perfwatch.measure.dependencies.inventory import Inventory
-from perfwatch.measure.dependencies.lending import lend, needless
 from perfwatch.measure.dependencies.listings import (
     Entry,
     Listing,
@@ -20,7 +23,6 @@ from perfwatch.measure.dependencies.listings import (
     read_listings,
 )
 from perfwatch.measure.dependencies.shell import Shell
-from perfwatch.measure.own_code.imports import interpreters
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Launcher
 from perfwatch.measure.process.site import Site

@@ -11,9 +11,9 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from perfwatch.adapters.python.imports import OwnImports
 from perfwatch.adapters.python.profile import sample_command
 from perfwatch.errors import MeasureError
-from perfwatch.measure.own_code.imports import OwnImports
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Lane, Runner, Task
 from perfwatch.measure.process.site import Site

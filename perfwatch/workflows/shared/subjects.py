@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from perfwatch.adapters.python.imports import OwnImports
 from perfwatch.measure.own_code.guard import OwnCode
-from perfwatch.measure.own_code.imports import OwnImports
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.process.site import Site

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from perfwatch.measure.dependencies.inventory import Inventory, Package
+from perfwatch.adapters.python.installers.inventory import Inventory, Package
 
 # A first line that names the interpreter would fail on a path that is long or has a space.
 _SCRIPT = """#!/bin/sh

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
+from perfwatch.adapters.python.installers.inventory import Inventory
 from perfwatch.measure.dependencies.change import Change
-from perfwatch.measure.dependencies.inventory import Inventory
 from perfwatch.measure.dependencies.listings import Listing, Role
 
 _FOR_BENCHMARKS = re.compile(r"bench(mark)?s?|perf(ormance)?|tests?|testing|dev(elop(ment)?)?")

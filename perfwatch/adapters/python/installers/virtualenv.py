@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from perfwatch.measure.dependencies.inventory import PROBE, Inventory
-from perfwatch.measure.dependencies.lending import lend, lend_one
+from perfwatch.adapters.python.imports import interpreters
+from perfwatch.adapters.python.installers.inventory import PROBE, Inventory
+from perfwatch.adapters.python.installers.lending import lend, lend_one
 from perfwatch.measure.dependencies.shell import Shell
 from perfwatch.measure.own_code import named_files
-from perfwatch.measure.own_code.imports import interpreters
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.site import Site

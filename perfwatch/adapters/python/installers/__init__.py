@@ -1,0 +1,1 @@
+"""pip, uv, Poetry, PDM, Pipenv and conda."""
