@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from pkgutil import iter_modules, resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from perfwatch.measure.dependencies.ecosystem import Ecosystem
     from perfwatch.measure.native.toolchain import Compiler
     from perfwatch.measure.suite.adapter import Adapter
 
@@ -24,6 +26,16 @@ ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
 
 
 def compilers() -> list[type["Compiler"]]:
-    """The `COMPILER` of each folder that has a `compiler.py`. Any benchmark may need any."""
-    modules = (f"{__name__}.{each.name}.compiler" for each in iter_modules(__path__) if each.ispkg)
-    return [resolve_name(f"{module}:COMPILER") for module in modules if find_spec(module)]
+    return _of_each_language("compiler", "COMPILER")
+
+
+def ecosystems() -> list["Ecosystem"]:
+    """In the order of their installs."""
+    found = chain.from_iterable(_of_each_language("installers", "ECOSYSTEMS"))
+    return sorted(found, key=lambda each: not each.brings_interpreters)
+
+
+def _of_each_language(module: str, name: str) -> list[Any]:
+    """From the folders that have such a module. Any benchmark may need any of these."""
+    modules = (f"{__name__}.{each.name}.{module}" for each in iter_modules(__path__) if each.ispkg)
+    return [resolve_name(f"{each}:{name}") for each in modules if find_spec(each)]

@@ -307,7 +307,7 @@ class Config(Section):
     from_candidate: OneOrMore[TreePath] = ()
     align: bool = True
     select: Literal["all", "changed"] = "all"
-    dependencies: Literal["shared", "per-side"] = "shared"
+    dependencies: Literal["shared", "per-side"] = "per-side"
     install: Command | None = None
     explain: DurationOrFalse = 0.0
 

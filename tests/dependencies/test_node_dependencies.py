@@ -40,7 +40,7 @@ def depend_on(repo, cost):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("top", "expected"),
-    [("dependencies: per-side", (100, 200)), ("build: npm install", (100, 200)), ("", (200, 200))],
+    [("", (100, 200)), ("build: npm install", (100, 200)), ("dependencies: shared", (200, 200))],
 )
 def test_a_changed_package(repo, top, expected):
     depend_on(repo, 100)
@@ -49,7 +49,7 @@ def test_a_changed_package(repo, top, expected):
     before = repo.state()
     outcome = repo.check()
     assert values(outcome) == expected
-    assert ("package-lock.json" in unmeasured(outcome)) == (top == "")
+    assert ("package-lock.json" in unmeasured(outcome)) == ("shared" in top)
     assert repo.state() == before
 
 

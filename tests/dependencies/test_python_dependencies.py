@@ -78,14 +78,14 @@ def assert_measured(outcome):
 )
 @pytest.mark.slow
 def test_a_shared_environment_is_named_and_left_as_it_is(repo, command):
-    outcome = move_pin(repo, config(command, ""))
+    outcome = move_pin(repo, config(command, "dependencies: shared"))
     assert (values(outcome), outcome.status) == ((200, 200), 0)
     assert "requirements.txt (dep)" in unmeasured(outcome)
 
 
 @pytest.mark.parametrize("command", ["python run.py", ".venv/bin/python run.py"])
 def test_nothing_is_installed_for_a_change_beside_the_dependencies(repo, command):
-    settings = config(command, "dependencies: per-side\ninstall: 'false'")
+    settings = config(command, "install: 'false'")
     outcome = move_pin(repo, settings, "pyproject.toml", "[project]\nversion = '{}'")
     assert (values(outcome), outcome.status, unmeasured(outcome)) == ((200, 200), 0, "")
 
@@ -109,7 +109,7 @@ def test_pip(repo, path, text):
 @slow
 @needs("uv")
 class TestEveryWayToAnInterpreter:
-    TOP = "dependencies: per-side\ninstall: uv pip install -r requirements.txt"
+    TOP = "install: uv pip install -r requirements.txt"
 
     @pytest.mark.parametrize("command", ["tool", ".venv/bin/tool", "sh run.sh"])
     def test_commands(self, repo, command):
@@ -168,7 +168,7 @@ def test_poetry(repo, wheels):
 
 
 def test_a_failed_install_gives_its_output(repo):
-    top = "dependencies: per-side\ninstall: echo no such $((6 * 7)) >&2; exit 3"
+    top = "install: echo no such $((6 * 7)) >&2; exit 3"
     outcome = move_pin(repo, config("python run.py", top))
     assert outcome.status == 2
     assert "status 3" in outcome.stderr
@@ -176,7 +176,7 @@ def test_a_failed_install_gives_its_output(repo):
 
 
 def test_an_install_that_does_not_bring_the_change_is_named(repo):
-    outcome = move_pin(repo, config("python run.py", "dependencies: per-side\ninstall: 'true'"))
+    outcome = move_pin(repo, config("python run.py", "install: 'true'"))
     assert "requirements.txt (dep)" in unmeasured(outcome)
 
 
@@ -186,13 +186,13 @@ def test_a_list_that_no_benchmark_can_use_is_not_installed(repo):
 
 
 def test_another_installers_file_is_named(repo):
-    outcome = move_pin(repo, config("python run.py"), "Pipfile.lock", "dep {}")
-    assert "Pipfile.lock" in unmeasured(outcome)
+    outcome = move_pin(repo, config("python run.py"), "pixi.lock", "dep {}")
+    assert "pixi.lock" in unmeasured(outcome)
 
 
 @slow
 def test_a_moved_pin_is_named_as_the_cause(repo):
-    settings = config("python run.py", "dependencies: per-side\nexplain: 10m")
+    settings = config("python run.py", "explain: 10m")
     outcome = move_pin(repo, settings, text="# Since {0}\ntool==1.0\ndep=={0}\n")
     (cause,) = outcome.result["benchmarks"][0]["causes"]
     assert (cause["path"], cause["start"], cause["proven"]) == ("requirements.txt", 3, True)
@@ -207,17 +207,6 @@ def test_uv_run_leaves_the_environment_that_a_variable_names(repo, tmp_path, mon
     repo.write({"pyproject.toml": project("dependencies = ['dep==2.0']")})
     assert values(repo.check()) == (100, 200)
     assert not (tmp_path / "users").exists()
-
-
-@pytest.mark.parametrize("name", ["CONDA_PREFIX", "MAMBA_ROOT_PREFIX"])
-def test_an_install_cannot_reach_the_users_conda(repo, tmp_path, monkeypatch, name):
-    users = tmp_path / "users"
-    users.mkdir()
-    monkeypatch.setenv(name, str(users))
-    top = f"dependencies: per-side\ninstall: touch ${name}/new"
-    outcome = move_pin(repo, config("python run.py", top), "environment.yml", "dependencies: [{}]")
-    assert values(outcome) == (200, 200)
-    assert not list(users.iterdir())
 
 
 @slow

@@ -79,7 +79,7 @@ def test_a_change_to_a_docstring_passes_with_nothing_timed(repo):
 
 
 def test_a_change_to_the_dependencies_reaches_every_case(repo):
-    files = {"requirements.txt": "packaging==26.0"}
+    files = {"requirements.txt": "packaging==26.0", "perfwatch.yml": f"{CONFIG}install: 'true'"}
     change = {"requirements.txt": "packaging==25.0"}
     outcome = check(repo, change, "--only", "s/track_idle", files=files)
     assert timed(outcome) == {"s/track_idle": "unchanged"}

@@ -21,7 +21,7 @@ def wheel(folder, name, version, code, *, script=None, requires=()):
     return path
 
 
-def config(command, top="dependencies: per-side"):
+def config(command, top=""):
     entry = f"{{command: '{command}', format: number, deterministic: true}}"
     return f"{top}\nbenchmarks:\n  cost: {entry}\n"
 

@@ -108,7 +108,7 @@ def interpreters(command: Command, site: Site) -> set[str]:
     names = _PYTHON.findall(text)
     # A script is likely to use an environment that the build made, unless one is active.
     made = (each for each in site.folder.glob("*") if each.name != "node_modules")
-    if not names and (site.variables or not any(map(holds_tools, made))):
+    if not names and (site.stand_ins or not any(map(holds_tools, made))):
         names = ["python3"]
     return {found for name in names if (found := find_program(name, command.folder, search_path))}
 

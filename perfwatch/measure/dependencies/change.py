@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from perfwatch.measure.dependencies.listings import Entry, Language, Listing
+from perfwatch.measure.dependencies.listings import Dependency, Listing, Role
 
 
 @dataclass(frozen=True)
 class Change:
-    """Seen from one side. It is false if both sides ask for the same."""
+    """Of one ecosystem, seen from one side. It is false if both sides ask for the same."""
 
     own: frozenset[Listing] = frozenset()
     other: frozenset[Listing] = frozenset()
@@ -16,28 +17,30 @@ class Change:
     def __bool__(self) -> bool:
         return bool(self.differences)
 
-    def of(self, language: Language) -> "Change":
-        own, other = (
-            frozenset(each for each in side if each.language == language)
-            for side in (self.own, self.other)
-        )
-        return Change(own, other)
+    @cached_property
+    def both(self) -> frozenset[Listing]:
+        return self.own | self.other
 
-    @property
-    def differences(self) -> list[tuple[Listing, Entry]]:
+    @cached_property
+    def differences(self) -> list[tuple[Listing, Dependency]]:
         """The entries that only one side has, each with its list."""
         own, other = (
-            {(each.path, each.role, each.name, entry): each for each in s for entry in each.entries}
-            for s in (self.own, self.other)
+            {(each.place, entry): each for each in side for entry in each.entries}
+            for side in (self.own - self.other, self.other - self.own)
         )
         listings = own | other
-        return [(listings[key], key[-1]) for key in own.keys() ^ other.keys()]
+        found = ((listings[key], key[-1]) for key in own.keys() ^ other.keys())
+        return [each for each in found if each[0].role is not Role.FACTS]
 
     @property
     def absent(self) -> set[str]:
         """The packages that only the other side asks for."""
         return _packages(self.other) - _packages(self.own)
 
+    def versions_of(self, listing: Listing) -> list[Listing]:
+        """Each side's version of a list, where it has one."""
+        return [each for each in self.both if each.place == listing.place]
+
 
 def _packages(listings: Iterable[Listing]) -> set[str]:
-    return {entry.package for each in listings for entry in each.entries if entry.package}
+    return {name for each in listings if each.role is not Role.FACTS for name in each.packages}

@@ -9,6 +9,12 @@ from perfwatch.errors import BuildError
 from perfwatch.measure.process.client import Launcher, describe_timeout, find_program
 from perfwatch.measure.process.site import Site
 
+REMEDY = (
+    "If the project is installed in another way, give that command as `install`. To run both "
+    "sides with your own packages, and leave the change to them unmeasured, set "
+    "`dependencies: shared`."
+)
+
 
 @dataclass(frozen=True)
 class Shell:
@@ -16,6 +22,10 @@ class Shell:
     launcher: Launcher
     # The side, as messages name it.
     what: str
+
+    def find(self, site: Site, program: str) -> str | None:
+        search_path = site.environment([self.config.env], {}).get("PATH", "")
+        return find_program(program, site.folder, search_path)
 
     def run(self, site: Site, line: str | Sequence[str], folder: Path | None = None) -> str:
         """What it printed. Raises BuildError."""
@@ -25,14 +35,11 @@ class Shell:
         command = replace(command, folder=folder or command.folder)
         start = f"Installing the dependencies of {self.what} failed:"
         if not find_program(command.argv[0], command.folder, command.env.get("PATH", "")):
-            raise BuildError(
-                f"{start} {command.argv[0]} was not found. Put it on PATH, or set `install` to "
-                "another command."
-            )
+            raise BuildError(f"{start} {command.argv[0]} was not found. Put it on PATH. {REMEDY}")
         (run,) = self.launcher.run([command], self.config.build_timeout, keep_leftovers=True)
         if run.problem:
             shown = (line if isinstance(line, str) else " ".join(line)).strip().split("\n")[0]
             too_long = describe_timeout(self.config.build_timeout, "build_timeout")
             problem = too_long if run.timed_out else run.problem
-            raise BuildError(f"{start} `{shown[:200]}` {problem}\n{run.output}")
+            raise BuildError(f"{start} `{shown[:200]}` {problem}\n{run.output}\n{REMEDY}")
         return run.stdout.read_text(errors="replace")

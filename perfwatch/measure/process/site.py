@@ -2,10 +2,8 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from perfwatch.config.command import Values, fill, invocation
 from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.databases import pointed_away
 from perfwatch.measure.process.leftovers import Leftovers
+from perfwatch.measure.process.targets import with_own_targets
 
 # Credentials, and the files through which a step can change the rest of its CI job.
 _WITHHELD = re.compile(
@@ -21,7 +20,6 @@ _WITHHELD = re.compile(
     r"|CI_(JOB_TOKEN|JOB_JWT.*|REPOSITORY_URL|REGISTRY_PASSWORD|DEPENDENCY_PROXY_PASSWORD)"
     r"|PERFWATCH_.*TOKEN|" + "|".join(REPOSITORY_VARIABLES)
 )
-_CARGO_FOLDERS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
 _NOT_OURS = {"vendor", "_vendor", "third_party", "site-packages", "testdata"}
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 
@@ -34,20 +32,6 @@ def holds_tools(folder: Path) -> bool:
 
 def holds_others_code(folder: Path) -> bool:
     return folder.name in _NOT_OURS or holds_tools(folder)
-
-
-def _stays_inside(path: str) -> bool:
-    return not os.path.normpath(path).startswith(("/", "..", "~"))
-
-
-def _cargo_settings(env: Mapping[str, str]) -> set[str]:
-    """The variables that would override the `[build]` table of the user's own Cargo config."""
-    home = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
-    for name in ("config", "config.toml"):
-        with suppress(OSError, ValueError):
-            table = tomllib.loads((home / name).read_text("utf-8-sig")).get("build", {})
-            return {f"CARGO_BUILD_{key.upper().replace('-', '_')}" for key in table}
-    return set()
 
 
 @dataclass(frozen=True)
@@ -66,7 +50,7 @@ class Site:
     toolchain: Callable[[dict[str, str]], dict[str, str]] = dict
     # Where the side has dependencies of its own: the variables that lead to them, and for each
     # program of the checkout's environment, the path in the tree of the one that replaces it.
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str | None] = field(default_factory=dict)
     stand_ins: Mapping[str, str] = field(default_factory=dict)
 
     def is_users_code(self, path: Path) -> bool:
@@ -83,13 +67,13 @@ class Site:
             for name, value in os.environ.items()
             if not _WITHHELD.fullmatch(name)
         }
-        # In a shared folder cargo takes one side's build for the other's.
-        for name in (env.keys() | _cargo_settings(env)) & _CARGO_FOLDERS:
-            env[name] = str(self.root / "target")
-        # `uv run` would install this tree into the user's environment. Its default is in the tree.
-        if not _stays_inside(env.get("UV_PROJECT_ENVIRONMENT", "")):
-            del env["UV_PROJECT_ENVIRONMENT"]
-        return env | {"PWD": str(self.folder), **self.variables}
+        changed = with_own_targets(env, self.root) | {"PWD": str(self.folder), **self.variables}
+        return {name: value for name, value in changed.items() if value is not None}
+
+    def with_variables(self, variables: Mapping[str, str | None], *programs: Path) -> "Site":
+        """None removes a variable. The folders of `programs` go first on PATH."""
+        search_path = os.pathsep.join((*map(str, programs), self.inherited.get("PATH", os.defpath)))
+        return replace(self, variables={**self.variables, **variables, "PATH": search_path})
 
     @cached_property
     def _own_databases(self) -> dict[str, str]:

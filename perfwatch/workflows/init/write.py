@@ -24,7 +24,6 @@ threshold: 5%  # a larger slowdown fails the check
 budget: 10m  # the most time to spend measuring
 explain: 2m  # after a slowdown, the most time to spend finding the lines that caused it
 select: changed  # benchmarks that run no changed code pass without being timed
-dependencies: per-side  # if the dependency files differ, each side installs its own
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
 """
 _NO_SUITE = """\

@@ -11,7 +11,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from perfwatch.adapters import compilers
+from perfwatch.adapters import compilers, ecosystems
 from perfwatch.checkout.workspace import (
     Revision,
     Workspace,
@@ -23,8 +23,7 @@ from perfwatch.errors import CheckoutError
 from perfwatch.gate.paired.drift import suite_drift
 from perfwatch.gate.paired.loop import LoopProgress, LoopResult, run_loop
 from perfwatch.measure.build import build, refuse_shared_builds
-from perfwatch.measure.dependencies.change import Change
-from perfwatch.measure.dependencies.sides import Dependencies
+from perfwatch.measure.dependencies.sides import Changes, Dependencies
 from perfwatch.measure.layout import layout_caveats
 from perfwatch.measure.own_code.hidden_failures import weigh_builds
 from perfwatch.measure.own_code.installed_programs import InstalledPrograms
@@ -70,7 +69,9 @@ class Lab:
         self._builder = builder
         self._sites: dict[tuple[object, ...], Site] = {}
         self._templates: dict[str, Path] = {}
-        self._dependencies = Dependencies(project.config, project.plans, workspace, builder)
+        self._dependencies = Dependencies(
+            ecosystems(), project.config, project.plans, workspace, builder
+        )
         self._programs = InstalledPrograms(project.config)
 
     def prepare(
@@ -169,10 +170,10 @@ class Lab:
         policy = policy or self.project.policy
         if plans is None:
             plans, _ = self.project.against(baseline.side.commit or baseline.content)
-        if self._dependencies.differ(baseline, candidate):
+        sites = self.sites(baseline, candidate, benchmarks_from or candidate)
+        if self._dependencies.reach_benchmarks(baseline, candidate, sites):
             # That reaches every case, so none may be cleared as running the same code.
             plans = [replace(plan, select="all") for plan in plans]
-        sites = self.sites(baseline, candidate, benchmarks_from or candidate)
         changed = self.changed_between(baseline, candidate, sites)
         self.progress.stage("Measuring")
         outcome = self._measure(plans, sites, changed, policy)
@@ -227,7 +228,7 @@ class Lab:
         root: Path,
         name: str,
         benchmarks_from: Revision,
-        needs: Change,
+        needs: Changes,
         changed: Sequence[str],
     ) -> Site:
         config, plans, folder = self.project.config, self.project.plans, root / self.project.folder

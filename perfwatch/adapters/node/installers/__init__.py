@@ -1,1 +1,5 @@
 """npm, pnpm, Yarn and Bun."""
+
+from perfwatch.adapters.node.installers.packages import NODE
+
+ECOSYSTEMS = (NODE,)

@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.markers import UndefinedEnvironmentName
 from packaging.utils import canonicalize_name
 
-from perfwatch.measure.dependencies.listings import Entry
+from perfwatch.adapters.python.installers.requirements import parse
+from perfwatch.measure.dependencies.listings import Dependency
+from perfwatch.measure.dependencies.shell import Shell
+from perfwatch.measure.process.site import Site
 
 # For any Python from 3.9 on. The answer is its last line, since start-up hooks may print.
-PROBE = """
-import json, site, sys, sysconfig
+_PROBE = """
+import json, os, platform, site, sys
 sys.path[:] = filter(None, sys.path)
 from importlib import metadata
 def top(dist):
@@ -26,8 +30,16 @@ packages = [
     for dist in metadata.distributions()
     if dist.read_text("METADATA") or dist.read_text("PKG-INFO")
 ]
-folders = [f for f in sys.path if f in (*site.getsitepackages(), site.getusersitepackages())]
-print("\\n" + json.dumps([sys.executable, sys.prefix, folders, packages]))
+usual = (*site.getsitepackages(), site.getusersitepackages())
+folders = [f for f in sys.path if f in usual or os.path.basename(f).startswith(".lent")]
+markers = dict(
+    python_version="%d.%d" % sys.version_info[:2], sys_platform=sys.platform,
+    python_full_version=platform.python_version(), platform_machine=platform.machine(),
+    implementation_name=sys.implementation.name,
+    implementation_version="%d.%d.%d" % sys.implementation.version[:3],
+    platform_python_implementation=platform.python_implementation(),
+)
+print("\\n" + json.dumps([sys.executable, sys.prefix, folders, packages, markers]))
 """
 
 
@@ -44,6 +56,12 @@ class Package:
     # From a program's name to `module:function`.
     scripts: dict[str, str]
 
+    def is_from_source(self, checkout: Path) -> bool:
+        in_source = Path(self.folder).is_relative_to(checkout) and not self.folder.endswith(
+            "-packages"
+        )
+        return in_source or '"dir_info"' in (self.origin or "")
+
 
 @dataclass(frozen=True)
 class Inventory:
@@ -52,22 +70,35 @@ class Inventory:
     folders: list[Path]
     # Of several copies, the one that is imported.
     packages: Mapping[str, Package]
+    # What a requirement's condition is held against, where perfwatch's own Python may differ.
+    markers: dict[str, str]
 
     @classmethod
-    def parse(cls, printed: str) -> "Inventory":
-        python, prefix, folders, found = json.loads(printed.splitlines()[-1])
-        packages = {canonicalize_name(each["name"] or ""): Package(**each) for each in found[::-1]}
-        return cls(Path(python), Path(prefix), list(map(Path, folders)), dict(packages.items()))
+    def take(cls, shell: Shell, site: Site, python: str | Path) -> "Inventory":
+        printed = shell.run(site, (str(python), "-c", _PROBE))
+        program, prefix, folders, found, markers = json.loads(printed.splitlines()[-1])
+        packages = {str(canonicalize_name(p["name"] or "")): Package(**p) for p in found[::-1]}
+        return cls(Path(program), Path(prefix), list(map(Path, folders)), packages, markers)
 
     def owns(self, name: str) -> bool:
         package = self.packages.get(name)
         return package is not None and Path(package.folder).is_relative_to(self.prefix)
 
-    def satisfies(self, entry: Entry) -> bool:
-        """An entry for another platform, or one without a name, asks for nothing."""
-        wanted, package = entry.requirement, self.packages.get(entry.package or "")
-        if entry.package is None or (wanted and wanted.marker and not wanted.marker.evaluate()):
-            return True
-        return package is not None and (
-            wanted is None or wanted.specifier.contains(package.version, prereleases=True)
-        )
+    def applies(self, entry: Dependency) -> bool:
+        """False for a requirement of another platform or version of Python."""
+        wanted = parse(entry.text)
+        try:
+            return not (wanted and wanted.marker) or wanted.marker.evaluate(self.markers)
+        # A lock file's conditions may name its own extras and groups.
+        except (UndefinedEnvironmentName, KeyError):
+            return entry.package in self.packages
+
+    def has(self, entry: Dependency) -> bool:
+        """In any version. An entry without a name asks for nothing."""
+        return entry.package in self.packages or not (entry.package and self.applies(entry))
+
+    def satisfies(self, entry: Dependency) -> bool:
+        wanted, package = parse(entry.text), self.packages.get(entry.package)
+        if wanted and package and self.applies(entry):
+            return wanted.specifier.contains(package.version, prereleases=True)
+        return self.has(entry)

@@ -7,7 +7,8 @@ environment, where no installer removes anything.
 
 import re
 import shlex
-from collections.abc import Collection, Iterable
+import shutil
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -27,6 +28,7 @@ _METADATA = re.compile(r"([^-]+)(-.*)?\.(dist|egg)-info")
 
 def lend(shared: Inventory, venv: Path, folder: Path, withheld: Collection[str]) -> None:
     """Make all packages but `withheld` importable in `venv`, after its own, through `folder`."""
+    shutil.rmtree(folder, ignore_errors=True)
     unlent = {*withheld, *filter(None, map(_described, venv.glob("lib/*/site-packages/*")))}
     lent = [each for name, each in shared.packages.items() if name not in unlent]
     hidden = {
@@ -34,7 +36,14 @@ def lend(shared: Inventory, venv: Path, folder: Path, withheld: Collection[str])
     }
     # Several packages may fill one folder, such as google/.
     hidden -= {file for each in lent for file in each.files}
-    paths = (path for source in shared.folders for path in source.iterdir())
+    paths = [path for source in shared.folders for path in source.iterdir()]
+    # `setup.py develop` leaves a project's metadata beside its sources.
+    paths += (
+        p
+        for each in lent
+        for p in Path(each.folder).glob("*.egg-info")
+        if Path(each.folder) not in shared.folders
+    )
     wanted = (
         p for p in paths if _described(p) not in unlent and hidden.isdisjoint((p.name, p.stem))
     )
@@ -46,12 +55,34 @@ def lend_one(package: Package, venv: Path, folder: Path) -> None:
     _attach([package], [Path(package.folder, package.name)], venv, folder)
 
 
+def declare(name: str, version: str, folder: Path) -> None:
+    """Make pip take a package for installed, so that it asks no index for it."""
+    about = folder / f"{name.replace('-', '_')}-{version}.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+
+
+def set_entry_points(name: str, groups: Mapping[str, list[str]], venv: Path, folder: Path) -> None:
+    """Give a lent project the side's entry points, in a copy of its metadata."""
+    for about in [path for path in folder.iterdir() if _described(path) == name]:
+        users = about.resolve()
+        about.unlink()
+        shutil.copytree(users, about)
+        sections = ("\n".join((f"[{group}]", *lines, "")) for group, lines in groups.items())
+        (about / "entry_points.txt").write_text("\n".join(sections), "utf-8")
+    for line in groups.get("console_scripts", ()):
+        script, _, target = line.partition(" = ")
+        if "/" not in script:
+            (venv / "bin" / script).unlink(missing_ok=True)
+            _write_script(venv / "bin" / script, target)
+
+
 def _attach(packages: Iterable[Package], paths: Iterable[Path], venv: Path, folder: Path) -> None:
     folder.mkdir()
     for path in paths:
         if not (folder / path.name).is_symlink():
             (folder / path.name).symlink_to(path)
-    for own in venv.glob("lib/*/site-packages"):
+    for own in {path.resolve() for path in venv.glob("lib/*/site-packages")}:
         # These files are read in the order of their names, and the side's own come first.
         (own / f"zz{folder.name}.pth").write_text(f"import site; site.addsitedir({str(folder)!a})")
     for package in packages:
@@ -66,7 +97,7 @@ def needless(shared: Inventory, absent: Collection[str], checkout: Path) -> set[
     tools = [
         package
         for name, package in shared.packages.items()
-        if name not in names and not _is_project(package, checkout)
+        if name not in names and not package.is_from_source(checkout)
     ]
     while tools:
         lines = [line for line in tools.pop().requires if not re.search(r";.*\bextra\b", line)]
@@ -74,12 +105,6 @@ def needless(shared: Inventory, absent: Collection[str], checkout: Path) -> set[
         names -= required
         tools += [shared.packages[name] for name in required]
     return names
-
-
-def _is_project(package: Package, checkout: Path) -> bool:
-    folder = package.folder
-    in_source = Path(folder).is_relative_to(checkout) and not folder.endswith("-packages")
-    return in_source or '"dir_info"' in (package.origin or "")
 
 
 def _described(path: Path) -> str | None:
