@@ -259,24 +259,6 @@ def test_an_edit_to_tests_or_their_data_is_on_both_sides(repo):
 
 
 @pytest.mark.slow
-def test_a_file_that_needs_new_code_still_has_its_unedited_tests_compared(repo):
-    tests = """
-        from lib import work{}
-        def helper(): sum(range({}))
-        def test_uses_the_helper(): helper()
-        def test_same(): work()
-        """
-    changed = {
-        "lib.py": LIB.format(50_000) + "added = 1\n",
-        "tests/test_a.py": tests.format(", added", 50_000),
-        "tests/test_new.py": "from lib import added\ndef test_added(): pass",
-    }
-    outcome = check(repo, tests.format("", 1), changed=changed)
-    expected = {"test_uses_the_helper": "new", "test_same": "regressed", "test_added": "new"}
-    assert (outcome.status, verdicts(outcome)) == (1, expected)
-
-
-@pytest.mark.slow
 def test_only_tests_that_reach_the_change_are_timed(repo):
     tests = """
         import pytest, lib

@@ -1,7 +1,6 @@
-"""What pytest collects on each side, and which test of one side is which of the other."""
+"""What pytest collects on each side."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,9 @@ from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.reliability import outcome_of
 from perfwatch.model.result import SideName
 
+# Of a value: how many items it holds, and a digest.
+Summary = tuple[int, int]
+
 
 class Collected(NamedTuple):
     node: str
@@ -22,6 +24,12 @@ class Collected(NamedTuple):
     # Its node id without parameters, and its place among that function's variants.
     function: str
     position: int
+    values: tuple[Summary, ...] = ()
+    # The same, without the state of the project's objects.
+    plain_values: tuple[Summary, ...] = ()
+    # Its id gives a value's place in a list, as `preset0` does.
+    is_numbered: bool = False
+    fixture_files: tuple[str, ...] = ()
 
 
 @dataclass
@@ -33,6 +41,8 @@ class Collection:
     broken: dict[str, RunOutcome] = field(default_factory=dict)
     # Items that are no test functions, such as doctests.
     others: int = 0
+    # The files that were imported, from the root.
+    loaded: Sequence[str] = ()
 
 
 def collect(plan: Plan, workers: Workers, sides: Sequence[SideName]) -> dict[SideName, Collection]:
@@ -56,23 +66,4 @@ def _read(plan: Plan, run: Run) -> Collection:
         for file, error in errors.items()
     }
     tests = [Collected(*each) for each in run.report["tests"]]
-    return Collection(tests, errors.keys(), broken, run.report["others"])
-
-
-def matched(
-    baseline: Sequence[Collected], candidate: Sequence[Collected]
-) -> Iterator[tuple[str, Mapping[SideName, Collected]]]:
-    """By node id. Where ids differ from run to run, by position, and under a name that is fixed."""
-    counts = [Counter(test.function for test in tests) for tests in (baseline, candidate)]
-    by_node, nodes = {test.node: test for test in baseline}, {test.node for test in candidate}
-    left = {test[2:]: test for test in baseline if test.node not in nodes}
-    for test in candidate:
-        if test.node in by_node:
-            yield test.node, {"baseline": by_node[test.node], "candidate": test}
-        elif test[2:] in left and counts[0][test.function] == counts[1][test.function]:
-            sides: dict[SideName, Collected] = {"baseline": left.pop(test[2:]), "candidate": test}
-            yield f"{test.function}[#{test.position + 1}]", sides
-        else:
-            yield test.node, {"candidate": test}
-    for test in left.values():
-        yield test.node, {"baseline": test}
+    return Collection(tests, errors.keys(), broken, run.report["others"], run.report["loaded"])

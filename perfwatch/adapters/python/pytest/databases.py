@@ -19,9 +19,12 @@ from perfwatch.model.result import SideName
 _DROPPING_S = 120
 
 
-def databases_of(plan: Plan, runner: Runner, side: SideName) -> Request:
-    """What a worker's `DatabasesPlugin` needs. All workers of a benchmark and side get the same."""
-    return runner.kept((_Databases, plan.name, side), lambda: _Databases(plan, runner, side)).start
+def databases_of(plan: Plan, runner: Runner, side: SideName, *, borrows: bool) -> Request:
+    """What a worker's `DatabasesPlugin` needs. All workers of a benchmark and side get the same,
+    unless the side `borrows` the other's tests, which may bring other tables.
+    """
+    key = (_Databases, plan.name, side, borrows)
+    return runner.kept(key, lambda: _Databases(plan, runner, side)).start
 
 
 class _Databases:

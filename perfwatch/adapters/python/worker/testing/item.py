@@ -87,6 +87,11 @@ class RepeatedTest(Timed):
         finally:
             self._item.runtest = self.call
 
+    def given(self) -> list[object]:
+        """Its parameters and the values of its fixtures, while it runs."""
+        names = getattr(getattr(self._item, "_fixtureinfo", None), "argnames", ())
+        return [self._item.funcargs.get(name) for name in names]
+
     def lending(self, work: Callable[[], None]) -> None:
         """`lend` is called only within `work`."""
         work()

@@ -49,6 +49,8 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     import pluggy
     import pytest
 
+    from .calls import CallTracer
+    from .missing import forgiving_imports
     from .others import ARGUMENTS, OtherPlugins
     from .output import hold_logs
     from .session import SessionPlugin
@@ -68,6 +70,10 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     with ExitStack() as collecting:
         if recorder:
             collecting.enter_context(recorder.watching())
-        session = SessionPlugin(folder, start, recorder, collecting.close)
+        tracer = CallTracer(start["root"], start["tracing"]) if start["tracing"] else None
+        if tracer:
+            collecting.enter_context(tracer.tracing())
+        collecting.enter_context(forgiving_imports(start["forgiven"]))
+        session = SessionPlugin(folder, start, recorder, collecting.close, tracer)
         pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session, session.databases])
     return None if session.served else _NOT_STARTED

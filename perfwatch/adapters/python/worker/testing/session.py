@@ -13,12 +13,15 @@ from ..actions import Actions
 from ..endings import Unmeasurable
 from ..forks import ForkServer
 from ..function import numbered, without_places
+from ..loaded import loaded_files
 from ..meter import has_children
 from .databases import DatabasesPlugin
 from .fixture import BenchmarkFixture
+from .givens import Givens
 from .item import ProtocolPlugin, RepeatedTest, summary
 from .others import MARKERS
 from .plain import PlainTest, is_plain
+from .trial import TrialVisit
 from .visit import RecordedVisit, Visit
 
 TYPE_CHECKING = False
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
     from ..recording import Recorder
     from ..turns import Turns
+    from .calls import CallTracer
 
 _SOURCES = (".py", ".pyi", ".pyx", "pyproject.toml", "setup.cfg")
 
@@ -39,8 +43,9 @@ class SessionPlugin(Actions):
         start: dict[str, Any],
         recorder: Recorder | None,
         on_collected: Callable[[], None],
+        tracer: CallTracer | None,
     ) -> None:
-        self._on_collected = on_collected
+        self._on_collected, self._tracer = on_collected, tracer
         self._folder, self._start, self._recorder = folder, start, recorder
         self._tests: dict[str, pytest.Item] = {}
         # By their function's id, in the order of collection.
@@ -105,11 +110,14 @@ class SessionPlugin(Actions):
         positions = {
             item: at for variants in self._variants.values() for at, item in enumerate(variants)
         }
+        givens, root = Givens(self._start["root"]), self._start["root"] + os.sep
         tests = [
-            (name, self._relative(item.path), _function_id(item), positions[item])
+            (name, self._relative(item.path), _function_id(item), positions[item], *givens.of(item))
             for name, item in self._tests.items()
         ]
-        return {"tests": tests, "broken": self._broken, "others": self._others}
+        own = (file[len(root) :] for file in loaded_files() if file.startswith(root))
+        loaded = [file for file in own if "-packages" not in file]
+        return {"tests": tests, "broken": self._broken, "others": self._others, "loaded": loaded}
 
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         test, threads = self._find(request), threading.active_count()
@@ -117,7 +125,10 @@ class SessionPlugin(Actions):
             return self._record(test, request, turns, self._recorder)
         if request["row"]:
             self._join_row(request)
-        self._visit = Visit(test, request, turns)
+        if request["action"] == "try":
+            self._visit: Visit = TrialVisit(test, request, turns, self._tracer)
+        else:
+            self._visit = Visit(test, request, turns)
         report = self._visit.report(self._start["seed"] + request["attempt"])
         # Their work would be charged to the tests that follow.
         return {**report, "ends_row": threading.active_count() > threads or has_children()}
