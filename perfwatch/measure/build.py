@@ -39,7 +39,7 @@ def build(
     # Where nothing is timed, padding could only falsify a size.
     timed = not all(each.deterministic for each in config.benchmarks.values())
     align = config.align and (timed or "align" in config.model_fields_set)
-    cached, running = toolchains(compilers, site, changed, align=align)
+    cached, running = toolchains(compilers, site, changed, config.from_candidate, align=align)
     site = replace(site, toolchain=running)
     if config.build is not None:
         _make_newest(site.root, changed)
@@ -100,6 +100,7 @@ def _run_build(
     built = replace(site)
     return replace(
         built,
+        has_build=True,
         # A file that was saved meanwhile was opened by an editor.
         read_by_build=frozenset(path for path in opened if not _written(path, started_ns)),
         leftovers=Leftovers(failed, children_of(launcher.pid) - earlier),

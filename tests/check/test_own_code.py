@@ -226,6 +226,14 @@ class TestBuilds:
         repo.write({"perfwatch.yml": config(f"cat {tmp_path}/shared", build)})
         assert_refused(repo.check(), "shared, which a build wrote")
 
+    @linux
+    @pytest.mark.parametrize(("command", "doubted"), [("echo 1", True), ("cat name", False)])
+    def test_one_of_which_nothing_is_opened_may_have_made_one_image(self, repo, command, doubted):
+        repo.write({"perfwatch.yml": config(command, "build: wc -c <value >name")})
+        outcome = repo.check()
+        assert (outcome.status, "container image" in outcome.stdout) == (0, doubted)
+        assert ("passed" in outcome.stdout.splitlines()[0]) != doubted
+
     def test_one_that_goes_by_dates_renews_a_committed_output(self, repo):
         repo.commit({"value": "100", "written": "100"})
         build = "build: if [ value -nt written ]; then cp value written; fi"

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import uuid
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_go_s_cache_serves_the_baseline_but_no_other_commit(repo, tmp_path):
     """Go's cache does not notice a change to a header outside the package's folder."""
     main = 'package main\n// #include "../n.h"\nimport "C"\nfunc main() { println(C.N) }\n'
     files = {"go.mod": "module m\n\ngo 1.19\n", "cmd/main.go": main, "n.h": "#define N 1\n"}
-    build = f"CGO_ENABLED=1 CC=cc go build -v -o app ./cmd 2>>{tmp_path}/log"
+    # Or the cache would know the package from an earlier run of this test.
+    files["cmd/main.go"] += f"// {uuid.uuid4()}\n"
+    build = f"CGO_ENABLED=1 CC=cc go build -trimpath -v -o app ./cmd 2>>{tmp_path}/log"
     repo.commit(files | config(build, "./app 2>&1"))
     for number in (2, 3):
         repo.write({"n.h": f"#define N {number}\n"})

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from perfwatch.checkout.git import Git
@@ -32,10 +32,10 @@ _NEVER_INCLUDED = (".go", "go.mod", "go.sum", ".md", ".rst")
 class GoCompiler(Compiler):
     sources = frozenset({".go"})
 
-    def __init__(self, site: Site, *, align: bool) -> None:
-        super().__init__(site, align=align)
+    def __init__(self, site: Site, laid: Sequence[str], *, align: bool) -> None:
+        super().__init__(site, laid, align=align)
         # Now, so that the build and the runs get the same.
-        self._includable = _digest_for_cgo(site)
+        self._includable = _digest_for_cgo(site, laid)
 
     def settings(self, env: Mapping[str, str], *, cache: bool) -> Mapping[str, str]:
         settings = {}
@@ -55,15 +55,18 @@ class GoCompiler(Compiler):
         return settings
 
 
-def _digest_for_cgo(site: Site) -> str | None:
-    """Of all that C code may include or be generated from. None if the tree has no cgo."""
+def _digest_for_cgo(site: Site, laid: Sequence[str]) -> str | None:
+    """Of all that C code may include or be generated from. None if the tree has no cgo.
+
+    It goes by git's index, since a file that is opened now counts as one that the build read.
+    """
     git = Git(site.root).using(GIT_LITERAL_PATHSPECS="0")
-    search = ("grep", "--recurse-submodules", "-lE", _IMPORTS_C, "--", "*.go", ":!vendor")
-    if not git.attempt(*search):
+    search = ("grep", "--cached", "--recurse-submodules", "-lE", _IMPORTS_C)
+    if not git.attempt(*search, "--", "*.go", ":!vendor"):
         return None
-    # `from_candidate` lays files over those of the commit.
-    laid = git.listing("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-    files = (site.root / name for name in laid if not name.endswith(_NEVER_INCLUDED))
+    tops = (site.folder / path for path in laid)
+    found = sorted(file for top in tops for file in (top, *top.rglob("*")))
+    files = (file for file in found if not file.name.endswith(_NEVER_INCLUDED))
     entries = git.listing("ls-files", "-z", "--stage")
     return short_digest(
         [entry for entry in entries if not entry.endswith(_NEVER_INCLUDED)],

@@ -39,7 +39,8 @@ class Compiler(ABC):
     # A build may call it though the tree has no such file, as for code that is generated.
     serves_any_build: ClassVar[bool] = False
 
-    def __init__(self, site: Site, *, align: bool) -> None:
+    def __init__(self, site: Site, laid: Sequence[str], *, align: bool) -> None:
+        """`laid` are the paths, from the site's folder, that `from_candidate` has replaced."""
         self.site, self.align = site, align
         self.wrappers = site.root.parents[1] / "toolchain"
 
@@ -91,7 +92,12 @@ class Toolchain:
 
 
 def toolchains(
-    kinds: Sequence[type[Compiler]], site: Site, changed: Sequence[str], *, align: bool
+    kinds: Sequence[type[Compiler]],
+    site: Site,
+    changed: Sequence[str],
+    laid: Sequence[str],
+    *,
+    align: bool,
 ) -> tuple[Toolchain, Toolchain]:
     """For the build, and for the runs, since `cargo bench` and `go test` compile.
 
@@ -101,7 +107,8 @@ def toolchains(
     tracked = Git(site.root).listing("ls-files", "-z", "--recurse-submodules")
     suffixes = {PurePosixPath(path).suffix for path in (*tracked, *changed)}
     used = [kind for kind in kinds if not suffixes.isdisjoint(kind.sources)]
-    building = [kind(site, align=align) for kind in kinds if kind in used or kind.serves_any_build]
+    wanted = (kind for kind in kinds if kind in used or kind.serves_any_build)
+    building = [kind(site, laid, align=align) for kind in wanted]
     running = [each for each in building if type(each) in used]
     return Toolchain(building, cache=True), Toolchain(running, cache=False)
 

@@ -41,6 +41,7 @@ class Site:
     folder: Path
     # The user's own checkout, from which nothing may be run.
     checkout: Path
+    has_build: bool = False
     # Files in the checkout that were opened while the build ran.
     read_by_build: frozenset[Path] = frozenset()
     # Files outside the tree that the build wrote and a benchmark names, with their digests.
