@@ -87,5 +87,7 @@ Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
 TreePath = Annotated[str, AfterValidator(inside_tree)]
 FailOn = Literal["regressed", "changed", "flaky", "inconclusive", "removed"]
 Format = Annotated[str, AfterValidator(_format)]
-FailingVerdicts = Annotated[OneOrMore[FailOn], AfterValidator(_with_regressed)]
+FailingVerdicts = Annotated[
+    OneOrMore[Literal[FailOn, "unmeasured"]], AfterValidator(_with_regressed)
+]
 DurationOrFalse = Annotated[float, PlainValidator(time_or_false)]

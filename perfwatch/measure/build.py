@@ -12,6 +12,7 @@ from pathlib import Path
 from perfwatch.config.schema import Config
 from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
+from perfwatch.measure.coverage.reading import noting_reads
 from perfwatch.measure.native.toolchain import Compiler, Toolchain, toolchains
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import read_log, weigh_builds
@@ -50,7 +51,8 @@ def build(
         logs.mkdir(exist_ok=True)
         settings = [{"TMPDIR": str(logs)}, config.env, env]
         command = replace(site, folder=folder, toolchain=cached).command(words, settings, {}, logs)
-        return _run(command, config, launcher, what)
+        with noting_reads(site.built_from, site.root, changed):
+            return _run(command, config, launcher, what)
 
     for plan in plans:
         if isinstance(plan.benchmark, Adapter):
@@ -92,7 +94,8 @@ def _run_build(
     command = replace(site, toolchain=toolchain).command(config.build or (), settings, {}, logs)
     earlier = children_of(launcher.pid)
     with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
-        _run(command, config, launcher, what)
+        with noting_reads(site.built_from, site.root, changed):
+            _run(command, config, launcher, what)
         opened = seen.drain() if seen else set()
     log = command.env.get(LOG_VARIABLE) if starts_jobs(str(config.build)) else None
     failed = tuple(read_log(Path(log))) if log else ()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,8 @@ from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
 from perfwatch.measure.process.runner import Task
 from perfwatch.measure.selection import Selection, ShardPart, matches, may_match_under, selects
+from perfwatch.model.added_cases import AddedClock, clock_of, origin_of
+from perfwatch.model.coverage import FileChange
 from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Case
@@ -43,10 +45,21 @@ class Plan:
     floor_s: float = 0
     # The jobs of the requests that the baseline's config lacks, and so its server may too.
     added: frozenset[str] = frozenset()
+    # Only a check follows the change, and adds cases for the parts that escape the usual clock.
+    changes: Sequence[FileChange] = ()
+    changes_dependencies: bool = False
+    # The cases of a check that are measured again, each in the way that the check found for it.
+    revisited: frozenset[str] = frozenset()
 
     @property
     def selection(self) -> Selection:
         return Selection(self.only, self.exclude, self.shard_part)
+
+    def only_for(self, names: Collection[str]) -> "Plan":
+        """For measuring these cases of a suite again, on any trees."""
+        is_whole = AddedClock.IMPORT in map(clock_of, names)
+        only = () if is_whole else sorted(set(map(origin_of, names)))
+        return replace(self, only=only, revisited=frozenset(names), shard_part=None, select="all")
 
     def task(self, job: str) -> Task:
         """The jobs that perfwatch finds in a suite have one task, such as their interpreter."""
@@ -120,7 +133,10 @@ def _excludes(patterns: Sequence[str], benchmark: Benchmark, name: str, job: str
 
 def may_name_cases(pattern: str, benchmark: Benchmark, jobs: Iterable[str]) -> bool:
     """Whether the pattern could match a case that is known only once the benchmark runs."""
-    return benchmark.is_suite and any(may_match_under(pattern, f"{job}/") for job in jobs)
+    return benchmark.is_suite and any(
+        may_match_under(pattern, f"{job}/") or matches([pattern], job + AddedClock.IMPORT.suffix)
+        for job in jobs
+    )
 
 
 def _reaches_into(pattern: str, jobs: Iterable[str]) -> bool:

@@ -7,7 +7,9 @@ from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
+from perfwatch.model.added_cases import clock_of
 from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.coverage import Coverage
 from perfwatch.model.explanation import Cause, Explanation, Hotspot
 from perfwatch.model.record import Record
 
@@ -163,6 +165,11 @@ class BenchmarkResult(Record):
     hotspots: tuple[Hotspot, ...] = ()
     explanations: tuple[Explanation, ...] = ()
 
+    @property
+    def own_cases(self) -> tuple[CaseResult, ...]:
+        """Without those that perfwatch added."""
+        return tuple(case for case in self.cases if not clock_of(case.name))
+
 
 class Side(Record):
     """A commit, or a result file (then `commit` is None). `dirty` means uncommitted changes."""
@@ -177,6 +184,8 @@ class Side(Record):
 class Policy(Record):
     alpha: float = 0.01
     fail_on: tuple[Verdict, ...] = (Verdict.REGRESSED,)
+    # `unmeasured` in the config's `fail_on`, which is about code and not about a case.
+    fail_on_unmeasured: bool = False
     budget_s: float | None = None
     seed: int | None = None
     # Of the whole check, not of one shard: alpha is split over them.
@@ -234,6 +243,8 @@ class Result(Record):
     baseline: Side
     candidate: Side
     benchmarks: tuple[BenchmarkResult, ...]
+    # Only a check has it.
+    coverage: Coverage | None = None
     policy: Policy = Policy()
     machine: Machine | None = None
     drift: Drift | None = None
@@ -291,7 +302,10 @@ class Result(Record):
     @property
     def compared_nothing(self) -> bool:
         """Whether no case runs on both sides, though none has failed."""
-        return bool(self.benchmarks) and self.verdicts() <= {*NOT_COMPARED} - {Verdict.FAILED}
+        found = {case.verdict for each in self.benchmarks for case in each.own_cases}
+        # An added case can give a benchmark a verdict though none of its own cases was compared.
+        found |= {each.verdict for each in self.benchmarks if each.own_cases == each.cases}
+        return bool(found) and found <= {*NOT_COMPARED} - {Verdict.FAILED}
 
     @property
     def offending(self) -> tuple[BenchmarkResult, ...]:
@@ -307,6 +321,17 @@ class Result(Record):
         )
 
     @property
+    def fails_as_unmeasured(self) -> bool:
+        """One shard cannot tell what the others timed."""
+        is_asked = self.policy.fail_on_unmeasured and not self.shard
+        return bool(is_asked and self.coverage and self.coverage.has_unmeasured)
+
+    @property
+    def offends(self) -> bool:
+        """Whether the check fails unless it is accepted."""
+        return bool(self.offending) or self.fails_as_unmeasured
+
+    @property
     def exit_status(self) -> ExitStatus:
         if self.interrupted:
             return ExitStatus.INTERRUPTED
@@ -314,7 +339,7 @@ class Result(Record):
         # A shard may be empty, where there are more of them than benchmarks.
         if self.errors or not (verdicts or self.shard) or Verdict.FAILED in verdicts:
             return ExitStatus.COULD_NOT_CHECK
-        return ExitStatus.FAILED if self.offending and not self.accepted else ExitStatus.PASSED
+        return ExitStatus.FAILED if self.offends and not self.accepted else ExitStatus.PASSED
 
     @computed_field  # type: ignore[prop-decorator]
     @property

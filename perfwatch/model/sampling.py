@@ -4,11 +4,12 @@ A job is one parameter combination of a benchmark. Its runs give a value for eac
 so cases of one job are not independent of each other.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from perfwatch.model.caveat import Caveat
+from perfwatch.model.coverage import ChangeTrace, FilesRead
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
@@ -109,6 +110,8 @@ class JobState:
     flaky: bool = False
     # Cases that have a verdict without values, such as those on one side only.
     unpaired: list[CaseResult] = field(default_factory=list)
+    # To be asked after measuring, of the one job that speaks for a suite.
+    trace: Callable[[], ChangeTrace | None] | None = None
 
 
 class PairSource(Protocol):
@@ -132,3 +135,4 @@ class Subject:
     penalty: float | None = None
     # This shard's part of the benchmark's alpha, where shards split its cases.
     alpha_share: float = 1
+    read: FilesRead = field(default_factory=FilesRead)

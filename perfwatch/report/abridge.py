@@ -14,6 +14,7 @@ _USUAL = {
     "whys": 3,
     "failures": 6,
     "ruled_out": 5,
+    "untimed": 10,
     "warnings": 10,
     "joined": 10,
     "methods": 10,

@@ -45,11 +45,13 @@ def headline(result: Result) -> str:
         for case in benchmark.cases
         if case.verdict in UNSETTLED
     ]
-    accepted = bool(result.accepted and result.offending)
+    accepted = bool(result.accepted and result.offends)
     if not result.passed or is_complete(result):
         opening = f"{name} {_OUTCOMES[result.exit_status]}:"
     elif accepted:
         opening, accepted = f"{name}: accepted;", False
+    elif _missed_all(result):
+        opening = f"{name}: none of the changed code was timed;"
     else:
         found = "proven" if any(each.looks_worse for each in doubts) else "found"
         opening = f"{name}: no regression {found};"
@@ -61,7 +63,12 @@ def is_complete(result: Result) -> bool:
     """Whether all that should be compared was. A new case has nothing to be compared with."""
     missing = result.verdicts() & {*UNSETTLED, Verdict.FAILED, Verdict.REMOVED}
     has_gap = any(case.leaves_gap for case in result.each_case())
-    return not (missing or has_gap or any(map(result.has_caveat, _GAPS)))
+    return not (missing or has_gap or _missed_all(result) or any(map(result.has_caveat, _GAPS)))
+
+
+def _missed_all(result: Result) -> bool:
+    """One shard cannot tell what the others timed."""
+    return bool(result.coverage and result.coverage.missed_all and not result.shard)
 
 
 def _counts(result: Result, doubts: list[Doubt]) -> str:
@@ -106,4 +113,5 @@ def _how_bad(doubts: list[Doubt]) -> Iterator[str]:
 def first_line_remarks(result: Result) -> list[str]:
     kinds = {each.kind for each in caveats_of(result)}
     said = [phrase for kind, phrase in _PHRASES.items() if kind in kinds]
+    said += ["some changed code was not timed"] * result.fails_as_unmeasured
     return ["nothing was compared"] * result.compared_nothing + said

@@ -63,6 +63,8 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     yield Text(view.headline, style="bold")
     hint = "" if verbose else "; --verbose shows more"
     yield Text.assemble(one_line(f"{view.baseline}{BETWEEN_SIDES}{view.candidate}"), (hint, "dim"))
+    if view.coverage:
+        yield Text(view.coverage)
     if view.finding:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
     for each in view.growths:
@@ -82,6 +84,7 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
             f"{failure.case} on the {failure.side}: {failure.reason}", failure.output
         )
     yield from _remarks("Not settled", view.ruled_out)
+    yield from _remarks("Not timed", view.untimed)
     yield from _remarks("Worth knowing", view.warnings)
     yield from _remarks("Cases taken together", view.joined)
     yield from _remarks("Runs", view.methods)

@@ -18,6 +18,7 @@ from perfwatch.model.result import (
 )
 from perfwatch.report import wording
 from perfwatch.report.advice import advice, how_to_accept, worst_regression
+from perfwatch.report.coverage import describe_brief, describe_coverage, untimed_parts
 from perfwatch.report.doubts import notices_of
 from perfwatch.report.growth import growths
 from perfwatch.report.headline import first_line_remarks, headline, is_complete
@@ -98,6 +99,9 @@ class View:
     # The command that looks for causes, and the sentence on how to accept the change.
     explain: str | None
     accept: str | None
+    # How much of the change was timed, and for each file the parts that were not.
+    coverage: str
+    untimed: tuple[Remark, ...]
     # What a shortened report lacks.
     left_out: str = ""
 
@@ -119,11 +123,11 @@ def build_view(result: Result) -> View:
     quiet = [case for benchmark, case in entries if not _needs_attention(benchmark, case)]
     bare = [Row(each.name, each.verdict) for each in result.benchmarks if not each.cases]
     drift = [wording.describe_drift(result.drift)] if result.drift else []
-    accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offending else []
+    accepted = [f"Accepted by {result.accepted}."] if result.accepted and result.offends else []
     joined = [_joined_row(each) for each in result.benchmarks if wording.only_together(each)]
     rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
     regressed = [row.name for row in rows if row.verdict is Verdict.REGRESSED]
-    worst = worst_regression(result)
+    worst, coverage = worst_regression(result), None if result.shard else result.coverage
     return View(
         headline=headline(result),
         icon=_icon(result),
@@ -177,6 +181,8 @@ def build_view(result: Result) -> View:
         whys=whys(inquiries(result), result.source_pages, regressed),
         explain=explain_command(result),
         accept=how_to_accept(result),
+        coverage=describe_coverage(coverage),
+        untimed=tuple(Remark((path,), text) for path, text in untimed_parts(coverage)),
     )
 
 
@@ -275,6 +281,8 @@ def _footer(result: Result) -> str:
     parts = [f"The allowed chance of a false alarm was {result.policy.alpha * 100:g}%."]
     if levels:
         parts.append(f"A likely range is a {' or '.join(levels[:3])} confidence interval.")
+    if brief := describe_brief(result.coverage):
+        parts.append(brief)
     if result.seconds:
         parts.append(f"The check took {wording.describe_elapsed(result.seconds)}.")
     return " ".join(parts)

@@ -15,6 +15,7 @@ from perfwatch.workflows.shared.accounts import (
     removed_since,
     require_comparison,
     unmatched_patterns,
+    with_final_coverage,
     with_removed,
 )
 from perfwatch.workflows.shared.config_changes import gate_changes
@@ -71,8 +72,10 @@ def run_check(
         new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
-        result = with_parts(lab.compare(old, new), project.plans).with_caveats(changes)
+        result = lab.compare(old, new, follows_change=True)
+        result = with_parts(result, project.plans).with_caveats(changes)
         result = require_comparison(with_removed(result, removed_since(project, old.content)))
+        result = with_final_coverage(result)
         try:
             result = explaining.explain(lab, result, old, new, project.explain_s)
         except explaining.Interrupted as interrupt:

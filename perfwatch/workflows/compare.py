@@ -112,7 +112,9 @@ class _CompareOptions:
             raise ConfigError(f"--alpha must be above 0 and at most 0.5, not {alpha}.")
         for word in set(fail_on) - set(get_args(FailOn)):
             raise ConfigError(f"--fail-on takes {', '.join(get_args(FailOn))}, not {word!r}.")
-        words = [*(config.fail_on if config else Policy().fail_on), *fail_on]
+        # Result files say nothing of code, so `unmeasured` has no meaning here.
+        own = config.fail_on if config else Policy().fail_on
+        words = [word for word in (*own, *fail_on) if word != "unmeasured"]
         verdicts = tuple(dict.fromkeys(map(Verdict, words)))
         return cls(given, config.threshold if config else None, alpha, verdicts)
 

@@ -15,7 +15,8 @@ def watching_work(tmp_path):
         "repeat_s": 0.001,
         "files": {path: "lib.py"},
         "functions": {path: {1: "work"}},
-        **{name: {} for name in ("modules", "folders", "lone")},
+        "selects": True,
+        **{name: {} for name in ("modules", "folders", "lone", "marks")},
     }
 
 

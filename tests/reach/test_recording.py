@@ -47,7 +47,7 @@ LIBRARY = '''
 BENCH = """
     def time_count():
         import lib
-        assert lib.count() and lib.count.__doc__
+        assert lib.count() and vars(lib)["count"].__doc__
 
     def time_greet():
         import lib
@@ -101,6 +101,18 @@ def test_a_change_to_code_reaches_the_cases_that_run_it(trees, old, new, timed):
 def test_nothing_is_run_if_only_a_docstring_differs(trees):
     assert trees.edit("lib.py", "Counts.", "Adds up.").reasons() == {}
     assert trees.recorded == []
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "timed"),
+    [
+        ("lib.__doc__", "Shapes.", {"it", "idle"}),
+        ("lib.__doc__", "Counts.", set()),
+        ("import inspect; inspect.getdoc(lib.count)", "Counts.", {"it", "idle"}),
+    ],
+)
+def test_a_docstring_that_another_file_reads_is_code(tmp_path, body, old, timed):
+    assert with_case(tmp_path, body).edit("lib.py", old, "Other words.").timed() == timed
 
 
 def test_a_reached_case_is_recorded_once_and_leaves_no_marked_byte_code(trees):

@@ -82,7 +82,7 @@ def test_a_change_to_the_dependencies_reaches_every_case(repo):
     files = {"requirements.txt": "packaging==26.0", "perfwatch.yml": f"{CONFIG}install: 'true'"}
     change = {"requirements.txt": "packaging==25.0"}
     outcome = check(repo, change, "--only", "s/track_idle", files=files)
-    assert timed(outcome) == {"s/track_idle": "unchanged"}
+    assert timed(outcome) == {"s/track_idle": "unchanged", "s (import)": "unchanged"}
 
 
 def test_a_case_that_the_change_breaks_still_fails(repo):

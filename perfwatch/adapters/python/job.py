@@ -12,6 +12,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runs, in_order
 from perfwatch.measure.sharing.records import Sharing, Terms
 from perfwatch.measure.sources.job import Job, Place
+from perfwatch.model.added_cases import AddedClock
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Draw, Pair
@@ -24,11 +25,14 @@ class WorkerCase(NamedTuple):
     metrics: Sequence[Metric]
     addresses: Mapping[SideName, Address]
     edit: Edit
+    clock: AddedClock | None = None
 
 
 class WorkerJob(Job):
     def __init__(self, plan: Plan, case: WorkerCase, workers: Workers) -> None:
         cases = [plan.case(case.name, metric) for metric in case.metrics]
+        if case.clock:
+            cases = [plan.with_margin(case.name, case.clock.fraction, case.clock.seconds)]
         super().__init__(plan, case.name, cases, Terms(counts=True), case.edit)
         self.metrics, self.addresses, self._workers = case.metrics, case.addresses, workers
         self._module = case.addresses["candidate"].module

@@ -39,9 +39,7 @@ def sample_function(
     tasks = {name: replace(task, env=(*task.env, setting)) for name, task in plan.tasks.items()}
     # py-spy falls behind unless it finds a core free.
     benchmark = adapter.model_copy(update={"mode": "alternate", "metrics": ("time",)})
-    plan = replace(
-        plan, benchmark=benchmark, tasks=tasks, only=[job], shard_part=None, select="all"
-    )
+    plan = replace(plan.only_for([job]), benchmark=benchmark, tasks=tasks)
     source = benchmark.open(plan, runner, changed)
     if job in source.jobs:
         list(source.take([Order(job, [Draw(1, False)])]))

@@ -52,7 +52,7 @@ def _runs(
     runs = []
     if case.cache:
         folder, run = workers.caches(place, assignment, {side: case})[side]
-        if "record" not in run.report or run.report["record"]["hit"]:
+        if "record" not in run.report:
             return [run]
         request, runs = {**request, "cache": folder}, [run]
     return [*runs, workers.ask(place, assignment, {side: {**request, "action": "record"}})[side]]

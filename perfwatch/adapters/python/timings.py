@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
+from perfwatch.adapters.python.long_runs import LongRuns
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.workers import Workers
 from perfwatch.measure.plan import Plan
@@ -12,7 +13,7 @@ from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sharing.records import SHARED_CORE, Sharing, Terms
 from perfwatch.measure.sources.job import Place, timing_terms
 from perfwatch.measure.sources.reliability import failed_sides
-from perfwatch.measure.suite.pace import Pace, choose_pace
+from perfwatch.measure.suite.pace import Pace, choose_pace, seconds_per_call
 from perfwatch.model.metric import ALLOCATIONS, TIME
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw, Pair, Reading
@@ -21,18 +22,25 @@ _SETUP_ONCE = (
     "setup ran once in each process, since it is slow and repeated calls took as long as the "
     "first. `number = 1` runs it before each call"
 )
+_LONG = "its runs were made long, since a few of the candidate's calls were far slower"
 
 
 class TimingJob(WorkerJob):
     """Calls that take turns on one core are its middle level. Only long ones gain from the top."""
 
-    def __init__(self, plan: Plan, case: WorkerCase, workers: Workers) -> None:
+    def __init__(
+        self, plan: Plan, case: WorkerCase, workers: Workers, long_runs: LongRuns | None = None
+    ) -> None:
         super().__init__(plan, case, workers)
         terms = timing_terms(plan, calibrates=True)
         self.terms = replace(terms, modes={**terms.modes, Sharing.OWN_CORE: SHARED_CORE})
         if TIME not in self.metrics:
             self.terms = Terms(calibrates=True, counts=True)
         self._pace: Pace | None = None
+        self._long_runs = long_runs or LongRuns()
+        self._long_pace: Pace | None = None
+        # It is called once in each process.
+        self._once = bool(case.clock)
         self._awaited: dict[SideName, bool] = {}
         # Setup is to run once in a process, and no process has yet shown that to work.
         self._reuse_untried = False
@@ -40,7 +48,7 @@ class TimingJob(WorkerJob):
     def request(self, place: Place, side: SideName) -> Request:
         pace, setup = self._pace, self.addresses[side].setup
         if pace is None:
-            return {"action": "calibrate", "setup": setup}
+            return {"action": "calibrate", "setup": setup * (not self._once), "once": self._once}
         return {
             "action": "time",
             "awaited": self._awaited[side],
@@ -60,6 +68,8 @@ class TimingJob(WorkerJob):
             # What may be one side's own crash or hang has to be weighed as such.
             if all(run.problem and not run.timed_out for run in runs.values()):
                 return self._measure(place, draws[0])
+        if pace is None and not any(run.problem or run.skipped for run in runs.values()):
+            self._try_long_run(place, draws[0], runs)
         return runs
 
     def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
@@ -79,6 +89,26 @@ class TimingJob(WorkerJob):
 
     def choose_pace(self, calibration: Sequence[Run]) -> Pace:
         return choose_pace(calibration)
+
+    def learn(self, calibration: Runs) -> None:
+        """What a request needs to know of each side."""
+        self._awaited = {side: run.report["awaited"] for side, run in calibration.items()}
+
+    def _try_long_run(self, place: Place, draw: Draw, calibration: Runs) -> None:
+        """Calibration is taken alone, so nothing else reads what this sets."""
+
+        def run_at(pace: Pace) -> Runs:
+            self.learn(calibration)
+            self._pace = pace
+            runs = self.ask(replace(place, is_evidence=False), draw, self.request)
+            self._pace = None
+            return runs
+
+        runs = list(calibration.values())
+        usual, threshold = choose_pace(runs), self.plan.threshold("time", "s")
+        self._long_pace = self._long_runs.pace_for_proof(
+            self.name, usual, seconds_per_call(runs), threshold, run_at
+        )
 
     def _measure(self, place: Place, draw: Draw) -> Runs:
         """Counting allocations slows a call many times over, so it gets runs of its own."""
@@ -101,8 +131,10 @@ class TimingJob(WorkerJob):
         return {**self.request(place, side), "allocations": True}
 
     def _adopt(self, calibration: Runs) -> None:
-        self._pace = pace = self.choose_pace(list(calibration.values()))
-        self._awaited = {side: run.report["awaited"] for side, run in calibration.items()}
+        usual = self.choose_pace(list(calibration.values()))
+        self._pace = pace = self._long_pace or usual
+        self.state.notes += [_LONG] if self._long_pace else []
+        self.learn(calibration)
         self._reuse_untried = any(run.report["has_setup"] for run in calibration.values())
         if not pace.long_calls:
             self.terms = replace(self.terms, top=min(self.terms.top, Sharing.OWN_CORE))

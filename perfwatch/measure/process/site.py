@@ -13,6 +13,7 @@ from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.databases import pointed_away
 from perfwatch.measure.process.leftovers import Leftovers
 from perfwatch.measure.process.targets import with_own_targets
+from perfwatch.model.coverage import FilesRead
 
 # Credentials, and the files through which a step can change the rest of its CI job.
 _WITHHELD = re.compile(
@@ -44,6 +45,7 @@ class Site:
     has_build: bool = False
     # Files in the checkout that were opened while the build ran.
     read_by_build: frozenset[Path] = frozenset()
+    built_from: FilesRead = field(default_factory=FilesRead, compare=False)
     # Files outside the tree that the build wrote and a benchmark names, with their digests.
     installed: Mapping[Path, bytes] = field(default_factory=dict)
     leftovers: Leftovers = field(default_factory=Leftovers)

@@ -15,6 +15,7 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.profile.folded import Batches
 from perfwatch.measure.suite.survey import Proposal, Survey
 from perfwatch.model.caveat import Caveat
+from perfwatch.model.coverage import ChangeTrace
 from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Batch, JobState, Order, PairSource
@@ -101,16 +102,20 @@ class Suite(ABC):
         """For `select: changed`. A case that is left out runs the same code on both sides."""
         return dict.fromkeys(names, Reach())
 
-    def likely_reached(self, names: Sequence[str]) -> Collection[str]:
-        """For `select: all`. These go first, so a guess will do."""
+    def follow(self, names: Sequence[str]) -> Collection[str]:
+        """Look which changed lines these cases run. Those returned go first, so a guess will do."""
         return ()
 
     @abstractmethod
     def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
-        """A job for each of the named cases, which both sides have."""
+        """A job for each of the named cases, which both sides have. It may add more."""
 
     @abstractmethod
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
+
+    def trace(self) -> ChangeTrace | None:
+        """None if it cannot see lines."""
+        return None
 
     def warnings(self) -> Iterable[str]:
         return ()

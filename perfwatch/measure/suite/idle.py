@@ -11,7 +11,7 @@ _NOTHING = (
 def failed_if_idle(benchmark: BenchmarkResult) -> BenchmarkResult:
     """For a whole benchmark. One shard's part says nothing of what the others measured."""
     cases = benchmark.cases
-    compared = [case for case in cases if case.verdict not in NOT_COMPARED]
+    compared = [case for case in benchmark.own_cases if case.verdict not in NOT_COMPARED]
     if benchmark.verdict is Verdict.FAILED or not all(case.is_same_code for case in compared):
         return benchmark
     # Nothing was timed, so these were all that could have seen the change.
@@ -19,7 +19,7 @@ def failed_if_idle(benchmark: BenchmarkResult) -> BenchmarkResult:
         failed = {"verdict": Verdict.FAILED, "notes": ()}
         cases = tuple(case.model_copy(update=failed) if case.leaves_gap else case for case in cases)
         return benchmark.model_copy(update={"verdict": Verdict.FAILED, "cases": cases})
-    if compared or any(case.verdict is Verdict.NEW for case in cases) or not cases:
+    if compared or any(case.verdict is Verdict.NEW for case in benchmark.own_cases) or not cases:
         return benchmark
     failure = Failure(side="candidate", case=benchmark.name, reason=_NOTHING)
     update = {"verdict": Verdict.FAILED, "failures": (*benchmark.failures, failure)}

@@ -25,11 +25,17 @@ class Pace:
     slow_setup: bool
 
 
+def seconds_per_call(runs: Sequence[Run]) -> float:
+    """On the slower side, with the setup if each call needs one."""
+    fresh = any(run.report["fresh"] for run in runs)
+    return max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
+
+
 def choose_pace(runs: Sequence[Run], most_s: float = math.inf) -> Pace:
     """The slower side sets the count, so that a huge regression is not also a huge wait."""
     fresh = any(run.report["fresh"] for run in runs)
     warm_up = all(run.report["warm_up"] for run in runs)
-    call_s = max(1e-9, *(run.usage.time_s + fresh * run.report["renew_s"] for run in runs))
+    call_s = seconds_per_call(runs)
     # Calls that each follow a setup vary more, and the setups take most of the time.
     run_s = min(most_s, RUN_S * (1 + 2 * fresh))
     number = max(1, round(min(_SAMPLE_S, run_s / _FEWEST_SAMPLES) / call_s))

@@ -1,7 +1,7 @@
 """Any suite as a source of pairs: it is listed, matched and selected, and then run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.sharing.records import ALTERNATE
@@ -12,6 +12,7 @@ from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import some_of
 
 _MOST_REASONS = 3
+_ON_THE_CANDIDATE = (None, Verdict.BROKEN, Verdict.NEW)
 _NOT_COMPARED = {
     Verdict.SKIPPED: "cases that are skipped",
     Verdict.BROKEN: "cases that fail without the change too",
@@ -46,14 +47,14 @@ class SuiteSource:
         if self._plan.select == "changed":
             broken = [name for name, verdict in verdicts.items() if verdict is Verdict.BROKEN]
             reach = self._suite.reach([*runnable, *broken])
-            reached: Mapping[str, bool | None] = {
+            reached: dict[str, bool | None] = {
                 name: name in reach and reach[name].meets_change for name in verdicts
             }
         else:
             reach = dict.fromkeys(runnable, Reach())
-            reached = dict.fromkeys(verdicts) | dict.fromkeys(
-                self._suite.likely_reached(runnable), True
-            )
+            reached = dict.fromkeys(verdicts)
+        followed = [name for name, verdict in verdicts.items() if verdict in _ON_THE_CANDIDATE]
+        reached |= dict.fromkeys(self._suite.follow(followed), True)
         timed = {}
         for case in cases:
             self._rest.unpaired += case.uncompared(reached=reached[case.name] is not False)
@@ -66,7 +67,9 @@ class SuiteSource:
                     for metric in case.metrics
                 )
         for name, state in self._suite.start(timed).items():
-            self.jobs[name], state.reached = state, reached[name]
+            # If an added case turns out not to run, that leaves no gap but its lines.
+            self.jobs[name], state.reached = state, reached.get(name, False)
+        self._rest.trace = self._suite.trace
         reasons = Counter(filter(None, (reach[name].reason for name in timed)))
         self._why_timed = [
             f"cases that {reason} were timed: {count:,}"

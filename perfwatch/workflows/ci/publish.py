@@ -86,7 +86,7 @@ def in_job(result: Result, forge: Forge, label: str) -> Result:
 
 
 def _apply_label(result: Result, forge: Forge, label: str) -> Result:
-    if not result.offending or result.accepted or not label:
+    if not result.offends or result.accepted or not label:
         return result
     try:
         labels = forge.labels()
@@ -129,7 +129,7 @@ def _comment(result: Result, forge: Forge, *, create: bool) -> str:
 
 def _is_wrong(result: Result) -> bool:
     altered = any(map(result.has_caveat, (CaveatKind.GATE_CHANGED, CaveatKind.CONFIG_ADDED)))
-    return not result.passed or bool(result.offending) or altered
+    return not result.passed or result.offends or altered
 
 
 def _started(result: Result) -> int:

@@ -76,7 +76,11 @@ class Trees:
         self._keep_only([])
 
     def _comparison(self, older: Undone, newer: Undone, plan: Plan) -> "_Comparison":
-        key = (older, newer, repr((plan.name, plan.only, list(plan.tasks))))
+        key = (
+            older,
+            newer,
+            repr((plan.name, plan.only, sorted(plan.revisited), list(plan.tasks))),
+        )
         if key not in self._open:
             # A proof goes to and fro between two comparisons that have a tree in common.
             self._keep_only([key, *(each for each in self._open if each[0] == newer)])
@@ -116,8 +120,8 @@ def narrowed(plan: Plan, benchmark: BenchmarkResult, cases: Sequence[CaseResult]
     """For these cases alone. Undoing half of an edit can make a loop endless, hence the timeout."""
     jobs = {(case.job or case.name).removesuffix(INSTRUCTIONS_JOB) for case in cases}
     tasks = {job: task for job, task in plan.tasks.items() if job in jobs} or plan.tasks
-    only = sorted({case.name for case in cases}) if plan.benchmark.is_suite else ()
-    plan = replace(plan, tasks=tasks, only=only, shard_part=None, select="all", may_be_new=False)
+    plan = plan.only_for({case.name for case in cases} if plan.benchmark.is_suite else ())
+    plan = replace(plan, tasks=tasks, may_be_new=False)
     return _limited(plan, benchmark.seconds + _GRACE_S)
 
 

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from perfwatch.config.schema import Benchmark
+from perfwatch.measure.coverage.tally import with_changed_code
 from perfwatch.measure.plan import job_name
 from perfwatch.measure.selection import Selection, matches
+from perfwatch.model.added_cases import origin_of
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.metric import MEMORY, TIME, Metric
 from perfwatch.model.result import (
@@ -17,6 +19,7 @@ from perfwatch.model.result import (
     Verdict,
     worst,
 )
+from perfwatch.units import some_of
 from perfwatch.workflows.shared.config_changes import config_at
 from perfwatch.workflows.shared.project import Project
 
@@ -78,6 +81,22 @@ def require_comparison(result: Result) -> Result:
     return result.model_copy(update={"errors": (error,)})
 
 
+def with_final_coverage(result: Result) -> Result:
+    """Of a whole check. What only a broken case reaches cannot be checked until that is mended."""
+    if result.shard or result.coverage is None:
+        return result
+    coverage, errors = with_changed_code(result.coverage), result.errors
+    paths = [file.path for file in coverage.files if any(part.broken for part in file.parts)]
+    if paths and result.exit_status is ExitStatus.PASSED:
+        names = [case.name for case in result.each_case() if case.leaves_gap]
+        errors += (
+            f"Some changed lines of {some_of(paths)} run only in cases that fail without the "
+            f"change too, so a slowdown there could not be seen: {some_of(names)}. Mend those "
+            "cases, or leave them out with --exclude.",
+        )
+    return result.model_copy(update={"coverage": coverage, "errors": errors})
+
+
 def unmatched_patterns(result: Result, only: Sequence[str]) -> Iterator[Caveat]:
     """A suite's cases are known only now. A shard, or a check that broke off, lacks some."""
     if not only or result.shard or result.exit_status > ExitStatus.FAILED:
@@ -90,7 +109,7 @@ def unmatched_patterns(result: Result, only: Sequence[str]) -> Iterator[Caveat]:
         for end in re.finditer(r"\W|$", case.name)
     }
     for pattern in only:
-        if not matches([pattern], *names):
+        if not matches([origin_of(pattern)], *names):
             text = f"--only {pattern!r} selected nothing. Check it against the names in a report."
             yield Caveat(CaveatKind.ONLY_UNMATCHED, text)
 

@@ -38,6 +38,7 @@ from perfwatch.model.result import Policy, Result, SideName
 from perfwatch.model.sampling import Subject
 from perfwatch.report.wording import describe_side
 from perfwatch.units import some_of
+from perfwatch.workflows.shared.covering import changes_of, coverage_of
 from perfwatch.workflows.shared.project import Project
 from perfwatch.workflows.shared.subjects import open_subjects, open_unguarded
 
@@ -164,8 +165,12 @@ class Lab:
         benchmarks_from: Revision | None = None,
         plans: Sequence[Plan] | None = None,
         policy: Policy | None = None,
+        follows_change: bool = False,
     ) -> Result:
-        """Measure and judge. By default the project's benchmarks, as the candidate has them."""
+        """Measure and judge. By default the project's benchmarks, as the candidate has them.
+
+        If it `follows_change`, it counts how much of that was timed, and adds cases to time more.
+        """
         started, since = datetime.now(UTC), time.monotonic()
         policy = policy or self.project.policy
         if plans is None:
@@ -173,10 +178,14 @@ class Lab:
         sites = self.sites(baseline, candidate, benchmarks_from or candidate)
         if self._dependencies.reach_benchmarks(baseline, candidate, sites):
             # That reaches every case, so none may be cleared as running the same code.
-            plans = [replace(plan, select="all") for plan in plans]
+            plans = [replace(p, select="all", changes_dependencies=follows_change) for p in plans]
+        if follows_change:
+            changes = changes_of(self.project, self.workspace, baseline, candidate)
+            plans = [replace(plan, changes=changes) for plan in plans]
         changed = self.changed_between(baseline, candidate, sites)
         self.progress.stage("Measuring")
-        outcome = self._measure(plans, sites, changed, policy)
+        outcome, subjects = self._measure(plans, sites, changed, policy)
+        measured = zip(plans, subjects, outcome.benchmarks, strict=True)
         split = {plan.name for plan in plans if plan.shard_part}
         benchmarks = [b if b.name in split else failed_if_idle(b) for b in outcome.benchmarks]
         layout = layout_caveats(plans, sites, benchmarks) if self.project.config.align else []
@@ -187,6 +196,7 @@ class Lab:
             baseline=baseline.side,
             candidate=candidate.side,
             benchmarks=tuple(benchmarks),
+            coverage=coverage_of(sites["candidate"], measured) if follows_change else None,
             policy=policy,
             machine=describe_machine(),
             drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),
@@ -207,21 +217,21 @@ class Lab:
         sites: Mapping[SideName, Site],
         changed: Sequence[str],
         policy: Policy,
-    ) -> LoopResult:
+    ) -> tuple[LoopResult, list[Subject]]:
         sources = {suffix for compiler in compilers() for suffix in compiler.sources}
         twins = TwinCheck(plans, sites, changed, sources, self._programs.replaced(sites))
         with twins.watching(), self.subjects(plans, sites, changed) as subjects:
             outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
         if outcome.interrupted:
-            return outcome
+            return outcome, subjects
         reopen = partial(open_unguarded, sites, changed, self.workspace.folder)
         most_s = policy.budget_s or math.inf
         try:
             results = [twins.failed_if_misled(each, reopen, most_s) for each in outcome.benchmarks]
         except KeyboardInterrupt:
-            return replace(outcome, interrupted=True)
+            return replace(outcome, interrupted=True), subjects
         caveats = (*outcome.caveats, *twins.caveats)
-        return replace(outcome, benchmarks=tuple(results), caveats=caveats)
+        return replace(outcome, benchmarks=tuple(results), caveats=caveats), subjects
 
     def _build(
         self,

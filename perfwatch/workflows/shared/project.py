@@ -26,6 +26,7 @@ from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
 from perfwatch.measure.selection import Selection, matches
+from perfwatch.model.added_cases import origin_of
 from perfwatch.model.result import Policy, Shard, Verdict
 from perfwatch.units import parse_duration, some_of
 from perfwatch.workflows.shared.suite_parts import plans_of_shard
@@ -178,17 +179,19 @@ def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     def is_named(pattern: str, plan: Plan) -> bool:
         return matches([pattern], plan.name, *plan.tasks)
 
-    selected = list(plan_benchmarks(config, options.only, threshold))
-    for pattern in options.only:
+    # An added case comes with the one that it is named after.
+    only = list(map(origin_of, options.only))
+    selected = list(plan_benchmarks(config, only, threshold))
+    for pattern in only:
         if not any(pattern in plan.only or is_named(pattern, plan) for plan in selected):
             raise ConfigError(f"--only {pattern!r} selects nothing. {choices}")
-    for pattern in options.exclude:
+    for pattern in map(origin_of, options.exclude):
         if not any(
             is_named(pattern, plan) or may_name_cases(pattern, plan.benchmark, plan.tasks)
             for plan in plan_benchmarks(config, (), threshold)
         ):
             raise ConfigError(f"--exclude {pattern!r} matches nothing. {choices}")
-    plans = tuple(plan_benchmarks(config, options.only, threshold, options.exclude))
+    plans = tuple(plan_benchmarks(config, only, threshold, options.exclude))
     if not plans:
         raise ConfigError("--exclude leaves nothing to measure. Exclude less.")
     return plans
@@ -227,7 +230,8 @@ def _policy(options: Options, config: Config, plans: Sequence[Plan]) -> Policy:
         raise ConfigError(f"--budget: {error}.") from error
     return Policy(
         alpha=options.alpha or config.alpha,
-        fail_on=tuple(map(Verdict, config.fail_on)),
+        fail_on=tuple(Verdict(word) for word in config.fail_on if word != "unmeasured"),
+        fail_on_unmeasured="unmeasured" in config.fail_on,
         budget_s=budget_s,
         seed=secrets.randbelow(10**9) if options.seed is None else options.seed,
         benchmark_count=len(plans),

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from perfwatch.errors import InputError
 from perfwatch.gate.paired.drift import suite_drift
+from perfwatch.measure.coverage.tally import merged_coverage
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.resultfile import MAX_RESULT_BYTES, load_result
-from perfwatch.workflows.shared.accounts import require_comparison
+from perfwatch.workflows.shared.accounts import require_comparison, with_final_coverage
 from perfwatch.workflows.shared.suite_parts import joined_benchmarks, miscounts
 
 _MUST_MATCH: dict[str, Callable[[Result], object]] = {
@@ -47,10 +48,12 @@ def merge_shards(named: Sequence[tuple[str, Result]]) -> Result:
             f"The shards hold {len(measured)} of {first.policy.benchmark_count} benchmarks. "
             "Run them all again."
         )
+    parts = [each.coverage for each in results if each.coverage]
     merged = results[0].model_copy(
         update={
             "shard": None,
             "benchmarks": benchmarks,
+            "coverage": merged_coverage(parts) if parts else None,
             "drift": suite_drift(benchmarks, first.policy.alpha),
             "errors": errors,
             "notices": tuple(notices),
@@ -59,7 +62,8 @@ def merge_shards(named: Sequence[tuple[str, Result]]) -> Result:
             "seconds": max(result.seconds for result in results),
         }
     )
-    return require_comparison(merged.with_caveats(c for each in results for c in each.caveats))
+    merged = merged.with_caveats(c for each in results for c in each.caveats)
+    return with_final_coverage(require_comparison(merged))
 
 
 def _accepted(results: Sequence[Result]) -> str | None:

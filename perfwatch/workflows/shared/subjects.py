@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from perfwatch.adapters.python.imports import OwnImports
+from perfwatch.measure.coverage.reading import NotedSource
 from perfwatch.measure.own_code.guard import OwnCode
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
@@ -27,18 +28,22 @@ def open_subjects(
         runner = stack.enter_context(Runner(sites, scratch))
         imports = OwnImports(runner, changed)
         own_code = OwnCode(runner, changed, stack)
-        yield [
-            Subject(
+        subjects = []
+        for plan in map(imports.protect, plans):
+            paths = [each.path for each in plan.changes]
+            source = NotedSource(_source(plan, runner, changed), sites["candidate"].root, paths)
+            subject = Subject(
                 plan.name,
-                own_code.guard(_source(plan, runner, changed), plan),
+                own_code.guard(source, plan),
                 plan.benchmark.judge,
                 plan.benchmark.min_pairs,
                 plan.benchmark.epsilon,
                 plan.benchmark.penalty,
                 alpha_share=plan.selection.fraction,
+                read=source.read,
             )
-            for plan in map(imports.protect, plans)
-        ]
+            subjects.append(subject)
+        yield subjects
 
 
 @contextmanager

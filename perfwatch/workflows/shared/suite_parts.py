@@ -14,8 +14,17 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.selection import ShardPart
 from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.measure.suite.idle import failed_if_idle
+from perfwatch.model.added_cases import AddedClock, clock_of
 from perfwatch.model.caveat import Caveat, CaveatKind
-from perfwatch.model.result import BenchmarkResult, Result, Shard, SuitePart, Verdict, worst
+from perfwatch.model.result import (
+    BenchmarkResult,
+    CaseResult,
+    Result,
+    Shard,
+    SuitePart,
+    Verdict,
+    worst,
+)
 from perfwatch.units import some_of
 
 _RUN_AGAIN = "Run all the shards again, on machines that are set up alike."
@@ -94,7 +103,11 @@ def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
     change = deciding.change if verdict in (Verdict.REGRESSED, Verdict.IMPROVED) else None
     if change:
         notes.append(f"the mean change is that of the {len(deciding.cases)} cases of one shard")
-    cases = dict.fromkeys(case for part in parts for case in part.cases)
+    every = [case for part in parts for case in part.cases]
+    # Each shard that meets a change to the import times it, out of its own share of alpha.
+    imports = [case for case in every if _is_import(case)]
+    cases = dict.fromkeys(case for case in every if not _is_import(case))
+    cases |= dict.fromkeys(sorted(imports, key=lambda case: list(Verdict).index(case.verdict))[:1])
     return deciding.model_copy(
         update={
             "cases": tuple(sorted(cases, key=lambda case: case.name)),
@@ -131,10 +144,18 @@ def miscounts(shards: Sequence[Result]) -> Iterator[str]:
     copies = Counter(
         key
         for each in every
-        for key in {(case.name, case.metric, case.unit) for case in each.cases if case.candidate}
+        for key in {
+            (case.name, case.metric, case.unit)
+            for case in each.cases
+            if case.candidate and not _is_import(case)
+        }
     )
     if twice := sorted({key[0] for key, count in copies.items() if count > 1}):
         yield f"More than one shard measured {some_of(twice, 1)}. {_RUN_AGAIN}"
+
+
+def _is_import(case: CaseResult) -> bool:
+    return clock_of(case.name) is AddedClock.IMPORT
 
 
 def _answered_for(benchmark: BenchmarkResult) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A suite of Python functions. Each function and combination of its parameters is a case."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from perfwatch.adapters.python.asv.catalogue import Catalogue, Variant, discover
 from perfwatch.adapters.python.asv.edits import FunctionEdits
@@ -12,13 +13,14 @@ from perfwatch.adapters.python.recordings import record_cases
 from perfwatch.adapters.python.suite import PythonSuite
 from perfwatch.adapters.python.timings import TimingJob
 from perfwatch.adapters.python.workers import Workers
+from perfwatch.measure.coverage.change import is_product
 from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import Listing
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Batch, JobState, Order
+from perfwatch.model.sampling import Batch, Order
 from perfwatch.units import some_of
 
 
@@ -46,29 +48,39 @@ class AsvSuite(PythonSuite):
         variant = self._variants("candidate").get(name)
         return self._edits.of(variant.function) if variant else Edit.NONE
 
+    def owns(self, path: str) -> bool:
+        """A suite may be the whole tree, so only its modules with benchmarks are sure to."""
+        file = self.runner.sites["candidate"].root / path
+        is_apart = not is_product(path) and file.is_relative_to(self._places["candidate"])
+        return is_apart or str(file) in self._files
+
     def record(
         self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
     ) -> Mapping[str, Sequence[Record]]:
         variants = self._variants(side)
-        # Merely to order the work, a second `setup_cache` costs too much.
         cases = {
             name: variants[name].address
             for name in names
             if name in variants and variants[name].function.prefix != "timeraw"
-            if not (variants[name].function.cache and self.plan.select == "all")
         }
         # What their `setup_cache` makes is not kept for timing: the sides' seeds differ.
         return record_cases(self._new_workers(watch), side, cases, seed)
 
-    def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
-        self._driver = Driver(self.runner, map(self._job, edits, edits.values()))
-        return self._driver.jobs
+    def case(self, name: str, edit: Edit) -> WorkerCase:
+        function = self._variants("candidate")[name].function
+        addresses = {side: self._variants(side)[name].address for side in SIDES}
+        return WorkerCase(name, function.measured(self.plan.benchmark), addresses, edit)
 
-    def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+    def start_cases(self, cases: Sequence[WorkerCase]) -> Mapping[str, WorkerJob]:
+        self._jobs = {case.name: self._job(case) for case in cases}
+        self._driver = Driver(self.runner, self._jobs.values())
+        return self._jobs
+
+    def take_cases(self, orders: Sequence[Order]) -> Iterator[Batch]:
         # Cases that can share a setup must follow each other.
         by_setup: dict[str, list[Order]] = {}
         for order in orders:
-            setup = self._variants("candidate")[order.job].address.setup
+            setup = self._jobs[order.job].addresses["candidate"].setup
             by_setup.setdefault(setup or order.job, []).append(order)
         yield from self._driver.take([order for each in by_setup.values() for order in each])
         self._workers.close()
@@ -94,11 +106,14 @@ class AsvSuite(PythonSuite):
 
         return Workers(self.plan, self.runner, "main", opening, watch)
 
-    def _job(self, name: str, edit: Edit) -> WorkerJob:
-        function = self._variants("candidate")[name].function
-        addresses = {side: self._variants(side)[name].address for side in SIDES}
-        case = WorkerCase(name, function.measured(self.plan.benchmark), addresses, edit)
-        return (TimingJob if function.is_timed else ValueJob)(self.plan, case, self._workers)
+    @cached_property
+    def _files(self) -> set[str]:
+        return {variant.function.file for variant in self._variants("candidate").values()}
+
+    def _job(self, case: WorkerCase) -> WorkerJob:
+        if case.clock or self._variants("candidate")[case.name].function.is_timed:
+            return TimingJob(self.plan, case, self._workers, self.long_runs)
+        return ValueJob(self.plan, case, self._workers)
 
     def _why_empty(self) -> str:
         place, path = self._places["candidate"], self._path

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from perfwatch.adapters.python.job import WorkerCase
+from perfwatch.adapters.python.long_runs import LongRuns
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.timings import TimingJob
 from perfwatch.adapters.python.workers import Assignment, Workers
@@ -13,6 +14,7 @@ from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.reliability import failed_sides
 from perfwatch.measure.suite.pace import Pace, choose_pace
+from perfwatch.model.added_cases import AddedClock
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import Draw
 
@@ -22,18 +24,19 @@ _ONCE = "it was called once in each process, since it fails when it is repeated"
 
 
 class PytestJob(TimingJob):
-    def __init__(self, plan: Plan, case: WorkerCase, workers: Workers, file: str) -> None:
-        super().__init__(plan, case, workers)
-        self.file = file
+    def __init__(self, plan: Plan, case: WorkerCase, workers: Workers, long_runs: LongRuns) -> None:
+        super().__init__(plan, case, workers, long_runs)
+        self.file = case.addresses["candidate"].request["file"]
+        self._times_fixtures = case.clock is AddedClock.FIXTURES
         # The sum of `need` over the jobs whose pairs are being taken together.
         self.all_needs: Callable[[], float] = lambda: self.need
         # The part of a full run that it takes to settle this test. Calibration tells.
         self.need = 0.0
         # Whether it can be run in one process with other tests, whose fixtures then stay up.
-        self.joins_row = not workers.keeps_apart
+        self.joins_row = not (workers.keeps_apart or case.clock)
         self._whole: dict[SideName, bool] = {}
         self._calibration: Sequence[Run] = ()
-        self._once, self._retries = False, 0
+        self._retries = 0
 
     def assignment(self, place: Place, draw: Draw) -> Assignment:
         """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
@@ -48,10 +51,10 @@ class PytestJob(TimingJob):
 
     def request(self, place: Place, side: SideName) -> Request:
         own = {"once": self._once, "whole": self._whole.get(side), "attempt": self._retries}
-        return {**super().request(place, side), **own}
+        return {**super().request(place, side), **own, "fixtures": self._times_fixtures}
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
-        if self._pace and self._pace.warm_up:
+        if self._pace and self._pace.warm_up and not self._long_pace:
             run_s = self.need * max(_SHORTEST_RUN_S, _GENERATION_S / self.all_needs())
             self._pace = choose_pace(self._calibration, run_s)
         # Each retry draws other random numbers.
@@ -91,8 +94,8 @@ class PytestJob(TimingJob):
             return super().run(replace(place, is_evidence=False), draws)
         return runs
 
-    def _adopt(self, calibration: Runs) -> None:
-        super()._adopt(calibration)
+    def learn(self, calibration: Runs) -> None:
+        super().learn(calibration)
         self._whole = {side: run.report["whole"] for side, run in calibration.items()}
 
 

@@ -12,13 +12,14 @@ from perfwatch.adapters.python.pytest.lending import LentTests, groups_of
 from perfwatch.adapters.python.reach.decision import Record
 from perfwatch.adapters.python.recordings import record_cases
 from perfwatch.adapters.python.suite import PythonSuite
+from perfwatch.measure.coverage.change import is_product
 from perfwatch.measure.failures import Edit, Ending, RunOutcome
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import ListedCase, Listing, Reach
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Batch, JobState, Order
+from perfwatch.model.sampling import Batch, Order
 from perfwatch.units import plural
 
 # Tests that get their pairs together, so that a short budget can turn to those that look worst
@@ -41,6 +42,8 @@ class PytestSuite(PythonSuite):
             name: {side: self._launches.address(t, each.version) for side, t in each.sides.items()}
             for name, each in self._lent.pairings.items()
         }
+        addresses = (each for sides in self._addresses.values() for each in sides.values())
+        self._test_files = {each.request["file"] for each in addresses}
         # The jobs whose pairs are being taken.
         self._due: Sequence[PytestJob] = ()
         self._workers = self._launches.workers(self._files_due)
@@ -74,6 +77,9 @@ class PytestSuite(PythonSuite):
                 found.update(super().reach(group))
         return found
 
+    def owns(self, path: str) -> bool:
+        return path in self._lent.test_paths or (path in self._test_files and not is_product(path))
+
     def record(
         self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
     ) -> Mapping[str, Sequence[Record]]:
@@ -88,18 +94,19 @@ class PytestSuite(PythonSuite):
                 found.update(record_cases(workers, side, cases, seed, row="record"))
         return found
 
-    def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
+    def case(self, name: str, edit: Edit) -> WorkerCase:
+        return WorkerCase(name, self.plan.benchmark.measured, self._addresses[name], edit)
+
+    def start_cases(self, cases: Sequence[WorkerCase]) -> Mapping[str, PytestJob]:
         plan, self._jobs = self.plan, {}
-        for at, (name, edit) in enumerate(edits.items()):
-            case = WorkerCase(name, plan.benchmark.measured, self._addresses[name], edit)
-            file = case.addresses["candidate"].request["file"]
-            job = self._jobs[name] = PytestJob(plan, case, self._workers, file)
+        for at, case in enumerate(cases):
+            job = self._jobs[case.name] = PytestJob(plan, case, self._workers, self.long_runs)
             job.state.group = f"{plan.name}/#{at // _GROUP}"
         self._places = {name: at for at, name in enumerate(self._jobs)}
         self._driver = Driver(self.runner, self._jobs.values())
-        return self._driver.jobs
+        return self._jobs
 
-    def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+    def take_cases(self, orders: Sequence[Order]) -> Iterator[Batch]:
         # In pytest's order, which keeps a fixture's users together. The others would break a row.
         orders = sorted(
             orders, key=lambda o: (not self._jobs[o.job].joins_row, self._places[o.job])

@@ -57,11 +57,3 @@ def reasons_to_time(
                 reasons[name] = Reach(meets_change=False)
         earlier = records
     return reasons
-
-
-def seen_to_be_reached(
-    difference: Difference, checkout: Path, names: Sequence[str], record: Recording
-) -> set[str]:
-    """From one short recording. It proves nothing about the other cases."""
-    records = record("candidate", difference.watch("candidate", checkout, 0), names, 1)
-    return {name for name, each in records.items() if each and reason_to_time(each)}

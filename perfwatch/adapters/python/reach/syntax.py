@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -19,14 +19,19 @@ class EditedFunction(NamedTuple):
     candidate: int
 
 
-def edited_functions(baseline: bytes, candidate: bytes) -> list[EditedFunction] | None:
-    """None if what runs on import differs too, or if this Python cannot parse either file."""
+def edited_functions(
+    baseline: bytes, candidate: bytes, documented: Container[str] = ()
+) -> list[EditedFunction] | None:
+    """None if what runs on import differs too, or if this Python cannot parse either file.
+
+    The docstrings of the names in `documented` count as code. The module's name is "".
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             old, new = ast.parse(baseline), ast.parse(candidate)
         if not (_reads_docstrings(old) or _reads_docstrings(new)):
-            _drop_docstrings(old)
-            _drop_docstrings(new)
+            _drop_docstrings(old, documented)
+            _drop_docstrings(new, documented)
         return _edits(old, new)
     except (SyntaxError, ValueError, RecursionError):
         return None
@@ -46,10 +51,10 @@ def _edits(old: ast.Module | _Function, new: ast.Module | _Function) -> list[Edi
 
 
 def _outline(scope: ast.Module | _Function) -> tuple[list[str], set[str]]:
-    """What runs with the scope: all but the bodies of the functions that it defines."""
+    """What runs with the scope: all but the code of the functions that it defines."""
     bodies = {function: function.body for function in _functions(scope.body)}
     for function in bodies:
-        function.body = []
+        function.body = function.body[: ast.get_docstring(function) is not None]
     statements = [ast.dump(statement) for statement in scope.body]
     # A variable is kept in another way once an inner function uses it.
     own = set() if isinstance(scope, ast.Module) else _variables(scope)
@@ -89,7 +94,8 @@ def _reads_docstrings(tree: ast.Module) -> bool:
     return False
 
 
-def _drop_docstrings(tree: ast.Module) -> None:
+def _drop_docstrings(tree: ast.Module, but: Container[str]) -> None:
     for node in ast.walk(tree):
-        if isinstance(node, _Documented) and ast.get_docstring(node, clean=False) is not None:
+        is_kept = getattr(node, "name", "") in but
+        if isinstance(node, _Documented) and not is_kept and ast.get_docstring(node) is not None:
             del node.body[0]

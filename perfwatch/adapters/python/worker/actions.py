@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import resource
 import sys
@@ -71,6 +72,8 @@ class AsvActions(Actions):
                 self._module = self._modules.load(start["module"])
         except BaseException as error:
             self._import_failure = ending(error)
+        # Or each fork's collections would walk, and so copy, all that the import made.
+        gc.freeze()
 
     def _discover(self, request: dict[str, Any]) -> dict[str, Any]:
         functions, broken = [], {}

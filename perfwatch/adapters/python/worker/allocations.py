@@ -30,10 +30,10 @@ class AllocationMeter(Meter):
     def report(self) -> dict[str, Any]:
         return {**super().report(), "allocated": self._allocated / self.calls}
 
-    def _start(self) -> tuple[bool, int, float]:
-        before = super()._start()
-        # A collection empties the interpreter's free lists, so both sides start with none.
-        gc.collect()
+    def _start(self) -> tuple[int, float]:
+        # Its collection empties the interpreter's free lists, so both sides start with none.
+        before, self._collects = super()._start(), gc.isenabled()
+        gc.disable()
         # Not an int, which would itself be allocated.
         self._freed, self._tracer = array("q", [0]), sys.gettrace()
         sys.settrace(_tracer(self._freed))
@@ -41,14 +41,16 @@ class AllocationMeter(Meter):
         tracemalloc.start()
         return before
 
-    def _stop(self, wall: float, collecting: bool, sleeps: int, cpu: float) -> None:
+    def _stop(self, wall: float, sleeps: int, cpu: float) -> None:
         sys.settrace(self._tracer)
         most = tracemalloc.get_traced_memory()[1]
         if not tracemalloc.is_tracing():
             raise Unmeasurable("stops tracemalloc, which counts allocations. Remove that metric.")
         tracemalloc.stop()
         self._allocated += max(0, self._freed[0] + most)
-        super()._stop(wall, collecting, sleeps, cpu)
+        super()._stop(wall, sleeps, cpu)
+        if self._collects:
+            gc.enable()
 
 
 def _tracer(freed: array[int]) -> Callable[..., Any]:

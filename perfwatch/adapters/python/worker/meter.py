@@ -33,9 +33,10 @@ class Meter:
         self.calls = 0
         self.wall_s = self._own_s = self._helpers_s = self._slept_s = 0.0
         self._switches, self._queued_s = -1, 0.0
+        self._samples_s: list[float] = []
 
     def sample(self, number: int) -> Meter:
-        function = self._function
+        function, before_s = self._function, self._spent_s
         # Without an observer helpers are not expected, so one look at them does for a sample.
         self._helpers_s -= 0 if self._beacon else _helpers_cpu()
         for _ in range(number if self._fresh else 1):
@@ -44,6 +45,7 @@ class Meter:
             function.lend(self, 1 if self._fresh else number)
         self._helpers_s += 0 if self._beacon else _helpers_cpu()
         self.calls += number
+        self._samples_s.append(self._spent_s - before_s)
         return self
 
     def once(self, call: Callable[..., object]) -> Meter:
@@ -54,13 +56,25 @@ class Meter:
 
     @property
     def call_s(self) -> float:
-        return (self.wall_s if queued_s() is None else self._own_s + self._slept_s) / self.calls
+        return (self.wall_s if queued_s() is None else self._spent_s) / self.calls
+
+    @property
+    def _spent_s(self) -> float:
+        return self._own_s + self._slept_s
 
     def report(self) -> dict[str, Any]:
         slept_s = None if queued_s() is None else self._slept_s
         helpers_s = self._helpers_s if self._helpers_s > _CLOCKS_DIFFER_S else 0.0
         clocks = (self.wall_s, self._own_s + helpers_s, self._own_s, slept_s)
-        return {"clocks": clocks, "calls": self.calls, "call_s": self.call_s}
+        samples = sorted(self._samples_s) or [self._spent_s]
+        # What a call costs on average beyond what it costs in a typical sample.
+        spikes_s = (self._spent_s - len(samples) * samples[len(samples) // 2]) / self.calls
+        return {"clocks": clocks, "calls": self.calls, "call_s": self.call_s, "spikes_s": spikes_s}
+
+    def start(self) -> Callable[[], None]:
+        """For work that is no call. Gives the function that stops the clock."""
+        before, start = self._start(), perf_counter()
+        return lambda: self._stop(perf_counter() - start, *before)
 
     def time_calls(self, call: Callable[..., object], number: int) -> None:
         arguments, loop = self._function.arguments, repeat(None, number)
@@ -81,10 +95,9 @@ class Meter:
             await call(*arguments)
         self._stop(perf_counter() - start, *before)
 
-    def _start(self) -> tuple[bool, int, float]:
-        # As in timeit and asv: a collection that falls on one side only would read as a change.
-        collecting = gc.isenabled()
-        gc.disable()
+    def _start(self) -> tuple[int, float]:
+        # The collector stays on, so both sides must start with nothing owed to it.
+        gc.collect()
         if self._beacon:
             self._beacon[:] = os.getpid().to_bytes(4, "big")
             self._helpers_s -= _helpers_cpu()
@@ -92,9 +105,9 @@ class Meter:
         # Reading /proc cools the caches, and its figure changes only when the core changes hands.
         if self._switches != usage.ru_nvcsw + usage.ru_nivcsw:
             self._switches, self._queued_s = usage.ru_nvcsw + usage.ru_nivcsw, queued_s() or 0.0
-        return collecting, usage.ru_nvcsw, thread_time()
+        return usage.ru_nvcsw, thread_time()
 
-    def _stop(self, wall: float, collecting: bool, sleeps: int, cpu: float) -> None:
+    def _stop(self, wall: float, sleeps: int, cpu: float) -> None:
         # Reading the CPU clock costs more than a short call, and the wall clock leaves that out.
         own = min(wall, thread_time() - cpu)
         # Time that the hypervisor took looks like a sleep, but gives up no core.
@@ -105,8 +118,12 @@ class Meter:
             self._beacon[:] = bytes(4)
         self._own_s += own
         self.wall_s += wall
-        if collecting:
-            gc.enable()
+
+
+def set_aside() -> None:
+    """Spare later collections all that is alive now, such as what a setup made."""
+    gc.collect()
+    gc.freeze()
 
 
 def peak_memory() -> int:

@@ -1,13 +1,14 @@
 """Noticing whether this process meets anything that differs between the sides.
 
-Nothing is traced for that. A changed function is compiled with one more statement, which reports
-that it ran, and Python's audit events tell of files, processes and sockets. None of this can be
-undone, so a process that has recorded must not be timed.
+Nothing is traced for that. A changed function or line is compiled with one more statement, which
+reports that it ran, and Python's audit events tell of files, processes and sockets. None of this
+can be undone, so a process that has recorded must not be timed.
 """
 
 from __future__ import annotations
 
 import builtins
+import mmap
 import os
 import posix
 import resource
@@ -18,6 +19,7 @@ from importlib.machinery import SourceFileLoader
 from time import process_time
 
 from .clock import perf_counter
+from .line_log import IMPORT, LineLog
 from .loaded import digest, file_of, is_standard, loaded_files
 from .meter import has_children
 from .timing import LONG_CALL_S
@@ -36,6 +38,7 @@ _UNSEEN = {
     **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", "os.posix_spawn"), _STARTS_A_PROCESS),
     **dict.fromkeys(("os.system", "subprocess.Popen"), _STARTS_A_PROCESS),
     **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), "use a socket"),
+    "cpython.PyInterpreterState_New": "start another interpreter",
 }
 _FEWEST_CALLS = 3
 # How much longer than planned the calls may go on, if they are slow or get little of a core.
@@ -57,11 +60,19 @@ class Recorder:
         self._modules: Mapping[str, str] = watch["modules"]
         self._files, self._folders = by_identity(watch["files"]), by_identity(watch["folders"])
         self._lone = by_identity(watch["lone"])
+        functions, marks = watch["functions"], watch["marks"]
         self._edited = {
-            identity: Edited(path, watch["files"][path], functions)
-            for path, functions in watch["functions"].items()
+            identity: Edited(
+                path, watch["files"][path], functions.get(path, {}), marks.get(path, {})
+            )
+            for path in {*functions, *marks}
             if (identity := identity_of(path))
         }
+        self._selects, self.notes_lines, self.lines = watch["selects"], bool(marks), LineLog()
+        # Shared by all forks. It is set once one of them has told what the import did.
+        self._has_told = mmap.mmap(-1, 1)
+        self._environment = dict(os.environ)
+        self._import: dict[str, object] = {}
         # Each completes "The cases ...". A dict, since the first is the one that is shown.
         self._hits: dict[str, None] = {}
         self._ran: set[str] = set()
@@ -73,8 +84,23 @@ class Recorder:
 
     @property
     def reached(self) -> bool:
-        """Once it is, nothing more need be run."""
-        return bool(self._hits)
+        """Once it is, only the lines that run are of interest."""
+        return bool(self._hits) or not self._selects
+
+    @property
+    def is_done(self) -> bool:
+        return self.reached and not self.notes_lines
+
+    def end_import(self) -> None:
+        """Notes what it takes to make the same imports in another process."""
+        files = {name: file_of(module) or "" for name, module in list(sys.modules.items())}
+        own = ((name, file) for name, file in files.items() if file.startswith(self._root))
+        self._import = {
+            "lines": self.lines.take()[IMPORT][0],
+            "modules": [(name, file[len(self._root) :]) for name, file in own],
+            "path": list(map(str, sys.path)),
+            "environment": dict(os.environ.items() - self._environment.items()),
+        }
 
     def note(self, hit: str) -> None:
         """What another process has met, in work whose outcome this one goes on to use."""
@@ -103,6 +129,7 @@ class Recorder:
         from _lsprof import Profiler
 
         if self.reached:
+            call()
             return
         profiler = Profiler(subcalls=False, builtins=False)
 
@@ -133,7 +160,7 @@ class Recorder:
         warm_up_s: float = 0,
     ) -> None:
         """In the ways that timing may: on and on, and with `renew` before each call."""
-        if not self._repeat_s or self._call_s > LONG_CALL_S + _NOTED_S:
+        if self.reached or not self._repeat_s or self._call_s > LONG_CALL_S + _NOTED_S:
             return
         try:
             longer_s = min(_LONGEST_S, _SHARE_OF_SETUP * setup_s)
@@ -151,7 +178,10 @@ class Recorder:
         for name, label in self._modules.items():
             if not (file_of(sys.modules.get(name)) or self._root).startswith(self._root):
                 self._hits.setdefault(f"import a copy of {label} from outside the tree")
+        told, self._has_told[0] = self._has_told[0], 1
         return {
+            "import": {} if told else self._import,
+            "lines": self.lines.take(),
             "hit": next(iter(self._hits), None),
             "ran": [digest([function]) for function in self._ran],
             "cut_short": self._cut_short,
@@ -179,8 +209,9 @@ class Recorder:
             identity = identity_of(loader.path) if type(loader) is SourceFileLoader else None
             if identity not in self._edited:
                 return usual(loader, fullname)
-            self._marked.append(self._edited[identity].marked(loader.path))
-            return self._marked[-1]
+            code = self._edited[identity].marked(loader.path)
+            self._marked += [code] if self._edited[identity].functions else []
+            return code
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
         sys.addaudithook(self._audit)

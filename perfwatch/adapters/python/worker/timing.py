@@ -6,7 +6,7 @@ import os
 import sys
 
 from .clock import perf_counter
-from .meter import Meter, queued_s
+from .meter import Meter, queued_s, set_aside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,9 @@ def calibrate(function: Timed, request: dict[str, Any], turns: Turns) -> dict[st
     turns.meet()
     with turns:
         meter = Meter(function, beacon=beacon).once(function.checked_call)
+    if request.get("once"):
+        return {**meter.report(), **ONE_CALL, "awaited": function.awaited}
+    set_aside()
     fresh, renew_s, warm_up = bool(function.setups), 0.0, meter.wall_s < LONG_CALL_S
     if warm_up and fresh:
         renew_s = _seconds(function.renew)
@@ -59,6 +62,7 @@ def measure(function: Timed, request: dict[str, Any], turns: Turns) -> dict[str,
         Meter(function).sample(1 if fresh else number)
         while perf_counter() < until:
             Meter(function, fresh=fresh).sample(number)
+        set_aside()
     if "PERFWATCH_PROFILE" in os.environ:
         from .profiling import profile_calls
 

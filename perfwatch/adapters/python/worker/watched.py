@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .line_log import NOTE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     Identity = tuple[int, int]
+    Position = tuple[int, int]
 
 # The built-in function that a changed function calls first.
 REPORT = "__perfwatch_reached__"
@@ -19,10 +22,13 @@ _stat = os.stat
 
 
 class Edited:
-    """A file of which only some functions differ. They are given by the line of their `def`."""
+    """A changed file, which is compiled so that it tells what runs of the change."""
 
-    def __init__(self, path: str, label: str, functions: Mapping[int, str]) -> None:
-        self._label, self._functions = label, functions
+    def __init__(
+        self, path: str, label: str, functions: Mapping[int, str], marks: Mapping[Position, int]
+    ) -> None:
+        """`functions` go by the line of their `def`. `marks` gives each statement a number."""
+        self._label, self.functions, self._marks = label, functions, marks
         # Now, since later this would look like a case reading it.
         with open(path, "rb") as file:
             self._source = file.read()
@@ -31,15 +37,51 @@ class Edited:
         import ast
 
         tree = ast.parse(self._source, filename)
-        kinds = (ast.FunctionDef, ast.AsyncFunctionDef)
-        for node in ast.walk(tree):
-            if isinstance(node, kinds) and node.lineno in self._functions:
-                hit = f"run {self._functions[node.lineno]}() in {self._label}"
-                report = ast.parse(f"{REPORT}({hit!r})").body[0]
-                for part in ast.walk(report):
-                    ast.copy_location(part, node.body[0])
-                node.body.insert(ast.get_docstring(node) is not None, report)
+        for node in list(ast.walk(tree)):
+            self._mark(node)
         return compile(tree, filename, "exec", dont_inherit=True)
+
+    def _mark(self, node: Any) -> None:
+        import ast
+
+        functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+        for name in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, name, None), list):
+                # A function's own lines count only when it is called.
+                block[:] = [
+                    each
+                    for statement in block
+                    for each in (
+                        *([] if isinstance(statement, functions) else self._note(statement)),
+                        statement,
+                    )
+                ]
+        if isinstance(node, functions):
+            first = self._note(node)
+            if node.lineno in self.functions:
+                hit = f"run {self.functions[node.lineno]}() in {self._label}"
+                first.append(_call(REPORT, hit, node))
+            after_docstring = ast.get_docstring(node) is not None
+            node.body[after_docstring:after_docstring] = first
+        elif isinstance(node, ast.ExceptHandler) and node.type:
+            # Such a line runs whenever an exception is held against it.
+            for note in self._note(node):
+                node.type = ast.copy_location(ast.BoolOp(ast.Or(), [note.value, node.type]), node)
+        elif isinstance(node, ast.ExceptHandler) or hasattr(node, "guard"):
+            node.body[:0] = self._note(getattr(node, "pattern", node))
+
+    def _note(self, node: Any) -> list[Any]:
+        number = self._marks.get((node.lineno, node.col_offset))
+        return [] if number is None else [_call(NOTE, number, node)]
+
+
+def _call(function: str, argument: str | int, place: Any) -> Any:
+    import ast
+
+    call = ast.Expr(ast.Call(ast.Name(function, ast.Load()), [ast.Constant(argument)], []))
+    for part in ast.walk(call):
+        ast.copy_location(part, place)
+    return call
 
 
 class Spy:

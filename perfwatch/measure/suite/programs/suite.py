@@ -49,7 +49,7 @@ class ProgramSuite(Suite):
     def reach(self, names: Sequence[str]) -> Mapping[str, Reach]:
         return {name: Reach() for name in names if name not in self._cleared}
 
-    def likely_reached(self, names: Sequence[str]) -> Collection[str]:
+    def follow(self, names: Sequence[str]) -> Collection[str]:
         return self._differing.intersection(names)
 
     def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:

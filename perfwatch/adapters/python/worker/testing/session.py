@@ -85,6 +85,7 @@ class SessionPlugin(Actions):
         # Last, so that it comes before a plugin that would run a failed test again.
         session.config.pluginmanager.register(self._protocol)
         if self._recorder:
+            self._recorder.end_import()
             self._recorder.next_case()
         # A collection would touch every object, and so make a fork copy all of its memory.
         gc.freeze()
@@ -143,13 +144,14 @@ class SessionPlugin(Actions):
         self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder
     ) -> dict[str, Any]:
         """The row ends once changed code has run, so that no later test finds it in a cache."""
-        if recorder.reached:
+        if recorder.is_done:
             return {}
+        was_reached = recorder.reached
         recorder.next_case()
         self._visit = RecordedVisit(test, request, turns, recorder)
         with recorder.watching():
             self._visit.report(self._start["seed"])
-        return {"ends_row": recorder.reached}
+        return {"ends_row": recorder.reached and not was_reached}
 
     def _find(self, request: dict[str, Any]) -> RepeatedTest:
         name, function, position = request["test"]

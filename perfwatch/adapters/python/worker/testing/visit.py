@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import random
 import sys
-from contextlib import suppress
+from functools import partial
 from math import inf
 from time import process_time
 
 from ..clock import perf_counter
 from ..endings import SkipRequested, Unmeasurable
-from ..meter import Meter
+from ..line_log import FIRST, FIXTURES, LATER
+from ..meter import Meter, set_aside
+from ..timed import Timed
 from ..timing import LONG_CALL_S, ONE_CALL, calibrate, measure
 from .item import NOT_TIMED
 
@@ -53,6 +55,8 @@ class Visit:
     def _act(self) -> None:
         if self._request["action"] == "calibrate":
             self._test.lending(self._calibrate_body)
+        elif self._request.get("fixtures"):
+            self._found = measure(Fixtures(self._test), self._request, self._turns)
         elif not self._request["whole"]:
             self._test.run()
         else:
@@ -62,9 +66,7 @@ class Visit:
 
     def _act_on(self, target: BenchmarkTarget) -> None:
         request = self._request
-        if request["action"] == "calibrate" and request["once"]:
-            self._found = Meter(target).once(target.checked_call).report()
-        elif request["action"] == "calibrate":
+        if request["action"] == "calibrate":
             self._found = calibrate(target, request, self._turns)
         else:
             if request["pace"]["warm_up"]:
@@ -86,6 +88,7 @@ class Visit:
         if self._request["once"] or meter.wall_s > LONG_CALL_S:
             self._found = meter.report()
             return
+        set_aside()
         meter, start = Meter(test, beacon=beacon), process_time()
         self._turns.meet()
         with self._turns:
@@ -104,27 +107,52 @@ class RecordedVisit(Visit):
 
     def _act(self) -> None:
         """The second call is noted, since the first finds caches as earlier tests left them."""
-        self._test.run(self._note_length)
-        if not (self._target or self._recorder.reached or self._is_long):
-            # It need not be one that can be repeated.
-            with suppress(SkipRequested, Unmeasurable):
-                self._test.run(self._recorder.call_once)
+        lines = self._recorder.lines
+        lines.enter(FIXTURES)
+        self._test.run(self._call_first)
+        if not (self._target or self._recorder.is_done or self._is_long):
+            lines.enter(FIXTURES)
+            try:
+                self._test.run(self._call_later)
+            except (SkipRequested, Unmeasurable):
+                # It cannot be repeated, so its first call is the one that is timed.
+                lines.disown(LATER)
 
-    def _note_length(self, body: Callable[[], object]) -> None:
+    def _call_first(self, body: Callable[[], object]) -> None:
         """Timing does not repeat a long call either."""
         start = perf_counter()
-        body()
-        self._is_long = perf_counter() - start > 2 * LONG_CALL_S
+        self._recorder.lines.during(FIRST, body)
+        self._is_long = perf_counter() - start > LONG_CALL_S
+
+    def _call_later(self, body: Callable[[], object]) -> None:
+        self._recorder.lines.during(LATER, partial(self._recorder.call_once, body))
 
     def _act_on(self, target: BenchmarkTarget) -> None:
-        target.checked_call(*target.arguments)
+        lines = self._recorder.lines
+        # A benchmark's author meant all else to go untimed.
+        lines.disown(FIXTURES, FIRST)
+        self._call_first(partial(target.checked_call, *target.arguments))
+        if self._is_long and self._recorder.reached:
+            return
         target.renew()
 
         def call() -> None:
             target.finish(target.call(*target.arguments))
 
-        self._recorder.call_once(call)
+        self._call_later(call)
         self._recorder.call_again(call, target.renew if target.setups else None)
+
+
+class Fixtures(Timed):
+    """What is done for a test before its body starts."""
+
+    def __init__(self, test: RepeatedTest) -> None:
+        self._test = test
+
+    def lend(self, meter: Meter, number: int) -> None:
+        self._test.awaited = self.awaited
+        stop = meter.start()
+        self._test.run(lambda body: (stop(), body()))
 
 
 def _seed_generators(seed: int) -> None:

@@ -1,0 +1,79 @@
+"""The cases that time one call in a new process: an import, a first call, or a test's fixtures."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+from typing import Any
+
+from perfwatch.adapters.python.job import WorkerCase
+from perfwatch.adapters.python.process import Request
+from perfwatch.adapters.python.timings import TimingJob
+from perfwatch.adapters.python.worker.line_log import IMPORT
+from perfwatch.adapters.python.workers import Address, Assignment, Workers
+from perfwatch.measure.failures import Edit
+from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.runner import Runner
+from perfwatch.measure.sources.job import Place
+from perfwatch.model.added_cases import AddedClock
+from perfwatch.model.metric import TIME
+from perfwatch.model.result import SIDES, SideName
+from perfwatch.model.sampling import Draw
+
+
+def added_case(usual: WorkerCase, clock: AddedClock) -> WorkerCase:
+    """Nobody wrote it, so the baseline need not be able to run it."""
+    return WorkerCase(usual.name + clock.suffix, (TIME,), usual.addresses, Edit.ADDED, clock)
+
+
+class ImportJob(TimingJob):
+    def assignment(self, place: Place, draw: Draw) -> Assignment:
+        return replace(super().assignment(place, draw), fresh=True)
+
+
+@dataclass
+class ProjectImport:
+    """The project's modules that a suite loads, and what the suite had set up for them."""
+
+    plan: Plan
+    runner: Runner
+    # As the candidate's recordings give them.
+    settings: Mapping[str, Any]
+    modules: list[str]
+
+    def try_out(self, watches: Mapping[SideName, Request]) -> Set[int]:
+        """Keeps the modules that both sides can import alone. Gives the statements that ran."""
+        ran: set[int] = set()
+        for side in reversed(SIDES):
+            workers, request = self.workers(watches[side]), {"action": "record"}
+            run = workers.ask(Place(self.runner.lane), Assignment("", fresh=True), {side: request})
+            workers.close()
+            report = run[side].report
+            self.modules = report.get("imported", [])
+            ran.update(report["record"]["lines"][IMPORT][0] if self.modules else ())
+        return ran if self.modules else set()
+
+    def job(self, workers: Workers) -> ImportJob:
+        addresses = dict.fromkeys(SIDES, Address(AddedClock.IMPORT.suffix, {}))
+        usual = WorkerCase(self.plan.name, (TIME,), addresses, Edit.NONE)
+        return ImportJob(self.plan, added_case(usual, AddedClock.IMPORT), workers)
+
+    def workers(self, watch: Request | None = None) -> Workers:
+        def opening(side: SideName, module: str | None) -> Request:
+            # A side's environment lies beside its tree.
+            recorded, own = (str(self.runner.sites[s].root.parent) for s in ("candidate", side))
+            environment = self.settings["environment"].items()
+            return {
+                "modules": self.modules,
+                "path": [each.replace(recorded, own) for each in self.settings["path"]],
+                "environment": {name: text.replace(recorded, own) for name, text in environment},
+            }
+
+        return Workers(self.plan, self.runner, "importing", opening, watch)
+
+
+def project_import(
+    plan: Plan, runner: Runner, imports: Iterable[Mapping[str, Any]], code: Set[str]
+) -> ProjectImport | None:
+    """Of the modules whose files are in `code`. None if the suite loads none."""
+    every = [each for each in imports if each]
+    modules = {name: None for each in every for name, path in each["modules"] if path in code}
+    return ProjectImport(plan, runner, every[0], list(modules)) if modules else None

@@ -1,0 +1,67 @@
+"""Which changed statements run, and in which part of a case."""
+
+from __future__ import annotations
+
+import builtins
+from time import process_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# The built-in function that a changed statement calls first, with its number.
+NOTE = "__perfwatch_ran__"
+# `LATER` is a call like those that are timed. `ELSEWHERE` is all that has no name of its own.
+IMPORT, FIXTURES, FIRST, LATER, ELSEWHERE = "import", "fixtures", "first", "later", "elsewhere"
+
+
+class LineLog:
+    def __init__(self) -> None:
+        self._ran: dict[str, set[int]] = {}
+        self._seconds: dict[str, float] = {}
+        self._phase, self._since = IMPORT, process_time()
+        self.enter(IMPORT)
+
+    def enter(self, phase: str) -> None:
+        """A phase keeps the lines of all its turns, and the time of its longest."""
+        now = process_time()
+        self._seconds[self._phase] = max(self._seconds.get(self._phase, 0), now - self._since)
+        self._phase, self._since = phase, now
+        setattr(builtins, NOTE, self._ran.setdefault(phase, set()).add)
+
+    def during(self, phase: str, call: Callable[[], object]) -> None:
+        self.enter(phase)
+        try:
+            call()
+        finally:
+            self.enter(ELSEWHERE)
+
+    def note_later_call(
+        self, call: Callable[[], object], renew: Callable[[], object] | None
+    ) -> None:
+        """Timing repeats a setup, which can be slow, only if the call uses up what it made."""
+        try:
+            self.during(LATER, call)
+            is_used_up = bool(self._ran[FIRST] - self._ran[LATER])
+        except Exception:
+            is_used_up = True
+        if is_used_up and renew:
+            self.disown(LATER)
+            renew()
+            self.during(LATER, call)
+
+    def disown(self, *phases: str) -> None:
+        """What ran in these turns out to be nothing that a clock could go round."""
+        self.enter(ELSEWHERE)
+        for phase in phases:
+            self._ran[ELSEWHERE] |= self._ran.pop(phase, set())
+
+    def take(self) -> dict[str, tuple[list[int], float]]:
+        """For each phase since the last call, its statements and its seconds."""
+        self.enter(ELSEWHERE)
+        found = {
+            phase: (list(ran), self._seconds.get(phase, 0)) for phase, ran in self._ran.items()
+        }
+        self._ran, self._seconds = {}, {}
+        self.enter(ELSEWHERE)
+        return found

@@ -1,0 +1,1 @@
+"""Coverage of the change: which of its lines and files were timed."""

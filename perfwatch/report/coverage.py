@@ -1,0 +1,62 @@
+"""In words: how much of the change was timed, and which parts were not."""
+
+from collections.abc import Iterator
+
+from perfwatch.model.coverage import Coverage, FileCoverage, Ranges
+from perfwatch.units import plural, some_of
+
+_MOST_RANGES = 8
+_WHOLE = {
+    "not_run": "neither the build nor a timed run read it",
+    "unknown": "this system does not tell whether the build or a timed run read it",
+}
+
+
+def describe_coverage(coverage: Coverage | None) -> str:
+    """Such as `41 of 52 changed lines were timed.` Empty if no code changed."""
+    if coverage is None:
+        return ""
+    wholes, said = [file.whole for file in coverage.files if file.whole], []
+    if coverage.changed:
+        lines = plural(coverage.changed, "changed line")
+        said.append(f"{coverage.timed:,} of {lines} {_was(coverage.changed)} timed.")
+    if wholes:
+        files = plural(len(wholes), f"{'other ' * bool(said)}changed file")
+        read = wholes.count("timed")
+        said.append(f"{read:,} of {files} {_was(len(wholes))} read by the build or a timed run.")
+    return " ".join(said)
+
+
+def untimed_parts(coverage: Coverage | None) -> Iterator[tuple[str, str]]:
+    """Each path that was not timed in full, with what to say of it."""
+    for file in coverage.files if coverage else ():
+        if not file.is_measured:
+            yield file.path, _WHOLE[file.whole] if file.whole else "; ".join(_gaps(file))
+
+
+def describe_brief(coverage: Coverage | None) -> str:
+    count = coverage.count("brief") if coverage else 0
+    if not count:
+        return ""
+    return (
+        f"{plural(count, 'changed line')} {_was(count)} timed only in short runs, which can miss "
+        "a cost that comes with every hundredth call."
+    )
+
+
+def _gaps(file: FileCoverage) -> Iterator[str]:
+    for part in file.parts:
+        noun = "line" if part is file else "deleted line"
+        if part.untimed:
+            yield f"{_lines(noun, part.untimed)} ran, but not under the clock"
+        if part.not_run:
+            yield f"{_lines(noun, part.not_run)} never ran"
+
+
+def _lines(noun: str, ranges: Ranges) -> str:
+    shown = [f"{first}-{last}" if last > first else str(first) for first, last in ranges]
+    return f"{noun}{'s' * (shown != [str(ranges[0][0])])} {some_of(shown, _MOST_RANGES)}"
+
+
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"

@@ -1,0 +1,205 @@
+"""A check says how much of the change it timed, and adds a clock for what would escape."""
+
+import json
+import sys
+
+import pytest
+
+LIB = """
+    def work():
+        return sum(range(2000))
+    def prepare():
+        return 1
+    def unused():
+        return 1
+    def dropped():
+        work()
+        return 1
+    """
+EDITED = """
+    def work():
+        return 1 + sum(range(2000))
+    def prepare():
+        return 2
+    def unused():
+        return 2
+    def dropped():
+        return 1
+    """
+BENCH = """
+    import lib
+    class Suite:
+        def setup(self): lib.prepare()
+        def track_work(self): return bool(lib.work())
+    def track_dropped(): return lib.dropped()
+    """
+EXPECTED = {"timed": [[2, 2]], "untimed": [[4, 4]], "not_run": [[6, 6]]}
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+def prepare(repo, before, after, benchmark=None, **top):
+    benchmark = benchmark or {"python": "bench.py", "interpreter": sys.executable}
+    config = json.dumps({"benchmarks": {"s": benchmark}, "alpha": 0.5, **top})
+    repo.commit({"perfwatch.yml": config, **before})
+    repo.write(after)
+
+
+def check_tests(repo, tests, old, new, *arguments, **top):
+    benchmark = {
+        "pytest": "tests",
+        "interpreter": sys.executable,
+        "env": NO_PLUGINS,
+        "floor": "50us",
+    }
+    files = {"lib.py": old, "tests/test_lib.py": tests}
+    prepare(repo, files, {"lib.py": new}, benchmark, select="changed", **top)
+    return repo.check("HEAD", *arguments)
+
+
+def regressed(outcome):
+    cases = (case for case in outcome.cases if case["verdict"] == "regressed")
+    return [case["name"].rpartition("::")[2] for case in cases]
+
+
+@pytest.mark.parametrize("select", ["all", "changed"])
+def test_each_changed_line_is_timed_or_named_in_every_report(repo, tmp_path, select):
+    prepare(repo, {"lib.py": LIB, "bench.py": BENCH}, {"lib.py": EDITED}, select=select)
+    outcome = repo.check("HEAD", "--markdown", tmp_path / "a.md", "--html", tmp_path / "a.html")
+    coverage = outcome.result["coverage"]
+    (file,) = coverage["files"]
+    assert (coverage["changed"], coverage["timed"], file["path"]) == (4, 2, "lib.py")
+    assert file.items() >= EXPECTED.items()
+    assert file["deleted"]["timed"] == [[8, 8]]
+    assert outcome.stdout.startswith("perfwatch passed")
+    assert outcome.stdout.splitlines()[2] == "2 of 4 changed lines were timed."
+    for text in (outcome.stdout, *((tmp_path / name).read_text() for name in ("a.md", "a.html"))):
+        assert "2 of 4 changed lines were timed." in text
+        assert "line 4 ran, but not under the clock; line 6 never ran" in text
+
+
+@pytest.mark.slow
+def test_merged_shards_count_as_one_machine_does(repo, tmp_path):
+    edited = {"lib.py": EDITED + "N = 1\n"}
+    prepare(repo, {"lib.py": LIB, "bench.py": BENCH}, edited, fail_on=["unmeasured"])
+    whole, paths = repo.check("HEAD"), [tmp_path / f"{at}.json" for at in (1, 2)]
+    for at, path in enumerate(paths, 1):
+        shard = repo.check("HEAD", "--shard", f"{at}/2")
+        assert (shard.status, "changed line" in shard.stdout) == (0, False)
+        path.write_text(json.dumps(shard.result))
+    merged = repo.run("report", *paths)
+    assert merged.result["coverage"] == whole.result["coverage"]
+    assert sorted(case["name"] for case in merged.cases) == sorted(c["name"] for c in whole.cases)
+    assert (merged.status, whole.status, whole.result["coverage"]["timed"]) == (1, 1, 3)
+
+
+@pytest.mark.parametrize(("fail_on", "status"), [([], 0), (["unmeasured"], 1)])
+def test_a_change_of_which_nothing_was_timed_has_not_passed(repo, fail_on, status):
+    edited = {"lib.py": LIB.replace("unused():\n        return 1", "unused():\n        return 2")}
+    prepare(repo, {"lib.py": LIB, "bench.py": BENCH}, edited, fail_on=["regressed", *fail_on])
+    outcome = repo.check("HEAD")
+    said = "some changed code was not timed" if status else "none of the changed code was timed"
+    first = outcome.stdout.splitlines()[0]
+    assert (outcome.status, said in first, "passed" in first) == (status, True, False)
+
+
+def test_a_generated_or_unparsable_file_counts_as_a_whole_and_fails_nothing(repo):
+    added = {"old.py": "print 'a'\n", "made.py": "# @generated\nA = 1\n", "docs/conf.py": "a = 1"}
+    prepare(repo, {"lib.py": LIB, "bench.py": BENCH}, added, fail_on=["regressed", "unmeasured"])
+    outcome = repo.check("HEAD")
+    files = {each["path"]: each["whole"] for each in outcome.result["coverage"]["files"]}
+    assert (outcome.status, files) == (0, {"made.py": "not_run", "old.py": "not_run"})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who opens a file")
+def test_other_languages_count_the_files_that_the_build_or_a_run_reads(repo):
+    names = ("built.c", "run.sh", "other.go")
+    benchmark = {"command": "sh run.sh", "format": "number", "deterministic": True}
+    before, after = (dict.fromkeys(names, f"echo 1 # {text}\n") for text in "ab")
+    prepare(repo, before, after, benchmark, build="cp built.c out")
+    outcome = repo.check("HEAD")
+    files = {each["path"]: each["whole"] for each in outcome.result["coverage"]["files"]}
+    assert files == {"built.c": "timed", "other.go": "not_run", "run.sh": "timed"}
+    assert "2 of 3 changed files were read by the build or a timed run." in outcome.stdout
+
+
+def test_lines_that_only_a_broken_case_runs_cannot_be_checked(repo):
+    bench = BENCH + "def track_broken(): return lib.unused() / 0\n"
+    prepare(repo, {"lib.py": LIB, "bench.py": bench}, {"lib.py": EDITED})
+    outcome = repo.check("HEAD")
+    assert (outcome.status, "could not be seen: s/track_broken" in outcome.stdout) == (2, True)
+    assert repo.check("HEAD", "--exclude", "s/track_broken").status == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("library", "tests", "case"),
+    [
+        pytest.param("sum(range(%d))", "def test_it(): pass", "s (import)", id="import"),
+        pytest.param(
+            "import functools\nload = functools.cache(lambda: work())\ndef work(): sum(range(%d))",
+            "def test_it(): lib.load()",
+            "test_it (first call)",
+            id="cache",
+        ),
+        pytest.param(
+            "def work(): sum(range(%d))",
+            "@pytest.fixture(scope='session')\ndef made(): lib.work()\ndef test_it(made): pass",
+            "test_it (fixtures)",
+            id="fixture",
+        ),
+        pytest.param(
+            "def work(): sum(range(%d))",
+            "class Old(unittest.TestCase):\n def setUp(self): lib.work()\n def test_it(self): pass",
+            "test_it (fixtures)",
+            id="setUp",
+        ),
+        pytest.param(
+            "calls = []\ndef work():\n calls.append(sum(range(30000)))\n"
+            " if len(calls) %% 110 == 0:\n  sum(range(%d))",
+            "def test_it(): lib.work()",
+            "test_it",
+            id="a rare call",
+        ),
+    ],
+)
+def test_a_slowdown_outside_the_usual_clock_is_caught(repo, library, tests, case):
+    tests = f"import lib, pytest, unittest\n{tests}"
+    outcome = check_tests(repo, tests, library % 10, library % 6_000_000, threshold="25%")
+    assert (outcome.status, regressed(outcome)) == (1, [case]), outcome.text
+
+
+@pytest.mark.slow
+def test_no_clock_is_added_where_the_usual_one_will_do_nor_for_a_benchmarks_setup(repo):
+    tests = """
+        import lib, pytest
+        @pytest.fixture
+        def made(): lib.prepare()
+        def test_plain(): lib.work()
+        def test_benchmark(benchmark, made): lib.unused(); benchmark(lib.dropped)
+        """
+    outcome = check_tests(repo, tests, LIB, EDITED, threshold="1s")
+    assert len(outcome.cases) == 2
+    (file,) = outcome.result["coverage"]["files"]
+    assert (file["timed"], file["untimed"]) == ([[2, 2]], [[4, 4], [6, 6]])
+
+
+@pytest.mark.slow
+def test_an_added_case_is_explained_and_can_be_checked_again(repo):
+    library = "import functools\n@functools.cache\ndef load():\n    return sum(range(%d))\n"
+    files = {"lib.py": library % 10, "bench.py": "import lib\ndef time_it(): lib.load()"}
+    prepare(repo, files, {"lib.py": library % 3_000_000}, explain="2m")
+    outcome = repo.check("HEAD", "--only", "s/time_it (first call)")
+    (cause,) = outcome.result["benchmarks"][0]["causes"]
+    assert (cause["case"], cause["path"], cause["start"]) == ("s/time_it (first call)", "lib.py", 4)
+    assert "selected nothing" not in outcome.text
+
+
+@pytest.mark.slow
+def test_the_garbage_collector_is_timed(repo):
+    library = "import gc\ndef load():\n %s\n rows = [[[]] for _ in range(50_000)]\n gc.enable()\n"
+    files = {
+        "lib.py": library % "gc.disable()",
+        "bench.py": "import lib\ndef time_it(): lib.load()",
+    }
+    prepare(repo, files, {"lib.py": library % "pass"})
+    assert regressed(repo.check("HEAD")) == ["s/time_it"]
