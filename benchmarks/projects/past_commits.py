@@ -1,70 +1,157 @@
-"""How often a pytest project's past commits turn the check red, with the config that `init` writes.
+"""How a pytest project's latest commits that change code are judged, with `init`'s config.
 
-Give it a clone of a pure-Python project with its code in src/, and have a `python3` on PATH that
-can run its tests. It checks the latest commits that edit only functions, and that ten tests or more
-run. A commit that is not green is shown however few tests it reaches: read it, to see whether it
-is a false alarm. Each outcome is kept in the results file, so the script can be started again.
+    python -m benchmarks.projects.past_commits RESULTS CLONE [CLONE ...] [--commits 20]
+
+The `python3` on PATH must be able to run the tests, and needs coverage.py. Read each commit that
+is red, to see whether it is a false alarm. Each outcome is kept in the file RESULTS, so the script
+can be started again. With --beside RELEASE, up to --ratios commits of each project whose lines
+all ran under the usual clock are checked once more by both versions, which needs a quiet machine.
 """
 
 import argparse
+import ast
 import json
+import os
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from statistics import median
 
-from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, on_own_path, run
-from perfwatch.adapters.python.reach.syntax import edited_functions
+from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, on_own_path, release, run
+from perfwatch.measure.coverage.change import is_product
+from perfwatch.model.added_cases import clock_of
 
-FEWEST_TIMED = 10
+_QUICK = ("--explain", "false")
+_UNCOMPARED = ("new", "removed", "broken", "failed")
 
 
-def edits_only_functions(root: Path, name: str) -> bool:
-    """Most other commits change annotations or a version, which no test runs."""
-    paths = run(root, "git", "diff", "--name-status", f"{name}^", name, "--", "src").split()
-    if set(paths[::2]) != {"M"}:
-        return False
-    sources = (
-        [run(root, "git", "show", f"{name}{side}:{path}").encode() for side in ("^", "")]
-        for path in paths[1::2]
-    )
-    edits = [edited_functions(*each) for each in sources]
-    return None not in edits and any(edits)
+def commits_that_change_code(root: Path) -> Iterator[str]:
+    for name in run(root, "git", "log", "--first-parent", "--format=%h").split():
+        paths = run(root, "git", "diff", "--name-only", f"{name}^", name).splitlines()
+        code = [path for path in paths if path.endswith(".py") and is_product(path)]
+        if any(_syntax(root, f"{name}^", path) != _syntax(root, name, path) for path in code):
+            yield name
+
+
+def _syntax(root: Path, name: str, path: str) -> str:
+    source = subprocess.run(["git", "show", f"{name}:{path}"], cwd=root, capture_output=True).stdout
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None
+    return ast.dump(tree)
+
+
+def adopt(root: Path, name: str) -> tuple[str, str]:
+    """The commit and its parent, as if the project had had perfwatch then."""
+    run(root, "git", "checkout", "--quiet", "--force", "--detach", f"{name}^")
+    run(root, "git", "clean", "-fdxq")
+    run(root, *on_own_path(), "init")
+    config = {"perfwatch.yml": (root / "perfwatch.yml").read_text()}
+    run(root, "git", "clean", "-fdxq")
+    commit(root, f"before-{name}", config)
+    run(root, "git", "checkout", "--quiet", "--detach", name)
+    commit(root, f"after-{name}", config)
+    return f"before-{name}", f"after-{name}"
 
 
 def outcome(root: Path, name: str) -> dict:
-    program = on_own_path()
-    done, result, seconds = check(root, f"{name}^", name, "--explain", "false", program=program)
-    timed = sum(bool(case["baseline"]) for each in result["benchmarks"] for case in each["cases"])
-    return {"status": done.returncode, "timed": timed, "seconds": seconds, "report": done.stdout}
+    done, result, seconds = check(root, *adopt(root, name), *_QUICK, program=on_own_path())
+    every = [case for each in result["benchmarks"] for case in each["cases"]]
+    own = [case for case in every if not clock_of(case["name"])]
+    reached = [c for c in own if c["method"] != "same-code" and c["verdict"] != "skipped"]
+    agreed, disputed = against_coverage_py(root, result["coverage"]["files"])
+    return {
+        "status": done.returncode,
+        "seconds": seconds,
+        "report": done.stdout,
+        "changed": result["coverage"]["changed"],
+        "timed": result["coverage"]["timed"],
+        "reached": len(reached),
+        "uncompared": [case["name"] for case in reached if case["verdict"] in _UNCOMPARED],
+        "added": [
+            [case["name"], median(case["baseline"]), median(case["candidate"])]
+            for case in every
+            if clock_of(case["name"]) and case["baseline"]
+        ],
+        "agreed": agreed,
+        "disputed": disputed,
+    }
+
+
+def against_coverage_py(root: Path, files: list[dict]) -> tuple[int, list[str]]:
+    """On the lines at which a statement starts. It counts a `def` on import, so those are left."""
+    env = os.environ | {"PYTHONPATH": f"{root}/src"}
+    (root / "all.ini").write_text("[report]\nexclude_lines = no such words\n")
+    tool, settings = ("python3", "-m", "coverage"), ("--rcfile=all.ini",)
+    for words in (("run", *settings, "-m", "pytest", "-o", "addopts="), ("json", *settings, "-i")):
+        subprocess.run([*tool, *words], cwd=root, env=env, capture_output=True)
+    found, agreed, disputed = json.loads((root / "coverage.json").read_text())["files"], 0, []
+    for file in (each for each in files if each["timed"] + each["untimed"] + each["not_run"]):
+        theirs, text = found.get(file["path"]), (root / file["path"]).read_text().splitlines()
+        for state in ("timed", "untimed", "not_run"):
+            for line in (n for first, last in file[state] for n in range(first, last + 1)):
+                has_run = theirs is not None and line in theirs["executed_lines"]
+                is_known = theirs is None or has_run or line in theirs["missing_lines"]
+                if is_known and not text[line - 1].lstrip().startswith(("def ", "async def ", "@")):
+                    is_same = has_run == (state != "not_run")
+                    agreed += is_same
+                    disputed += [] if is_same else [f"{file['path']}:{line} {state}"]
+    return agreed, disputed
+
+
+def ratio(root: Path, name: str, earlier: list[str], *, is_first: bool) -> tuple[float, float]:
+    sides, seconds = adopt(root, name), {}
+    for program in (earlier, THIS_PERFWATCH)[:: 1 if is_first else -1]:
+        words = ("env", f"PATH={os.environ['PATH']}", *program)
+        seconds[program is earlier] = check(root, *sides, *_QUICK, program=words)[2]
+    return seconds[True], seconds[False]
+
+
+def summarise(found: list[dict]) -> None:
+    statuses = [each["status"] for each in found]
+    print(f"{len(found)} commits: {statuses.count(1)} red, {statuses.count(2)} with exit status 2")
+    uncompared = sum(len(each["uncompared"]) for each in found)
+    print(f"{uncompared} of {sum(each['reached'] for each in found)} reached tests not compared")
+    shares = [each["timed"] / each["changed"] for each in found if each["changed"]]
+    print(f"median share of changed lines timed: {median(shares):.0%}")
+    agreed, disputed = sum(e["agreed"] for e in found), sum(len(e["disputed"]) for e in found)
+    print(f"coverage.py agrees on {agreed} of {agreed + disputed} lines")
+    print(f"median check: {median(each['seconds'] for each in found):.0f} s")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clone", type=Path)
+    parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("results", type=Path)
+    parser.add_argument("clones", type=Path, nargs="+")
     parser.add_argument("--commits", type=int, default=20)
-    options = parser.parse_args()
+    parser.add_argument("--beside")
+    parser.add_argument("--ratios", type=int, default=3)
+    options, found = parser.parse_args(), []
     known = json.loads(options.results.read_text()) if options.results.exists() else {}
-    statuses = []
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder, "project")
-        run(Path(), "git", "clone", "--quiet", options.clone, root)
-        run(root, *THIS_PERFWATCH, "init")
-        commit(root, "configured", {})
-        log = run(root, "git", "log", "--no-merges", "--format=%h", "--", "src")
-        for name in (each for each in log.split() if edits_only_functions(root, each)):
-            if name not in known:
-                known[name] = outcome(root, name)
-                options.results.write_text(json.dumps(known))
-            found = known[name]
-            if found["timed"] >= FEWEST_TIMED or found["status"]:
-                headline = found["report"].partition("\n")[0]
-                print(f"{name}  {found['seconds']:4.0f} s  {headline}", flush=True)
-                statuses.append(found["status"])
-            if len(statuses) == options.commits:
-                break
-    print(f"{sum(map(bool, statuses))} of {len(statuses)} were red.")
-    return int(any(statuses))
+    for clone in options.clones:
+        with tempfile.TemporaryDirectory() as folder:
+            root = Path(folder, "project")
+            run(Path(), "git", "clone", "--quiet", clone, root)
+            names = list(islice(commits_that_change_code(root), options.commits))
+            for name in names:
+                if name not in known:
+                    known[name] = outcome(root, name)
+                    options.results.write_text(json.dumps(known))
+                found.append(known[name])
+                headline = known[name]["report"].partition("\n")[0]
+                print(f"{name}  {known[name]['seconds']:4.0f} s  {headline}", flush=True)
+            usual = (n for n in names if known[n]["changed"] == known[n]["timed"] > 0)
+            usual = (name for name in usual if not known[name]["added"])
+            for at, name in enumerate(islice(usual, options.ratios if options.beside else 0)):
+                with release(options.beside) as earlier:
+                    before, now = ratio(root, name, earlier, is_first=at % 2 == 0)
+                print(f"{name}  {now:.1f} s, {now / before:.2f} of {before:.1f} s", flush=True)
+    summarise(found)
+    return int(any(each["status"] for each in found))
 
 
 if __name__ == "__main__":

@@ -306,3 +306,14 @@ def test_what_a_setup_leaves_to_atexit_is_undone(repo, tmp_path):
     """
     assert set(verdicts(check(repo, suite)).values()) == {"unchanged"}
     assert count(tmp_path, "exit") == count(tmp_path, "import")
+
+
+@pytest.mark.slow
+def test_a_setup_that_became_slow_is_not_repeated_on_either_side(repo):
+    suite = """
+        import lib, time
+        def setup(): time.sleep(0.02) if lib.N > 1 else None
+        def time_it(): sum(range(100))
+    """
+    (note,) = check(repo, suite, *WIDE).case["notes"]
+    assert note.startswith("setup ran once in each process")

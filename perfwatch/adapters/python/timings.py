@@ -68,7 +68,8 @@ class TimingJob(WorkerJob):
             # What may be one side's own crash or hang has to be weighed as such.
             if all(run.problem and not run.timed_out for run in runs.values()):
                 return self._measure(place, draws[0])
-        if pace is None and not any(run.problem or run.skipped for run in runs.values()):
+        if pace is None and _all_ran(runs):
+            runs = self._agreed(place, draws[0], runs)
             self._try_long_run(place, draws[0], runs)
         return runs
 
@@ -93,6 +94,15 @@ class TimingJob(WorkerJob):
     def learn(self, calibration: Runs) -> None:
         """What a request needs to know of each side."""
         self._awaited = {side: run.report["awaited"] for side, run in calibration.items()}
+
+    def _agreed(self, place: Place, draw: Draw, calibration: Runs) -> Runs:
+        """A slow setup before each call leaves the caches cold, which a quick one does not."""
+        reports = [run.report for run in calibration.values()]
+        if len({each["fresh"] for each in reports if each["has_setup"]}) < len(reports):
+            return calibration
+        other = {"other_renew_s": max(each["renew_s"] for each in reports)}
+        again = self.ask(place, draw, lambda place, side: {**self.request(place, side), **other})
+        return again if _all_ran(again) else calibration
 
     def _try_long_run(self, place: Place, draw: Draw, calibration: Runs) -> None:
         """Calibration is taken alone, so nothing else reads what this sets."""
@@ -138,6 +148,10 @@ class TimingJob(WorkerJob):
         self._reuse_untried = any(run.report["has_setup"] for run in calibration.values())
         if not pace.long_calls:
             self.terms = replace(self.terms, top=min(self.terms.top, Sharing.OWN_CORE))
+
+
+def _all_ran(runs: Runs) -> bool:
+    return not any(run.problem or run.skipped for run in runs.values())
 
 
 def _values(run: Run) -> dict[str, float]:

@@ -42,8 +42,10 @@ def calibrate(function: Timed, request: dict[str, Any], turns: Turns) -> dict[st
         renew_s = _seconds(function.renew)
     turns.meet()
     with turns:
-        if warm_up and fresh and renew_s > _CHEAP_SETUP_S and function.setting("number") != 1:
-            fresh = not _repeats_alike(function, renew_s)
+        # Both sides are timed in one way, so the slower setup decides whether to save on it.
+        dearest_s = max(renew_s, request.get("other_renew_s", 0))
+        if warm_up and fresh and dearest_s > _CHEAP_SETUP_S and function.setting("number") != 1:
+            fresh = not _repeats_alike(function, dearest_s)
         if warm_up and not (fresh and renew_s > _CALIBRATION_S):
             meter = _steady(function, fresh, beacon)
         if warm_up and fresh and renew_s <= _CALIBRATION_S:
