@@ -70,7 +70,8 @@ class Site:
             for name, value in os.environ.items()
             if not _WITHHELD.fullmatch(name)
         }
-        changed = with_own_targets(env, self.root) | {"PWD": str(self.folder), **self.variables}
+        own = {**self._own_databases, "PWD": str(self.folder), **self.variables}
+        changed = with_own_targets(env, self.root) | own
         return {name: value for name, value in changed.items() if value is not None}
 
     def with_variables(self, variables: Mapping[str, str | None], *programs: Path) -> "Site":
@@ -89,7 +90,11 @@ class Site:
 
         A variable leads to a database of the user's only if a setting or the command names it.
         """
-        env = dict(self.inherited)
+        texts = (command, *(text for setting in settings for text in setting.values()))
+        shared = self._own_databases.keys() & re.findall(r"\w+", " ".join(texts))
+        env = self.inherited | {
+            name: self._redirect_variable(name, os.environ[name]) for name in shared
+        }
 
         def current(match: re.Match[str]) -> str:
             return env.get(match[1] or match[2], match[0])
@@ -97,9 +102,6 @@ class Site:
         for setting in settings:
             for name, text in setting.items():
                 env[name] = fill(_VARIABLE.sub(current, self._rooted(text)), values)
-        for name, own in self._own_databases.items():
-            if not any(name in each for each in (*settings, re.findall(r"\w+", command))):
-                env[name] = own
         return self.toolchain(env)
 
     def command(
