@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.harm import watching_every_run
 from tests.support.repos import GIT_ENV, Repo
 
 # Each process that imports NumPy would start a spinning thread a core, beside the other worker.
@@ -36,6 +37,20 @@ def _outside_ci(monkeypatch):
             monkeypatch.delenv(name)
     for name, value in GIT_ENV.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _declared_writes():
+    """Wider fixtures run perfwatch too, so the watch lasts for the whole session."""
+    with watching_every_run() as declared:
+        yield declared
+
+
+@pytest.fixture(autouse=True)
+def _declare_writes(request, _declared_writes):
+    _declared_writes[:] = [
+        each for mark in request.node.iter_markers("writes") for each in mark.args
+    ]
 
 
 @pytest.fixture

@@ -170,6 +170,8 @@ def test_another_users_checkout_is_trusted_only_as_the_ci_jobs_own(two, monkeypa
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
+# Git LFS adds to its own cache whatever passes its filters.
+@pytest.mark.writes(".git/lfs/*")
 class TestLargeFiles:
     @pytest.fixture
     def clone(self, repo, tmp_path):
@@ -210,6 +212,7 @@ class TestShallowClone:
         two.git("clone", "--quiet", "--depth=1", two.root.as_uri(), tmp_path / "shallow")
         return Repo(tmp_path / "shallow", create=False)
 
+    @pytest.mark.writes(".git/objects/*", ".git/shallow")
     def test_a_missing_commit_is_fetched(self, two, shallow):
         before = shallow.state()
         assert values(shallow.check(two.first)) == (100, 200)

@@ -89,6 +89,7 @@ class TestPython:
         assert_own_code(repo.check("HEAD~1"))
 
     @linux
+    @pytest.mark.writes("src/shop/__pycache__/*")
     def test_an_editable_install_that_cannot_be_overridden(self, repo, site):
         (site / "shop.pth").write_text(f"{repo.root}/src")
         repo.commit({"perfwatch.yml": config("python -E bench/run.py")})

@@ -31,7 +31,7 @@ class Shell:
         """What it printed. Raises BuildError."""
         logs = site.root.parent / ".install"
         logs.mkdir(exist_ok=True)
-        command = site.command(line, [self.config.env], {}, logs)
+        command = site.command(line, [{"TMPDIR": str(logs)}, self.config.env], {}, logs)
         command = replace(command, folder=folder or command.folder)
         start = f"Installing the dependencies of {self.what} failed:"
         if not find_program(command.argv[0], command.folder, command.env.get("PATH", "")):
