@@ -53,6 +53,19 @@ def _declare_writes(request, _declared_writes):
     ]
 
 
+@pytest.fixture(autouse=True)
+def _six_pairs_clear_a_command(request, monkeypatch):
+    """The search for rare runs makes a cheap check five times as long, so tests ask for it."""
+    if "rare_runs" not in request.fixturenames:
+        monkeypatch.setattr("perfwatch.workflows.shared.subjects._RARE_RUNS_S", 0)
+
+
+@pytest.fixture
+def rare_runs(monkeypatch):
+    """However busy the machine is."""
+    monkeypatch.setattr("perfwatch.workflows.shared.subjects._RARE_RUNS_S", 300)
+
+
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "project")

@@ -55,7 +55,11 @@ class Scale:
     @property
     def doubled(self) -> float:
         """The point of a regression that no check may miss: twice as bad, and two thresholds."""
-        return max(math.log(2) if self.logarithmic else abs(self.reference), self.worse_by(2))
+        return max(self.times(2), self.worse_by(2))
+
+    def times(self, factor: float) -> float:
+        """The point that is this many times as bad as the baseline."""
+        return math.log(factor) if self.logarithmic else abs(self.reference) * (factor - 1)
 
     def change(self, estimate: float, bounds: tuple[float, float] | None = None) -> Change:
         """Back in the report's terms: candidate / baseline - 1, or the difference from zero."""

@@ -23,6 +23,8 @@ FEWEST_MEAN_PAIRS = 100
 FEWEST_MEAN_PAIRS_TO_PROVE = 30
 FEWEST_PAIRS_AFTER_EXTREME = 30
 FEWEST_PAIRS_TO_DISAGREE = 10
+# They meet a run that comes once in ten 96% of the time. Six pairs do so 47% of the time.
+PAIRS_FOR_RARE_RUNS = 30
 
 # Six pairs on one side of the threshold have a chance of 1/64, just under this.
 RULED_OUT = 0.0167

@@ -17,6 +17,7 @@ class CaveatKind(StrEnum):
     GATE_CHANGED = "gate-changed"
     TOO_FEW_RUNS = "too-few-runs"
     # These bear on the verdict, though all was measured.
+    DOUBLED_UNDER_FLOOR = "doubled-under-floor"
     LARGE_SPEED_UP = "large-speed-up"
     MEASURED_APART = "measured-apart"
     # These are said below the first line only.

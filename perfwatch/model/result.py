@@ -19,6 +19,7 @@ SAME_CODE_METHOD = "same-code"
 
 Better = Literal["lower", "higher"]
 SideName = Literal["baseline", "candidate"]
+Direction = Literal["slower", "faster"]
 Judge = Literal["cases", "together"]
 SIDES: tuple[SideName, SideName] = ("baseline", "candidate")
 
@@ -126,6 +127,8 @@ class CaseResult(Record):
     # Which rules it was judged by: `timing`, `count`, `steady` or `exact`.
     kind: str | None = None
     threshold: Threshold | None = None
+    # It is proven to have changed by the threshold, and is `unchanged` only because of the floor.
+    under_floor: Direction | None = None
     # Cases with the same job were measured by the same processes.
     job: str | None = None
     seeds: tuple[int, ...] = ()

@@ -136,3 +136,5 @@ class Subject:
     # This shard's part of the benchmark's alpha, where shards split its cases.
     alpha_share: float = 1
     read: FilesRead = field(default_factory=FilesRead)
+    # What each job's pairs may cost in all, if they go on after it is cleared to meet a rare run.
+    rare_runs_s: float = 0

@@ -38,8 +38,9 @@ def abridged(
 
 def _describe_difference(whole: View, view: View) -> str:
     gone = (*whole.rows[len(view.rows) :], *whole.quiet_rows[len(view.quiet_rows) :])
-    counts = Counter(row.verdict for row in gone)
-    rows = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    counts = Counter(row.label for row in gone)
+    labels = dict.fromkeys(row.label for each in Verdict for row in gone if row.verdict is each)
+    rows = ", ".join(f"{counts[label]} {label.replace(',', '')}" for label in labels)
     remarks = sum(len(getattr(whole, name)) - len(getattr(view, name)) for name in _USUAL)
     said = [f"Rows left out: {rows}."] * bool(rows)
     said += [f"Errors and remarks left out: {remarks}."] * bool(remarks)

@@ -1,6 +1,7 @@
 """What a result's figures leave in doubt: how bad an unsettled case could be, and huge gains."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,20 +61,31 @@ def is_too_good(case: CaseResult) -> bool:
     return before > 0 and (less * _TOO_GOOD < more or math.isclose(less * _TOO_GOOD, more))
 
 
+def has_doubled_under_floor(case: CaseResult) -> bool:
+    return case.under_floor == "slower" and bool(case.change and (case.change.estimate or 0) >= 1)
+
+
 def caveats_of(result: Result) -> tuple[Caveat, ...]:
-    """The result's own, and the one that its figures call for."""
-    gains = [
-        f"{case_title(case)} ({describe_estimate(case.change, case.unit)})"
-        for case in result.each_case()
-        if is_too_good(case)
-    ]
-    if not gains:
-        return result.caveats
-    text = (
-        f"At least {_TOO_GOOD} times better: {some_of(gains)}. Check that the work is still done, "
-        "since a crash, a skipped step or a cached result would look the same."
-    )
-    return (*result.caveats, Caveat(CaveatKind.LARGE_SPEED_UP, text))
+    """The result's own, and those that its figures call for."""
+    caveats = list(result.caveats)
+    if losses := _named(filter(has_doubled_under_floor, result.each_case())):
+        text = (
+            f"At least twice as slow, but by less than the floor: {losses}. That fails nothing, "
+            "but the loss may grow with the input. Try a larger one, or lower `floor`."
+        )
+        caveats.append(Caveat(CaveatKind.DOUBLED_UNDER_FLOOR, text))
+    if gains := _named(filter(is_too_good, result.each_case())):
+        text = (
+            f"At least {_TOO_GOOD} times better: {gains}. Check that the work is still done, "
+            "since a crash, a skipped step or a cached result would look the same."
+        )
+        caveats.append(Caveat(CaveatKind.LARGE_SPEED_UP, text))
+    return tuple(caveats)
+
+
+def _named(cases: Iterable[CaseResult]) -> str:
+    names = [f"{case_title(case)} ({describe_estimate(case.change, case.unit)})" for case in cases]
+    return some_of(names) if names else ""
 
 
 def notices_of(result: Result) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from perfwatch.model.caveat import CaveatKind
-from perfwatch.model.result import UNSETTLED, ExitStatus, Result, Verdict
-from perfwatch.report.doubts import Doubt, caveats_of, doubt_about
+from perfwatch.model.result import UNSETTLED, Direction, ExitStatus, Result, Verdict
+from perfwatch.report.doubts import Doubt, caveats_of, doubt_about, has_doubled_under_floor
 from perfwatch.units import plural
 
 _OUTCOMES = {
@@ -25,8 +25,10 @@ _GAPS = {
     CaveatKind.GATE_CHANGED: "this change alters the gate",
     CaveatKind.TOO_FEW_RUNS: "the files hold too few runs for a proof",
 }
+_WAYS: tuple[Direction, ...] = ("slower", "faster")
 _LONGER = {Verdict.BROKEN: "already broken", Verdict.SKIPPED: "skipped on both sides"}
 _PHRASES = _GAPS | {
+    CaveatKind.DOUBLED_UNDER_FLOOR: "a case takes at least twice as long",
     CaveatKind.LARGE_SPEED_UP: "a tenfold gain needs a second look",
     CaveatKind.MEASURED_APART: "the sides were not measured together",
 }
@@ -46,7 +48,8 @@ def headline(result: Result) -> str:
         if case.verdict in UNSETTLED
     ]
     accepted = bool(result.accepted and result.offends)
-    if not result.passed or is_complete(result):
+    doubled = any(map(has_doubled_under_floor, result.each_case()))
+    if not result.passed or (is_complete(result) and not doubled):
         opening = f"{name} {_OUTCOMES[result.exit_status]}:"
     elif accepted:
         opening, accepted = f"{name}: accepted;", False
@@ -54,7 +57,7 @@ def headline(result: Result) -> str:
         opening = f"{name}: none of the changed code was timed;"
     else:
         found = "proven" if any(each.looks_worse for each in doubts) else "found"
-        opening = f"{name}: no regression {found};"
+        opening = f"{name}: no regression {found}{' above the floor' * doubled};"
     counts = _counts(result, doubts) + " (accepted)" * accepted
     return f"{opening} {'; '.join([counts, *first_line_remarks(result)])}"
 
@@ -74,15 +77,18 @@ def _missed_all(result: Result) -> bool:
 def _counts(result: Result, doubts: list[Doubt]) -> str:
     tally = result.tally
     every = list(result.each_case())
-    cases = Counter(case.verdict for case in every if not case.is_same_code)
+    cases = Counter(case.verdict for case in every if not (case.is_same_code or case.under_floor))
+    hidden = Counter(case.under_floor for case in every)
     # Cases can regress together while none does alone, and a suite can fail before it has any.
     wholes = Counter(
         each.verdict
         for each in result.benchmarks
         if all(case.verdict is not each.verdict for case in each.cases)
     )
-    parts = []
+    parts: list[str] = []
     for verdict in Verdict:
+        if verdict is Verdict.UNCHANGED:
+            parts += (f"{hidden[way]:,} {way} under the floor" for way in _WAYS if hidden[way])
         if wholes[verdict]:
             parts.append(f"{plural(wholes[verdict], 'whole benchmark')} {verdict}")
         if verdict is Verdict.INCONCLUSIVE and doubts:

@@ -129,7 +129,7 @@ def _next_steps(view: View) -> Iterator[RenderableType]:
 
 def _table(rows: tuple[Row, ...]) -> Table:
     def cells(row: Row) -> Sequence[str | Text]:
-        verdict = Text(row.verdict, style=_COLOURS.get(row.verdict, ""))
+        verdict = Text(row.label, style=_COLOURS.get(row.verdict, ""))
         return row.name, verdict, row.change, row.baseline, row.candidate, row.interval
 
     titles = ("Benchmark", "Verdict", "Change", "Before", "After", "Likely range")

@@ -11,6 +11,7 @@ from perfwatch.model.result import (
     UNSETTLED,
     BenchmarkResult,
     CaseResult,
+    Direction,
     ExitStatus,
     Failure,
     Result,
@@ -52,6 +53,11 @@ class Row:
     threshold: str = ""
     pairs: str = ""
     measured: str = ""
+    under_floor: Direction | None = None
+
+    @property
+    def label(self) -> str:
+        return wording.describe_verdict(self.verdict, self.under_floor)
 
 
 @dataclass(frozen=True)
@@ -202,7 +208,7 @@ def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, fl
 def _needs_attention(benchmark: BenchmarkResult, case: CaseResult) -> bool:
     if case.verdict == Verdict.INCONCLUSIVE:
         return benchmark.verdict not in (Verdict.IMPROVED, *_QUIET)
-    return case.verdict not in _QUIET or case.leaves_gap
+    return case.verdict not in _QUIET or case.leaves_gap or bool(case.under_floor)
 
 
 def _icon(result: Result) -> str:
@@ -229,6 +235,7 @@ def _row(case: CaseResult) -> Row:
         threshold=format_threshold(case.threshold) if case.threshold else "",
         pairs="/".join(sizes),
         measured=wording.describe_measuring(case),
+        under_floor=case.under_floor,
     )
 
 

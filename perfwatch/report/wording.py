@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from perfwatch.model.result import BenchmarkResult, CaseResult, Change, Drift, Side, Verdict
+from perfwatch.model.result import (
+    BenchmarkResult,
+    CaseResult,
+    Change,
+    Direction,
+    Drift,
+    Side,
+    Verdict,
+)
 from perfwatch.model.sampling import MEAN_METHOD
 from perfwatch.units import format_amount, format_percent, format_threshold, plural
 
@@ -21,6 +29,10 @@ _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
 
 def case_title(case: CaseResult) -> str:
     return with_metric(case.name, case.metric)
+
+
+def describe_verdict(verdict: Verdict, under_floor: Direction | None) -> str:
+    return f"{under_floor}, under the floor" if under_floor else verdict
 
 
 def with_metric(name: str, metric: str) -> str:

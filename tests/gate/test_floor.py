@@ -8,7 +8,7 @@ from perfwatch.errors import ConfigError
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.model.result import Threshold
 from tests.support.configs import parse_config
-from tests.support.replay import World
+from tests.support.replay import World, allowed
 
 FLOOR = Threshold(amount=0.05, floor=50e-6)
 
@@ -45,12 +45,39 @@ def test_it_holds_beside_an_amount_too():
     assert judged([(20, 30)] * 20, threshold).verdict == "regressed"
 
 
-def test_a_case_says_when_the_floor_let_it_pass():
-    slower, same = judged([(20, 30), (20, 20)]).cases
-    assert (slower.notes, same.notes) == (
-        ("it looks slower, but by less than the floor of 50.0 µs",),
-        (),
-    )
+def test_a_change_under_the_floor_is_proven_and_recorded():
+    cases = judged([(20, 30), (20, 20), (30, 20)]).cases
+    assert [(case.verdict, case.under_floor, case.notes) for case in cases] == [
+        ("unchanged", "slower", ("it is slower, but by less than the floor of 50.0 µs",)),
+        ("unchanged", None, ()),
+        ("unchanged", "faster", ("it is faster, but by less than the floor of 50.0 µs",)),
+    ]
+
+
+def test_in_a_large_suite_only_a_doubling_or_a_halving_gets_the_pairs_for_a_proof():
+    cases = judged([(4, 30), (20, 8), (20, 30), *[(20, 20)] * 50]).cases
+    assert [case.under_floor for case in cases[:3]] == ["slower", "faster", None]
+    assert cases[2].notes == ("it looks slower, but by less than the floor of 50.0 µs",)
+    assert {(case.verdict, len(case.baseline)) for case in cases[2:]} == {("unchanged", 6)}
+
+
+def test_a_doubling_that_the_budget_cannot_prove_stays_open_and_fails_nothing():
+    world = World(3)
+    subject = world.subject([lambda draw: (4e-6, 30e-6)], source={"threshold": FLOOR, "cost": 1})
+    outcome = world.check([subject], budget=7)
+    assert (outcome.benchmarks[0].verdict, outcome.errors) == ("inconclusive", ())
+
+
+@pytest.mark.slow
+def test_chance_rarely_proves_a_change_under_the_floor():
+    def is_marked(seed):
+        world = World(seed)
+        noise = world.two_humped(slow=3)
+        samplers = [lambda draw: [2e-6 * each for each in noise(draw)]] * 8
+        checked = world.check([world.subject(samplers, source={"threshold": FLOOR})], alpha=0.05)
+        return any(case.under_floor == "slower" for case in checked.benchmarks[0].cases)
+
+    assert sum(map(is_marked, range(200))) <= allowed(200, 0.05)
 
 
 @pytest.mark.parametrize(("others", "stops"), [(200, True), (5, False)])

@@ -9,6 +9,7 @@ from perfwatch.model.result import BenchmarkResult, Change, Look, Shard, Thresho
 from perfwatch.report.annotations import annotations
 from perfwatch.report.comment import render_within
 from perfwatch.report.headline import headline
+from perfwatch.report.html.check import render_check
 from perfwatch.report.markdown import render_markdown
 from perfwatch.report.resultfile import dump_result, parse_result
 from perfwatch.report.terminal import show_result
@@ -106,6 +107,29 @@ def test_a_tenfold_gain_gets_a_second_look(better, after, doubted):
     gain = result(benchmark("a", "improved", better=better, candidate=(after,)))
     assert ("second look" in headline(gain)) == doubted
     assert ("Check that the work is still done" in render_markdown(gain)) == doubted
+
+
+@pytest.mark.parametrize(
+    ("way", "estimate", "line"),
+    [
+        ("slower", 0.5, " passed: 1 slower under the floor, 1 unchanged (2 cases)"),
+        ("faster", -0.7, " passed: 1 faster under the floor, 1 unchanged (2 cases)"),
+        (
+            "slower",
+            6,
+            ": no regression found above the floor; 1 slower under the floor, 1 unchanged "
+            "(2 cases); a case takes at least twice as long",
+        ),
+    ],
+)
+def test_every_report_shows_a_change_under_the_floor(way, estimate, line, capsys):
+    hidden = benchmark("tiny", "unchanged", under_floor=way, change=Change(estimate=estimate))
+    stored = parse_result(dump_result(result(FINE, hidden)), "")
+    assert (stored.passed, headline(stored)) == (True, f"perfwatch{line}")
+    show_result(stored)
+    unfolded = render_markdown(stored).partition("<details>")[0]
+    for report in (capsys.readouterr().out, unfolded, render_check(stored)):
+        assert f"{way}, under the floor" in report
 
 
 def test_a_moved_gate_in_a_result_of_the_first_release_reaches_the_first_line():

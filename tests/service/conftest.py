@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from perfwatch.measure.service import turns
+from perfwatch.model.added_cases import AddedClock
 from tests.support.repos import PYTHON
 
 
@@ -43,7 +44,8 @@ class Service:
 
 @pytest.fixture
 def service(repo, tmp_path, monkeypatch):
-    """With few requests a pair."""
-    for name, count in (("_WARM_UP", 1), ("_FOR_A_MEDIAN", 5), ("_FOR_A_TAIL", 20)):
+    """With few requests a pair. No stall of a busy machine passes for a slow first answer."""
+    monkeypatch.setattr(AddedClock.FIRST_CALL, "seconds", 0.1)
+    for name, count in (("_WARM_UP", 1), ("_FOR_A_TOTAL", 5), ("_FOR_A_TAIL", 20)):
         monkeypatch.setattr(turns, name, turns.RequestQuota(0, count))
     return Service(repo, tmp_path / "journal")

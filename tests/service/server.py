@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 with open("routes.json") as file:
     ROUTES = json.load(file)
-kept = []
+kept, warm = [], set()
 
 
 def note(entry):
@@ -45,6 +45,9 @@ class Handler(BaseHTTPRequestHandler):
             raise RuntimeError("only this request")
         if Handler.answered % route.get("every", 1) == 0:
             time.sleep(route.get("sleeps", 0))
+        if self.path not in warm:
+            warm.add(self.path)
+            time.sleep(route.get("first_sleeps", 0))
         if "threads" in route:
             threads = [threading.Thread(target=work) for _ in range(route["threads"])]
             for step in (threading.Thread.start, threading.Thread.join):

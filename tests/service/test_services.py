@@ -13,7 +13,7 @@ import pytest
 from perfwatch.config.requests import Request
 from perfwatch.measure.process.tree import Spent
 from perfwatch.measure.service.client import Client
-from perfwatch.measure.service.turns import paired_median, without_queueing
+from perfwatch.measure.service.turns import without_queueing
 from tests.support.repos import PYTHON, perfwatch
 
 EXAMPLE = Path(__file__).parents[2] / "configs" / "service"
@@ -40,13 +40,6 @@ def having(verdict, outcome):
 )
 def test_the_queue_for_a_core_is_no_part_of_a_latency(threads, latency):
     assert without_queueing(10, (Spent(*each) for each in threads)) == latency
-
-
-def test_a_jump_in_the_machines_speed_does_not_part_the_medians():
-    # It halves its speed in the middle of the third turn. Plain medians would be 10 and 22.
-    old, new = [10, 10, 10, 20, 20], [11, 11, 22, 22, 22]
-    assert paired_median(new, old) / paired_median(old, new) == pytest.approx(1.1)
-    assert (paired_median([3], [5]), paired_median([5], [3])) == pytest.approx((3, 5))
 
 
 def test_a_client_that_is_slow_to_read_adds_nothing(monkeypatch):
@@ -116,14 +109,41 @@ def test_each_pair_has_fresh_servers_and_its_requests_share_a_seed(service, prot
     ("route", "regressed"),
     [
         (SLOW, {("api/a", "time"), ("api/a", "tail")}),
-        ({"sleeps": 0.05, "every": 5}, {("api/a", "tail")}),
+        ({"sleeps": 0.025, "every": 5}, {("api/a", "tail")}),
+        ({"sleeps": 0.15, "every": 10}, {("api/a", "time"), ("api/a", "tail")}),
         ({"keeps": 150_000_000}, {("api", "memory")}),
     ],
 )
 def test_each_metric_sees_its_own_kind_of_change(service, route, regressed):
     limits = {"time": "10ms", "tail": "10ms", "cpu": "10ms", "memory": "100MB"}
-    outcome = service.check({"/a": {}}, {"/a": route}, metrics=list(limits), threshold=limits)
+    sides = {"/a": {}}, {"/a": route}
+    outcome = service.check(
+        *sides, "--exclude", "* (first call)", metrics=[*limits], threshold=limits
+    )
     assert (outcome.status, having("regressed", outcome)) == (1, regressed)
+
+
+@pytest.mark.slow
+def test_a_slower_first_answer_is_a_case_that_can_be_named_and_explained(service):
+    service.commit(TWO, {"other.py": "a = 1"}, threshold="50ms")
+    service.commit({"/a": {}, "/b": {"first_sleeps": 0.2}}, {"other.py": "a = 2"}, threshold="50ms")
+    outcome, name = service.repo.check("HEAD~1", "HEAD", "--explain", "false"), "api/b (first call)"
+    verdicts = {case["name"]: case["verdict"] for case in outcome.cases}
+    assert verdicts == {"api/a": "unchanged", "api/b": "unchanged", name: "regressed"}
+    assert f"--only '{name}'" in outcome.stdout
+    outcome = service.repo.run("explain", "HEAD~1", "HEAD", "--only", name)
+    (cause,) = outcome.result["benchmarks"][0]["causes"]
+    assert (cause["case"], cause["path"]) == (name, "routes.json")
+
+
+@pytest.mark.slow
+def test_a_first_call_that_is_named_leaves_the_servers_setup_to_earlier_requests(service):
+    outcome = service.check(TWO, TWO, "--only", "api/b (first call)")
+    assert having("unchanged", outcome) == {("api/b", "time"), ("api/b (first call)", "time")}
+    by_server = {}
+    for each in service.journal:
+        by_server.setdefault(each["pid"], []).append(each["line"])
+    assert set(map(tuple, by_server.values())) == {("GET /a", *["GET /b"] * 6)}
 
 
 @pytest.mark.slow
@@ -241,7 +261,7 @@ def test_the_example_fails_on_latency_and_on_the_query_count(repo):
     with_a_query_for_each_row(repo)
     outcome = repo.check("HEAD~1", "HEAD", "--alpha", "0.2", "--threshold", "30%")
     assert outcome.status == 1
-    assert having("regressed", outcome) == {
+    assert having("regressed", outcome) - {("api/orders (first call)", "time")} == {
         ("api/orders", "time"),
         ("api/orders", "cpu"),
         ("queries", "value"),

@@ -31,7 +31,9 @@ def forecast(benchmark: BenchmarkResult, policy: Policy, min_pairs: int = 0) -> 
     """One for each metric, for a check with this policy. The benchmark needs enough pairs."""
     families: dict[object, list[Evidence]] = {}
     for each in map(_evidence, benchmark.cases):
-        families.setdefault(each.case.family, []).append(each)
+        # No advice about a threshold could change a margin.
+        if not each.case.threshold.margin:
+            families.setdefault(each.case.family, []).append(each)
     joiners = sum(len(family) > 1 for family in families.values())
     shares = Shares.split(policy.alpha / policy.benchmark_count, len(benchmark.cases), joiners)
     cost = benchmark.seconds / fmean(_pairs_by_job(benchmark.cases))

@@ -9,8 +9,8 @@ from perfwatch.gate.paired.case import ONE_THRESHOLD
 from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, Shares, next_look
-from perfwatch.model.metric import TIME
+from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, PAIRS_FOR_RARE_RUNS, Shares, next_look
+from perfwatch.model.metric import TIME, Kind
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Order, Subject
 from perfwatch.units import format_amount
@@ -19,6 +19,10 @@ Clock = Callable[[], float]
 # Of a benchmark's fair share, so that costs are learnt and plans made anew before it is gone.
 # Slices stop shrinking near the end, or a large suite would need ever more of them.
 _SLICE = 0.25
+_USUAL_RUN_ONLY = (
+    "the usual run is unchanged, but there were too few runs to see one in ten that is slow. "
+    f"To look for that, set `min_pairs: {PAIRS_FOR_RARE_RUNS}`"
+)
 
 
 class BenchmarkRun:
@@ -81,7 +85,7 @@ class BenchmarkRun:
 
         None is ever added, or the budget's last pairs could pick one that can no longer be served.
         """
-        listed = [t for t in self.tracks if t.shortlisted and t.is_open and t.is_seen]
+        listed = [t for t in self.tracks if t.shortlisted and t.is_in_doubt and t.is_seen]
         bar = min(ONE_THRESHOLD, max((track.suspicion for track in listed), default=0))
         for track in listed:
             track.shortlisted = track.suspicion >= bar
@@ -100,6 +104,7 @@ class BenchmarkRun:
             self._finish()
             return
         if due := self._due(jobs, share, remaining, pursuing=pursuing):
+            self._spare_pairs(share)
             self._look(due)
             return
         behind = [job for job in jobs if job.pairs < job.target]
@@ -132,6 +137,16 @@ class BenchmarkRun:
         in_step = all(job.pairs >= job.target for job in jobs if job.in_step)
         return [job for job in ready if in_step or not job.in_step]
 
+    def _spare_pairs(self, share: float) -> None:
+        """They go only to cheap jobs, and only if the budget has room for those of all."""
+        most_s, jobs = self.subject.rare_runs_s / PAIRS_FOR_RARE_RUNS, self.open_jobs
+        cheap = {job for job in jobs if job.cost and job.cost <= most_s}
+        fits = allocation.seconds_to(cheap, lambda job: PAIRS_FOR_RARE_RUNS, 0) <= share
+        for job in jobs:
+            for track in job.tracks.values():
+                is_due = fits and job in cheap and _may_hide_rare_runs(track)
+                track.spare_pairs = PAIRS_FOR_RARE_RUNS if is_due else 0
+
     def _take(self, orders: list[Order], on_batch: Callable[[], None]) -> None:
         before, withdrawn = self._clock(), set()
         try:
@@ -161,7 +176,8 @@ class BenchmarkRun:
         }
         for family, tracks in zip(self._families.values(), members.values(), strict=True):
             family.adopt(tracks)
-        self._sizes = Counter(case.family for job in self.jobs for case in job.tracks).values()
+        cases = (case for job in self.jobs for case in job.tracks)
+        self._sizes = Counter(c if c.threshold.margin else c.family for c in cases).values()
         self._schedule_first_looks()
 
     def _schedule_first_looks(self) -> None:
@@ -244,7 +260,15 @@ class BenchmarkRun:
 
     def _warnings(self) -> list[str]:
         warnings = [warning for job in self._jobs.values() for warning in job.state.warnings]
+        cleared = (t for t in self.tracks if t.outcome is Verdict.UNCHANGED and t.rows)
+        if self.subject.rare_runs_s and any(map(_may_hide_rare_runs, cleared)):
+            warnings.append(_USUAL_RUN_ONLY)
         return warnings + [_disagreement(t) for t in self.tracks if t.verdict is Verdict.FAILED]
+
+
+def _may_hide_rare_runs(track: Track) -> bool:
+    """A count that varies has a rule of its own, and an exact one has the user's word."""
+    return track.case.kind in (Kind.TIMING, Kind.STEADY) and len(track.rows) < PAIRS_FOR_RARE_RUNS
 
 
 def _never_run(job: JobProgress) -> CaseResult:

@@ -42,6 +42,8 @@ class WhyOpen(Enum):
     JOINER_SUSPICIOUS = "the benchmark as a whole looked different"
     TOO_FEW_RUNS = "more runs were required"
     NOT_CLEARED = "the benchmark as a whole was not cleared"
+    UNDER_FLOOR = "it looked different, though by less than the floor"
+    RARE_RUNS = "a rare slow run could have been missed"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from perfwatch.gate.paired import joint_tests
 from perfwatch.gate.paired.case import CaseFinding, WhyOpen, judge_case
+from perfwatch.gate.paired.floor import under_floor
 from perfwatch.gate.paired.joiner import Joiner
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
@@ -92,6 +93,12 @@ class Family:
             doubt = self._settle(
                 track, finding, track in together, held=held and not last, last=last
             )
+            if last and track.was_cleared and doubt is WhyOpen.NOT_RULED_OUT:
+                track.verdict = Verdict.UNCHANGED
+            if track.verdict is Verdict.UNCHANGED and (
+                doubt := self._look_closer(track, due[track])
+            ):
+                track.verdict, track.was_cleared = None, True
             track.record_look(None if last else doubt)
         self._mark_lone_change()
 
@@ -203,6 +210,23 @@ class Family:
             return WhyOpen.JOINER_SUSPICIOUS
         track.verdict = finding.verdict
         return None
+
+    def _look_closer(self, track: Track, levels: LookLevels) -> WhyOpen | None:
+        """Why a case that is cleared should get more pairs all the same."""
+        hidden = track.under_floor = under_floor(track.evidence, levels)
+        if track.excused:
+            return None
+        if hidden and not hidden.proven:
+            track.looked_doubled |= hidden.looks_large and hidden.direction == "slower"
+            if track.looked_doubled and hidden.may_have_doubled:
+                return WhyOpen.UNDER_FLOOR
+            # The floor is there to spare a large suite the proofs of many small changes.
+            stands_out = hidden.looks_large and self._joiner.verdict is not Verdict.IMPROVED
+            is_named = stands_out or len(self.tracks) <= _MOST_TO_NAME
+            if is_named and hidden.is_likely and levels.awaits_gain:
+                return WhyOpen.UNDER_FLOOR
+        is_short = len(track.rows) < track.spare_pairs
+        return WhyOpen.RARE_RUNS if is_short and not levels.last else None
 
     def _settle_together(self, track: Track, finding: CaseFinding, held: bool) -> WhyOpen | None:
         if self._joiner.verdict is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from perfwatch.gate.paired.case import EXACT_METHOD, CaseFinding, WhyOpen
 from perfwatch.gate.paired.evidence import Evidence, mean_shift
+from perfwatch.gate.paired.floor import UnderFloor
 from perfwatch.gate.verdicts import UNPROVEN_GAIN
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import NOT_COMPARED, CaseResult, Change, Look, Verdict
@@ -24,6 +25,8 @@ class Track:
         self.screening = 0
         # The last look that it has paid for. It outlasts `clear`, so that none is taken twice.
         self.looked_at = 0
+        # The pairs that it is cheap enough to take in search of a rare slow run.
+        self.spare_pairs = 0
         self.clear()
 
     def clear(self) -> None:
@@ -35,6 +38,10 @@ class Track:
         self.excused = False
         # It has been among the worst-looking cases whenever those were picked.
         self.shortlisted = True
+        # It could have been called `unchanged`, and stayed open only for a closer look.
+        self.was_cleared = False
+        self.under_floor: UnderFloor | None = None
+        self.looked_doubled = False
         self.notes: list[str] = []
         self.__dict__.pop("evidence", None)
 
@@ -43,10 +50,15 @@ class Track:
         self.rows.append((draw, reading))
         if self.case.kind is Kind.STEADY and reading != self.rows[0][1]:
             self.case, self.finding = replace(self.case, kind=Kind.COUNT), None
+            self.was_cleared = False
 
     @property
     def is_open(self) -> bool:
         return self.verdict is None and not self.excused and self.state.ended is None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.is_open and not self.was_cleared
 
     @property
     def is_seen(self) -> bool:
@@ -61,7 +73,7 @@ class Track:
     def is_owed_pairs(self) -> bool:
         """Whether it is among the worst-looking cases, and could not have been proven worse."""
         could_prove = self.finding is not None and self.finding.could_prove
-        return self.is_open and self.shortlisted and self.is_seen and not could_prove
+        return self.is_in_doubt and self.shortlisted and self.is_seen and not could_prove
 
     @property
     def urgency(self) -> float:
@@ -102,6 +114,7 @@ class Track:
     def result(self) -> CaseResult:
         case, readings = self.case, [reading for _, reading in self.rows]
         method = self.finding.method if self.finding else None
+        hidden = self.under_floor if self.outcome is Verdict.UNCHANGED else None
         return CaseResult(
             name=case.name,
             metric=case.metric,
@@ -117,6 +130,7 @@ class Track:
             method=method,
             kind=case.kind.name.lower(),
             threshold=case.threshold,
+            under_floor=hidden.direction if hidden and hidden.proven else None,
             job=self.job,
             seeds=tuple(self.seeds),
             candidate_first=tuple(draw.candidate_first for draw, _ in self.rows),
@@ -136,21 +150,15 @@ class Track:
         shift = mean_shift([evidence]) if method == MEAN_METHOD else evidence.shift()
         return evidence.scale.summarise(shift)
 
-    @property
-    def _is_under_floor(self) -> bool:
-        threshold, scale = self.case.threshold, self.evidence.scale
-        amount = threshold.model_copy(update={"floor": 0}).at(scale.reference)
-        without = replace(scale, threshold=amount)
-        return threshold.floor > 0 and self.evidence.typical > without.worse_by(1)
-
     def _caveats(self, method: str | None) -> list[str]:
         reason = self.state.mode_reason
         caveats = [f"the sides ran in turn because {reason}"] if reason else []
         if self.excused and self.verdict is None:
             caveats.append("not settled on its own, since its benchmark already had a verdict")
-        if self.verdict is Verdict.UNCHANGED and self._is_under_floor:
+        if self.verdict is Verdict.UNCHANGED and (hidden := self.under_floor):
             floor = format_amount(self.case.threshold.floor, "s")
-            caveats.append(f"it looks slower, but by less than the floor of {floor}")
+            verb = "is" if hidden.proven else "looks"
+            caveats.append(f"it {verb} {hidden.direction}, but by less than the floor of {floor}")
         if self.verdict is Verdict.UNCHANGED and self.suspicion < -1:
             caveats.append(UNPROVEN_GAIN)
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:

@@ -2,14 +2,15 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from perfwatch.config.requests import Request
 from perfwatch.errors import MeasureError
 from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner, Runs
-from perfwatch.measure.selection import matches
+from perfwatch.measure.selection import Selection, matches
 from perfwatch.measure.service import turns
 from perfwatch.measure.service.load import load_job
 from perfwatch.measure.service.server import Servers, running
@@ -17,13 +18,15 @@ from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.sources.reliability import Reliability
 from perfwatch.measure.suite.adapter import ListedCase, Listing, Suite
 from perfwatch.measure.suite.source import SuiteSource
-from perfwatch.model.metric import CPU, MEMORY, TAIL
+from perfwatch.model.added_cases import AddedClock
+from perfwatch.model.metric import CPU, MEMORY, TAIL, TIME
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Batch, Draw, JobState, Order, Pair, PairSource, Reading
+from perfwatch.model.sampling import Batch, Case, Draw, JobState, Order, Pair, PairSource, Reading
 from perfwatch.units import format_amount
 
 MODE = "taking-turns"
 _OTHER_SIZE = 1.5
+_FIRST = AddedClock.FIRST_CALL
 
 
 def service_source(plan: Plan, runner: Runner) -> PairSource:
@@ -40,13 +43,34 @@ class _RequestJob:
     def __init__(self, name: str, state: JobState, request: Request | None, edit: Edit) -> None:
         self.name, self.state, self.request = name, state, request
         self.reliability = Reliability(name, self.state, edit, ())
+        # It joins the job's cases if the first pair shows a first answer that does more.
+        self.first_call: Case | None = None
+        self.wanted: Collection[Case] = ()
+        self._has_pairs = False
+
+    @property
+    def wants_first_call(self) -> bool:
+        return self.first_call in self.wanted
+
+    def measure(self, servers: Servers, request: Request, seed: int) -> Runs:
+        later = {case.metric for case in self.wanted if case is not self.first_call}
+        if not later:
+            return turns.ask_once(servers, request, seed)
+        return turns.measure(servers, request, seed, tail=TAIL.name in later)
 
     def pair(self, draw: Draw, runs: Runs) -> Pair:
         old, new = (runs[side].report for side in SIDES)
         self._compare_sizes(old.size, new.size)
+        cases, first = self.state.cases, self.first_call
+        # Either side may show it, so that the choice favours neither.
+        if first and not self._has_pairs and any(map(_starts_slowly, (old, new))):
+            cases += [first] * (first not in cases)
+        self._has_pairs = True
         readings = {
-            case: Reading(old.by_metric[case.metric], new.by_metric[case.metric])
-            for case in self.state.cases
+            case: Reading(old.first_s, new.first_s)
+            if case is first
+            else Reading(old.by_metric[case.metric], new.by_metric[case.metric])
+            for case in cases
         }
         return Pair(draw, readings)
 
@@ -79,11 +103,14 @@ class ServiceSuite(Suite):
         return Edit.ADDED if name in self._plan.added else Edit.NONE
 
     def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
-        self._jobs = {}
+        plan, self._jobs = self._plan, {}
         for name, edit in edits.items():
-            cases = [self._plan.case(name, metric) for metric in self._listed[name].metrics]
-            state = JobState(cases, MODE, group=self._plan.name)
-            self._jobs[name] = _RequestJob(name, state, self._requests.get(name), edit)
+            cases = [plan.case(name, metric) for metric in self._listed[name].metrics]
+            state, first = JobState(cases, MODE, group=plan.name), name + _FIRST.suffix
+            job = self._jobs[name] = _RequestJob(name, state, self._requests.get(name), edit)
+            if TIME in self._listed[name].metrics and not matches(plan.exclude, first):
+                job.first_call = plan.with_margin(first, _FIRST.fraction, _FIRST.seconds)
+                cases += [job.first_call] * (first in plan.revisited)
         return {name: job.state for name, job in self._jobs.items()}
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
@@ -93,27 +120,26 @@ class ServiceSuite(Suite):
         left = {
             job: list(ordered[name].draws) for name, job in self._jobs.items() if name in ordered
         }
-        tails = {order.job for order in orders if _wants_tail(order, self._jobs[order.job].state)}
+        for job in left:
+            job.wanted = ordered[job.name].wanted or job.state.cases
         alpha = min(order.failure_alpha for order in orders)
         while due := [job for job, draws in left.items() if draws and not job.state.ended]:
-            for batch in self._take_round(due, left[due[0]][0], tails, alpha):
+            for batch in self._take_round(due, left[due[0]][0], alpha):
                 del left[self._jobs[batch.job]][0]
                 yield batch
             if time.monotonic() > deadline:
                 break
 
-    def _take_round(
-        self, jobs: Sequence[_RequestJob], draw: Draw, tails: set[str], alpha: float
-    ) -> Iterator[Batch]:
+    def _take_round(self, jobs: Sequence[_RequestJob], draw: Draw, alpha: float) -> Iterator[Batch]:
         started = time.monotonic()
-        latest, seconds = self._round(jobs, draw, tails)
+        latest, seconds = self._round(jobs, draw)
         taken = latest
         while failed := [
             job
             for job, runs in taken.items()
             if job.reliability.weigh(draw.seed, runs, alpha).needs_retry
         ]:
-            taken = self._round(failed, draw, tails)[0]
+            taken = self._round(failed, draw)[0]
             latest |= taken
         shared_s = (time.monotonic() - started - sum(seconds.values())) / len(latest)
         for at, (job, runs) in enumerate(latest.items()):
@@ -123,16 +149,21 @@ class ServiceSuite(Suite):
             yield Batch(job.name, pairs, seconds=seconds[job] + shared_s)
 
     def _round(
-        self, jobs: Sequence[_RequestJob], draw: Draw, tails: set[str]
+        self, jobs: Sequence[_RequestJob], draw: Draw
     ) -> tuple[dict[_RequestJob, Runs], dict[_RequestJob, float]]:
         """It ends at the job that breaks a server. One that never started fails every job."""
         plan, runs, seconds = self._plan, dict[_RequestJob, Runs](), dict[_RequestJob, float]()
         lane, task = self._runner.server_lane, plan.task(plan.name)
         with running(lane, task, plan.benchmark.ready, draw) as servers:
+            sent = {job.name for job in jobs}
             for job in jobs:
                 begun = time.monotonic()
+                for name in self._before(job.name) if job.wants_first_call else ():
+                    if name not in sent:
+                        sent.add(name)
+                        turns.ask_once(servers, self._requests[name], draw.seed)
                 runs[job] = (
-                    turns.measure(servers, job.request, draw.seed, tail=job.name in tails)
+                    job.measure(servers, job.request, draw.seed)
                     if job.request
                     else self._memory(servers, draw, sent={each.name for each in runs})
                 )
@@ -140,6 +171,18 @@ class ServiceSuite(Suite):
                 if any(server.fault and server.was_ready for server in servers.values()):
                     break
         return runs, seconds
+
+    def _before(self, name: str) -> Iterator[str]:
+        """The requests that pay for what a server sets up once, whichever comes first.
+
+        They go first even when settled, so that a first call is the same work in every pair.
+        """
+        ended = {each for each, job in self._jobs.items() if job.state.ended}
+        plan, is_asked_for = self._plan, name + _FIRST.suffix in self._plan.revisited
+        selection = Selection(exclude=plan.exclude) if is_asked_for else plan.selection
+        for other in takewhile(lambda each: each != name, self._requests):
+            if selection.takes(other) and other not in ended | plan.added:
+                yield other
 
     def _memory(self, servers: Servers, draw: Draw, sent: set[str]) -> Runs:
         """After every request that both sides have, including those that are settled."""
@@ -164,5 +207,6 @@ def _drop_repeats(job: _RequestJob, earlier: Sequence[_RequestJob]) -> None:
     ]
 
 
-def _wants_tail(order: Order, state: JobState) -> bool:
-    return any(case.metric == TAIL.name for case in order.wanted or state.cases)
+def _starts_slowly(figures: turns.ServerFigures) -> bool:
+    extra_s = figures.first_s - figures.usual_s
+    return extra_s > max(_FIRST.fraction * figures.usual_s, _FIRST.seconds)

@@ -1,12 +1,11 @@
 """Sending one request to both servers in turns, so that both meet the same machine."""
 
-import math
 import os
 import random
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from statistics import mode
+from statistics import fmean, median, mode
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +25,14 @@ class RequestQuota(NamedTuple):
     seconds: float
     fewest: int
     most: int = 500
+    # The count is a multiple of this, so that a cost of every tenth request gets its true weight.
+    step: int = 1
 
 
+_ONCE = RequestQuota(0, fewest=1)
 _WARM_UP = RequestQuota(0.025, fewest=3)
-_FOR_A_MEDIAN = RequestQuota(0.08, fewest=8)
-_FOR_A_TAIL = RequestQuota(0.4, fewest=60)
+_FOR_A_TOTAL = RequestQuota(0.08, fewest=10, step=10)
+_FOR_A_TAIL = RequestQuota(0.4, fewest=60, step=10)
 # Servers that take more CPU time than this to start get larger quotas, to be worth their start.
 _QUICK_START_S = 0.5
 _TAIL_PERCENT = 95
@@ -41,6 +43,9 @@ class ServerFigures(NamedTuple):
     by_metric: Mapping[str, float]
     # Of the usual answer's body.
     size: float
+    # The latencies of the server's first answer to the request, and of a usual later one.
+    first_s: float = 0
+    usual_s: float = 0
 
 
 class _Work:
@@ -74,25 +79,37 @@ class _Work:
         if sum(each.cpu_s for each in spent.values()) > _NEARLY_ALL * self.cpu_s:
             self.main_thread = mode(self._answered_by or [None])
 
-    def figures(self, other: "_Work") -> ServerFigures:
+    def figures(self, warm_up: "_Work") -> ServerFigures:
         by_metric = {
-            TIME.name: paired_median(self.latencies, other.latencies),
+            TIME.name: fmean(self.latencies),
             TAIL.name: float(np.percentile(self.latencies, _TAIL_PERCENT)),
             CPU.name: self.cpu_s / len(self.latencies),
         }
-        return ServerFigures(by_metric, float(np.median(self.sizes)))
+        first_s, usual_s = warm_up.latencies[0], median(self.latencies)
+        return ServerFigures(by_metric, median(self.sizes), first_s, usual_s)
 
 
 def measure(servers: Servers, request: Request, seed: int, *, tail: bool) -> Runs:
-    """Each side's `Figures`, or its fault. If one has a fault, the other has no figures."""
+    """Each side's figures, or its fault. If one has a fault, the other has no figures."""
     coins = random.Random(seed)
     warm_up = _take_turns(servers, request, _WARM_UP, coins)
     with _on_one_core([each.main_thread for each in warm_up.values()], coins):
-        works = _take_turns(servers, request, _FOR_A_TAIL if tail else _FOR_A_MEDIAN, coins)
+        works = _take_turns(servers, request, _FOR_A_TAIL if tail else _FOR_A_TOTAL, coins)
+    return _outcomes(servers, warm_up, works)
+
+
+def ask_once(servers: Servers, request: Request, seed: int) -> Runs:
+    works = _take_turns(servers, request, _ONCE, random.Random(seed))
+    return _outcomes(servers, works, works)
+
+
+def _outcomes(
+    servers: Servers, warm_up: Mapping[SideName, _Work], works: Mapping[SideName, _Work]
+) -> Runs:
     alive = [server.confirm_alive() for server in servers.values()]
     return {
-        side: servers[side].outcome(works[side].figures(works[other]) if all(alive) else None)
-        for side, other in zip(works, reversed(works), strict=True)
+        side: server.outcome(works[side].figures(warm_up[side]) if all(alive) else None)
+        for side, server in servers.items()
     }
 
 
@@ -104,15 +121,6 @@ def without_queueing(wall_s: float, threads: Iterable[Spent]) -> float:
     """
     busiest = max(threads, default=Spent(0, 0))
     return max(wall_s - busiest.queued_s, min(wall_s, busiest.cpu_s)) or wall_s
-
-
-def paired_median(own: Sequence[float], other: Sequence[float]) -> float:
-    """A side's median, adjusted so that the two sides' ratio is the median of the turns' ratios.
-
-    A machine's speed jumps between levels, and plain medians can fall on either side of a jump.
-    """
-    ratio = math.exp(np.median(np.log(own) - np.log(other)))
-    return math.sqrt(np.median(own) * np.median(other) * ratio)
 
 
 @contextmanager
@@ -143,7 +151,7 @@ def _take_turns(
         for side in coins.sample(list(works), len(works)):
             works[side].ask(request)
         spent_s = max(sum(work.latencies) for work in works.values())
-        is_enough = count >= quota.fewest and spent_s >= wanted_s
+        is_enough = count >= quota.fewest and spent_s >= wanted_s and count % quota.step == 0
         if is_enough or any(server.fault for server in servers.values()):
             break
     patience_s = time.monotonic() - started

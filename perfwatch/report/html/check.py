@@ -23,6 +23,7 @@ class _Card:
     id: str
     name: str
     verdict: Verdict
+    label: str
     change: str
     figure: Figure
 
@@ -77,4 +78,5 @@ def _joined(result: Result) -> Iterator[Interval | None]:
 
 def _card(id: str, case: CaseResult) -> _Card:
     change = wording.describe_estimate(case.change, case.unit)
-    return _Card(id, case_title(case), case.verdict, change, draw_runs(case))
+    label = wording.describe_verdict(case.verdict, case.under_floor)
+    return _Card(id, case_title(case), case.verdict, label, change, draw_runs(case))

@@ -137,7 +137,9 @@ def _narrowed(plan: Plan, symptom: Symptom) -> Plan:
     if tasks := {job: task for job, task in plan.tasks.items() if job in symptom.jobs}:
         return replace(plan, tasks=tasks)
     # Python functions are jobs without a task of their own.
-    return replace(plan, only=sorted(symptom.jobs)) if symptom.jobs else plan
+    # A case that was added to its job, such as a first call, is timed at every commit if named.
+    names = symptom.jobs | {case.name for case in symptom.cases}
+    return plan.only_for(names) if symptom.jobs else plan
 
 
 def _errors(ends: Result, blames: list[Blame]) -> Iterator[str]:

@@ -22,7 +22,8 @@ def _as_new(benchmark: BenchmarkResult) -> BenchmarkResult:
     """A first night measures a commit against itself. That shows only that a benchmark runs."""
     if benchmark.verdict is Verdict.FAILED:
         return benchmark
-    cases = tuple(case.model_copy(update={"verdict": Verdict.NEW}) for case in benchmark.cases)
+    as_new = {"verdict": Verdict.NEW, "under_floor": None}
+    cases = tuple(case.model_copy(update=as_new) for case in benchmark.cases)
     return benchmark.model_copy(update={"verdict": Verdict.NEW, "cases": cases})
 
 

@@ -26,7 +26,7 @@ from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
 from perfwatch.measure.selection import Selection, matches
-from perfwatch.model.added_cases import origin_of
+from perfwatch.model.added_cases import clock_of, origin_of
 from perfwatch.model.result import Policy, Shard, Verdict
 from perfwatch.units import parse_duration, some_of
 from perfwatch.workflows.shared.suite_parts import plans_of_shard
@@ -194,7 +194,8 @@ def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     plans = tuple(plan_benchmarks(config, only, threshold, options.exclude))
     if not plans:
         raise ConfigError("--exclude leaves nothing to measure. Exclude less.")
-    return plans
+    asked_for = frozenset(filter(clock_of, options.only))
+    return tuple(replace(plan, revisited=asked_for) for plan in plans)
 
 
 def _shard(options: Options, config: Config) -> Shard | None:

@@ -18,6 +18,8 @@ from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.model.result import SideName
 from perfwatch.model.sampling import PairSource, Subject
 
+_RARE_RUNS_S = 3.0
+
 
 @contextmanager
 def open_subjects(
@@ -41,6 +43,7 @@ def open_subjects(
                 plan.benchmark.penalty,
                 alpha_share=plan.selection.fraction,
                 read=source.read,
+                rare_runs_s=_RARE_RUNS_S if _is_plain_command(plan) else 0,
             )
             subjects.append(subject)
         yield subjects
@@ -56,6 +59,11 @@ def open_unguarded(
         Runner(sites, Path(runs)) as runner,
     ):
         yield _source(OwnImports(runner, changed).protect(plan), runner, changed)
+
+
+def _is_plain_command(plan: Plan) -> bool:
+    """Each of its runs does the work once. Suites and servers repeat it within a run."""
+    return not (isinstance(plan.benchmark, Adapter) or plan.benchmark.serve)
 
 
 def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
