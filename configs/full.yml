@@ -4,7 +4,7 @@ alpha: 0.01                         # The chance of a false alarm, for the whole
 budget: 10m                         # Measuring time, for the whole check.
 explain: 2m                         # Time for finding the causes of regressions. Default: false.
 timeout: 5m                         # One run.
-fail_on: [regressed]                # May add changed, flaky, inconclusive and removed.
+fail_on: [regressed]                # May add changed, flaky, inconclusive, removed and unmeasured.
 build: make release                 # Once for each side, in its own tree.
 build_timeout: 1h
 env: {PATH: "{root}/build:$PATH"}   # {root} is the side's tree.

@@ -72,14 +72,18 @@ class Workspace:
         git, ends = self._view(self.repository), (baseline.content, candidate.content)
         return git.listing("diff-tree", "-r", "-z", "--name-only", *ends)
 
-    def hunks(self, baseline: Revision, candidate: Revision) -> list[Hunk]:
+    def hunks(
+        self, baseline: Revision, candidate: Revision, algorithm: str = "histogram"
+    ) -> list[Hunk]:
         git, ends = self._view(self.repository), (baseline.content, candidate.content)
         # git would let GIT_DIFF_OPTS override --unified.
         git = git.using(GIT_DIFF_OPTS="")
         settings = (f"core.bigFileThreshold={_LARGEST_TEXT}", "diff.suppressBlankEmpty=false")
         git = replace(git, options=[word for each in settings for word in ("-c", each)])
         diff = ("diff-tree", "-r", "--find-renames", "--full-index", "--ignore-submodules=none")
-        patch = git(*diff, "--histogram", f"--unified={_LARGEST_TEXT}", *ends) + "\n"
+        patch = (
+            git(*diff, f"--diff-algorithm={algorithm}", f"--unified={_LARGEST_TEXT}", *ends) + "\n"
+        )
         return read_hunks(git(*diff, "-z", *ends), patch.encode(errors="surrogateescape"))
 
     def without(

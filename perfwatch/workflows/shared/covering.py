@@ -18,7 +18,8 @@ def changes_of(
     project: Project, workspace: Workspace, baseline: Revision, candidate: Revision
 ) -> list[FileChange]:
     shared = [PurePosixPath(project.folder, each) for each in project.config.from_candidate]
-    return list(code_changes(workspace.hunks(baseline, candidate), shared))
+    # The time of git's histogram grows with the square of a file's edits.
+    return list(code_changes(workspace.hunks(baseline, candidate, "myers"), shared))
 
 
 def coverage_of(
