@@ -24,6 +24,8 @@ _POLL_S = 0.01
 _QUICK_POLL_S = 0.001
 # A dying server drops its connections a moment before the launcher can tell how it ended.
 _DYING_S = 2.0
+# Times what it took to get ready. A manager such as gunicorn listens before it loads the project.
+_WORKERS_START_IN = 4
 _NOT_OURS = (
     "has its port held by a process that `serve` did not start, so no request was sent. Start the "
     "server itself, not a container or a system service."
@@ -63,8 +65,8 @@ class SideServer:
             if self.confirm_alive(_POLL_S) and time.monotonic() > deadline:
                 self._time_out(f"was not ready after {self._timeout_s:g} s: {lack}")
         self.was_ready = not self.fault
-        # Its other workers may still be starting.
-        self.wait_until_idle(time.monotonic() - self._started)
+        # Its workers may still be starting, and that is no part of the first answer.
+        self.wait_until_idle(_WORKERS_START_IN * (time.monotonic() - self._started))
         self.start_cpu_s = self.tree.cpu_s()
 
     def wait_until_idle(self, patience_s: float) -> None:
