@@ -48,7 +48,8 @@ def test_code_beside_the_tests_is_not_taken_for_a_test(tmp_path):
         ("benchmarks", "test_all.py", {"lib.py": "# See the benchmarks."}, True),
         ("benchmarks", "test_core.py", {"app/core.py": ""}, True),
         ("app/tests", "test_core.py", {"app/cli.py": "def test():\n from .tests import a"}, True),
-        ("test", "test_core.py", {}, True),
+        ("test", "test_core.py", {"lib.py": "from django.test import Client"}, True),
+        ("app/bench", "test_all.py", {"app/cli.py": "from . import (\n a,\n bench,\n)"}, False),
     ],
 )
 def test_a_package_is_not_lent_for_its_name(tmp_path, folder, test, files, is_lent):
@@ -64,7 +65,14 @@ def test_a_module_that_tests_itself_is_not_lent_if_the_project_uses_it(tmp_path)
 
 def test_only_data_outside_packages_that_a_test_names_may_be_the_tests(tmp_path):
     files = {"test_a.py": 'read("samples"), read("app/words.txt")', "app/__init__.py": ""}
-    paths = ["samples/a.csv", "samples/report.sql", "app/words.txt", "CHANGES.md"]
+    files["app/rules.py"] = 'open(HERE / "../samples/rules.csv")'
+    paths = [
+        "samples/a.csv",
+        "samples/rules.csv",
+        "samples/report.sql",
+        "app/words.txt",
+        "CHANGES.md",
+    ]
     found = belonging(tmp_path, files, ["test_a.py", "test_b.py"])
     assert found.likely_data(paths) == {"samples/a.csv": {"test_a.py"}}
 
@@ -100,7 +108,7 @@ def test_a_value_that_varies_by_itself_is_compared_by_its_size():
     assert not same_values(old, [(9, 2)], [(5, 3)], [(9, 4)])
 
 
-def test_a_summary_tells_values_apart_but_not_their_places():
+def test_a_summary_tells_values_apart_but_not_their_places(monkeypatch):
     @dataclasses.dataclass(slots=True)
     class Size:
         rows: int
@@ -108,8 +116,9 @@ def test_a_summary_tells_values_apart_but_not_their_places():
     def summaries(root):
         values = [1, True, "1", [1], (1,), {1}, {1: 2}, {1: 3}, b"a", b"b", range(8), range(9)]
         values += [Size(1), Size(2), [0] * 999, [0] * 1000, object(), f"{root}/a", 10**5000, len]
-        values.append(values)
-        return [Summariser(root, lambda _: False).of(value) for value in values]
+        monkeypatch.setenv("TMPDIR", f"/tmp{root[:2]}")
+        values += [root, f"/tmp{root[:2]}/a", values]
+        return [Summariser(f"{root}/", lambda _: False).of(value) for value in values]
 
     old, new = summaries("/old"), summaries("/new")
     assert old == new
@@ -203,3 +212,17 @@ def test_each_side_gets_its_own_files_back_even_after_an_error(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert (tree(old), tree(new)) == before
+
+
+def test_lent_files_of_one_size_do_not_share_their_byte_code(tmp_path):
+    sites = {side: Site(tmp_path / side, tmp_path, tmp_path) for side in ("baseline", "candidate")}
+    own, given = (site.root / "test_a.py" for site in sites.values())
+    for file in (own, given):
+        file.parent.mkdir()
+        file.write_text("n = 0")
+    times = {int(own.stat().st_mtime)}
+    for text in ("n = 1", "n = 2", "n = 1"):
+        given.write_text(text)
+        with Overlay(sites, tmp_path, ["test_a.py"]).applied(Version.CANDIDATE):
+            times.add(int(own.stat().st_mtime))
+    assert len(times) == 3

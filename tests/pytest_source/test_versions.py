@@ -7,6 +7,11 @@ from tests.pytest_source.test_suites import LIB, cases, check, ratio, verdicts
 pytestmark = pytest.mark.slow
 
 
+def is_test(name):
+    """Not a case that is added for the import or for a test's fixtures."""
+    return name and "(" not in name
+
+
 def test_an_edited_test_is_compared_in_a_version_that_both_sides_can_run(repo):
     lib = """
         def work(): return sum(range({0})) > 0
@@ -53,7 +58,7 @@ def test_an_edited_test_is_compared_in_a_version_that_both_sides_can_run(repo):
     found = {name.removeprefix("test_"): verdict for name, verdict in verdicts(outcome).items()}
     assert found.pop("edited_helper") != "regressed"
     assert ratio(cases(outcome)["test_skip_added"]) > 2
-    assert {name: found[name] for name in found if "(" not in name} == {
+    assert {name: found[name] for name in found if is_test(name)} == {
         **dict.fromkeys(slower, "regressed"),
         **dict.fromkeys(["new_input", "dearer_check", "added_for_new_code"], "new"),
         "given_up": "removed",
@@ -78,7 +83,7 @@ def test_other_parameters_fixtures_or_data_are_no_regression(repo):
         PRESETS, SIZES = [{0}{{"size": 1}}], {{"usual": {1}}}
         def count(size): return sum(range(size))
         def read(path): return count(int(pathlib.Path(path).read_text()))
-        def own(): return read("data/own.txt")
+        def own(): return read("data/own" + ".txt")
         @pytest.fixture
         def size(): return {1}
         """
@@ -101,7 +106,7 @@ def test_other_parameters_fixtures_or_data_are_no_regression(repo):
     changed = dict.fromkeys((*data, "samples/b.txt"), "500000")
     changed["lib.py"] = lib.format('{"size": 500_000}, ', 500_000)
     found = verdicts(check(repo, files, changed=changed, floor="1ms"))
-    assert {name: found[name] for name in found if "(" not in name} == {
+    assert {name: found[name] for name in found if is_test(name)} == {
         **dict.fromkeys(["test_preset[preset0]", "test_size[usual]", "test_fixture"], "new"),
         **dict.fromkeys(["test_preset[preset1]", "test_key[key0]"], "unchanged"),
         **dict.fromkeys(["test_listed", "test_given"], "unchanged"),

@@ -4,7 +4,6 @@ That is the candidate's if the baseline passes it, or else the baseline's if the
 that, or else each side's own if they make the same calls.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -84,8 +83,8 @@ class LentTests:
             yield f"both sides ran the candidate's version of {some_of(lent)}"
         compared = {name: each for name, each in self.pairings.items() if each.is_compared}
         for version, said in (
-            (Version.BASELINE, "both sides ran the baseline's version of"),
-            (Version.OWN, "each side ran its own version of"),
+            (Version.BASELINE, "instead, both sides ran the baseline's version of"),
+            (Version.OWN, "instead, each side ran its own version of"),
         ):
             if names := [name for name, each in compared.items() if each.version is version]:
                 yield f"{said} {some_of(names)}"
@@ -197,7 +196,7 @@ class LentTests:
                     file for file in self._files if path.parent in PurePosixPath(file).parents
                 }
             elif str(path) in self._files:
-                found |= {str(path), *self._belonging.naming(rf"\b{re.escape(path.stem)}\b")}
+                found |= {str(path), *self._belonging.naming(path.stem)}
             else:
                 return self._files
         return found

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
+from zlib import crc32
 
 from perfwatch.measure.process.site import Site
 from perfwatch.model.result import SideName
 
-# Byte code is kept by its source's size and time, in whole seconds.
-_OLDER_S = 10
+# Byte code is kept by its source's size and time, in whole seconds. So each content that is lent
+# gets a time of its own, up to this much earlier.
+_MOST_OLDER_S = 10**7
 
 
 class Version(StrEnum):
@@ -72,7 +74,8 @@ class Overlay:
                 undoing.callback(shutil.rmtree, folder, ignore_errors=True)
             shutil.copy(given, own)
             undoing.callback(own.unlink, missing_ok=True)
-            time = (kept if kept.exists() else given).stat().st_mtime - _OLDER_S
+            older_s = 1 + crc32(own.read_bytes() if own.suffix == ".py" else b"") % _MOST_OLDER_S
+            time = (kept if kept.exists() else given).stat().st_mtime - older_s
             os.utime(own, (time, time))
 
     def _can_lend(self, path: str) -> bool:

@@ -58,6 +58,9 @@ class Summariser:
             self.add_text(str(value))
         elif issubclass(kind, (type, FunctionType, MethodType, ModuleType)):
             self.note(value.__name__)
+        elif kind.__module__.startswith("_pytest"):
+            # Such as `request`, which leads to all other tests.
+            self.note(kind.__name__)
         elif self._is_project(file_of(sys.modules.get(kind.__module__)) or ""):
             self.met_project = True
             self.add_project_object(value, depth)
@@ -66,7 +69,9 @@ class Summariser:
             self.add_state(value, depth)
 
     def add_text(self, text: str) -> None:
-        self.note(without_places(text, self._root))
+        # Each process has a temporary folder of its own.
+        if os.environ.get("TMPDIR", "\0") not in text:
+            self.note(without_places(text, self._root.rstrip(os.sep)))
 
     def add_project_object(self, value: Any, depth: int) -> None:
         self.note("object")
@@ -139,9 +144,7 @@ class InputSummariser(Summariser):
         if len(text) < _LONGEST_PATH and os.path.exists(text):
             self._paths.add(os.path.abspath(text))
             self._size += os.path.getsize(text) if os.path.isfile(text) else 0
-        # Each process has a temporary folder of its own.
-        if not text.startswith(os.environ.get("TMPDIR", "\0")):
-            super().add_text(text)
+        super().add_text(text)
 
     def add_project_object(self, value: Any, depth: int) -> None:
         """No call shows which member of an enum it is, nor what a record was given."""
