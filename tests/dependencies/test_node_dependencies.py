@@ -1,4 +1,4 @@
-"""Real npm, with packages from local archives."""
+"""Real installers, with packages from local archives."""
 
 import io
 import json
@@ -20,10 +20,16 @@ def _offline(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:9")
     monkeypatch.setenv("npm_config_update_notifier", "false")
     monkeypatch.setenv("npm_config_cache", str(tmp_path / "cache"))
+    monkeypatch.setenv("npm_config_store_dir", str(tmp_path / "store"))
+    monkeypatch.setenv("YARN_REGISTRY", "http://127.0.0.1:9")
+    monkeypatch.setenv("YARN_DISABLE_SELF_UPDATE_CHECK", "true")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("COREPACK_ENABLE_NETWORK", "0")
+    monkeypatch.delenv("CI", raising=False)
     repo.write({".gitignore": "node_modules", "run.js": "console.log(require('dep'))"})
 
 
-def depend_on(repo, cost):
+def archive_of(repo, cost):
     about = {"name": "dep", "version": f"{cost}.0.0"}
     files = {"package.json": json.dumps(about), "index.js": f"module.exports = {cost}"}
     path = repo.root.parent / f"dep-{cost}.tgz"
@@ -33,7 +39,12 @@ def depend_on(repo, cost):
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content.encode()))
     shutil.copy(path, repo.root)
-    repo.write({"package.json": json.dumps({"dependencies": {"dep": f"file:{path.name}"}})})
+    return path.name
+
+
+def depend_on(repo, cost):
+    wanted = f"file:{archive_of(repo, cost)}"
+    repo.write({"package.json": json.dumps({"dependencies": {"dep": wanted}})})
     subprocess.run(["npm", "install", "--silent", "--no-audit"], cwd=repo.root, check=True)
 
 
@@ -51,6 +62,44 @@ def test_a_changed_package(repo, top, expected):
     assert values(outcome) == expected
     assert ("package-lock.json" in unmeasured(outcome)) == ("shared" in top)
     assert repo.state() == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("tool", "changed"), [("pnpm", "member"), ("pnpm", "package"), ("yarn", "package")]
+)
+def test_a_workspace_builds_and_runs(repo, tool, changed):
+    """`app` is built from `core`, which needs `dep`."""
+    if not shutil.which(tool):
+        pytest.skip(f"needs {tool}")
+
+    def install(cost, factor):
+        dep = {"dep": f"file:../../{archive_of(repo, cost)}"}
+        about = {"name": "core", "version": "1.0.0", "dependencies": dep}
+        repo.write({"packages/core/package.json": json.dumps(about)})
+        repo.write({"packages/core/index.js": f"module.exports = {factor} * require('dep')"})
+        subprocess.run([tool, "install", "--silent"], cwd=repo.root, check=True)
+
+    app = {
+        "name": "app",
+        "version": "1.0.0",
+        "dependencies": {"core": "workspace:*" if tool == "pnpm" else "1.0.0"},
+        "scripts": {"build": "node print.js > cost"},
+    }
+    files = {
+        "package.json": json.dumps({"private": True, "workspaces": ["packages/*"]}),
+        "packages/app/package.json": json.dumps(app),
+        "packages/app/print.js": "console.log(require('core'))",
+        "perfwatch.yml": config("cat packages/app/cost", f"build: cd packages/app; {tool} build"),
+    }
+    repo.write(
+        files | ({"pnpm-workspace.yaml": "packages: [packages/*]"} if tool == "pnpm" else {})
+    )
+    install(100, 1)
+    repo.commit({})
+    install(*((100, 2) if changed == "member" else (200, 1)))
+    outcome = repo.check()
+    assert (values(outcome), unmeasured(outcome)) == ((100, 200), "")
 
 
 class TestTheCheckoutsPackages:

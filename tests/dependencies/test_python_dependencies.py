@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from perfwatch.adapters.python.installers.inventory import Inventory
+from perfwatch.adapters.python.installers.requirements import dependency
 from tests.support.packages import config, unmeasured, values, wheel
 
 slow = pytest.mark.slow
@@ -52,6 +54,10 @@ def wheels(tmp_path, repo, monkeypatch):
         "UV_CACHE_DIR": tmp_path / "cache",
         "UV_SYSTEM_PYTHON": "1",
         "POETRY_CACHE_DIR": tmp_path / "cache",
+        "PDM_CACHE_DIR": tmp_path / "cache",
+        "PDM_LOG_DIR": tmp_path / "cache",
+        "PDM_PYPI_URL": "http://127.0.0.1:9",
+        "PDM_CHECK_UPDATE": "0",
     }
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
@@ -167,12 +173,115 @@ def test_poetry(repo, wheels):
     assert_measured(repo.check())
 
 
+@slow
+@needs("pdm")
+def test_pdm(repo, wheels, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(repo.root / ".venv"))
+    source = f"[[tool.pdm.source]]\nname = 'pypi'\ntype = 'find_links'\nurl = '{wheels.as_uri()}'"
+
+    def lock(version):
+        repo.write({"pyproject.toml": project(f"dependencies = ['dep=={version}']\n{source}")})
+        subprocess.run(["pdm", "lock", "-q"], cwd=repo.root, check=True)
+
+    repo.write({".gitignore": ".venv\n__pycache__\n.pdm-python"})
+    lock("1.0")
+    repo.commit({"perfwatch.yml": config("python run.py")})
+    lock("2.0")
+    assert_measured(repo.check())
+
+
+@slow
+@pytest.mark.parametrize("top", ["", "install: pip install -r requirements.txt"])
+def test_pip_fills_the_sides_environment_whatever_its_settings(repo, tmp_path, monkeypatch, top):
+    """The setting that leads to the wheels must still count."""
+    elsewhere, folder = tmp_path / "elsewhere", os.environ["PIP_FIND_LINKS"]
+    lines = f"[global]\nfind-links = {folder}\nroot = {elsewhere}\n[install]\nprefix = {elsewhere}"
+    (tmp_path / "pip.conf").write_text(lines)
+    monkeypatch.delenv("PIP_FIND_LINKS")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.setenv("PIP_TARGET", str(elsewhere))
+    monkeypatch.setenv("PIP_PREFIX", str(elsewhere))
+    assert_measured(move_pin(repo, config("python run.py", top)))
+    assert not elsewhere.exists()
+
+
+def test_pip_is_never_given_an_empty_prefix(repo, monkeypatch):
+    """It would install under the system's root folder, so this pip only tells what it was given."""
+    site = next(repo.root.glob(".venv/lib/*/site-packages"))
+    (site / "pip").unlink()
+    tell = """
+        import os, sys
+        given = [each for each in sys.argv if each.startswith("--prefix")]
+        is_own = given == [f"--prefix={sys.prefix}"] and sys.prefix != os.environ["USERS"]
+        sys.exit(f"own: {is_own}, variable: {os.environ.get('PIP_PREFIX')}")
+    """
+    repo.write({site / "pip/__main__.py": tell, site / "pip/__init__.py": ""})
+    monkeypatch.setenv("USERS", str(repo.root / ".venv"))
+    monkeypatch.setenv("PIP_PREFIX", "")
+    assert "own: True, variable: None" in move_pin(repo, config("python run.py")).stderr
+
+
+@slow
+def test_a_script_of_the_build_installs_into_the_side(repo):
+    script = "python -m pip install -q dep==$(cat pin)"
+    repo.write({"tools/setup.sh": script})
+    outcome = move_pin(repo, config("python run.py", "build: sh ./tools/setup.sh"), "pin", "{}")
+    assert_measured(outcome)
+
+
+@pytest.mark.writes(".venv/*")
+def test_a_build_that_changes_the_users_packages_ends_the_check(repo, monkeypatch):
+    site = next(repo.root.glob(".venv/lib/*/site-packages"))
+    monkeypatch.setenv("PLACE", str(site))
+    repo.commit({"perfwatch.yml": config("python run.py", 'build: touch "$PLACE/new.py"')})
+    repo.write({"other": ""})
+    outcome = repo.check()
+    assert outcome.status == 2
+    assert f"{site}/new.py" in outcome.stderr
+
+
+@slow
+@needs("uv")
+def test_a_side_with_another_version_than_its_pin_ends_the_check(repo):
+    outcome = move_pin(repo, config("python run.py", "install: uv pip install dep==2.0"))
+    assert outcome.status == 2
+    assert "dep 2, but its requirements.txt asks for 1" in outcome.stderr
+
+
+@slow
+def test_a_changed_entry_point(repo):
+    about = next(repo.root.glob(".venv/lib/*/site-packages")) / "shop-1.dist-info"
+    repo.write({about / "METADATA": "Name: shop\nVersion: 1", about / "RECORD": ""})
+    repo.write({about / "direct_url.json": '{"dir_info": {}}'})
+    repo.write({about / "entry_points.txt": "[costs]\na = costs:at2.0"})
+    found = "m.distribution('shop').entry_points['a'].value"
+    repo.write({"run.py": f"import importlib.metadata as m; print(100 * float({found}[-3:]))"})
+    text = project("entry-points.costs.a = 'costs:at{}'")
+    assert_measured(move_pin(repo, config("python run.py"), "pyproject.toml", text))
+
+
+def test_a_marker_is_held_against_the_projects_python():
+    users = Inventory(Path("python"), Path(), [], {}, {"python_version": "3.9"})
+    old, new = (dependency(f"a; python_version {sign} '3.10'") for sign in ("<", ">="))
+    assert (users.applies(old), users.applies(new)) == (True, False)
+
+
+@slow
+def test_a_build_sees_only_one_active_environment(repo, tmp_path, monkeypatch):
+    """maturin refuses two."""
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
+    repo.write({"bin/maturin": '#!/bin/sh\n[ -n "$VIRTUAL_ENV" ] && [ -z "$CONDA_PREFIX" ]'})
+    outcome = move_pin(repo, config("python run.py", "build: bin/maturin develop"), "pin", "{}")
+    assert (values(outcome), outcome.status) == ((200, 200), 0)
+
+
 def test_a_failed_install_gives_its_output(repo):
     top = "install: echo no such $((6 * 7)) >&2; exit 3"
     outcome = move_pin(repo, config("python run.py", top))
     assert outcome.status == 2
     assert "status 3" in outcome.stderr
     assert "no such 42" in outcome.stderr
+    assert "`dependencies: shared`" in outcome.stderr
 
 
 def test_an_install_that_does_not_bring_the_change_is_named(repo):

@@ -16,9 +16,11 @@ from perfwatch.adapters.python.installers import conda_files, lending, virtualen
 from perfwatch.adapters.python.installers.conda_files import PIP
 from perfwatch.adapters.python.installers.inventory import Inventory
 from perfwatch.adapters.python.installers.requirements import dependency
+from perfwatch.errors import BuildError
 from perfwatch.files import decode
 from perfwatch.measure.dependencies.ecosystem import Ecosystem, SideNeeds, moves
 from perfwatch.measure.dependencies.listings import Dependency, Listing, Role
+from perfwatch.measure.dependencies.shell import REMEDY
 from perfwatch.measure.process.site import Site
 
 # The side's own base environment, which holds its named ones.
@@ -62,7 +64,8 @@ class CondaPackages:
         if self._own:
             site = self._activated(site, self._own)
             self._lend(site, self._own)
-            return site
+            # Outside a virtual environment, pip would uninstall a lent package through its link.
+            return site.with_variables({"PIP_IGNORE_INSTALLED": "1"})
         is_built = bool(_INSTALLS.search(needs.build_text))
         return self._with_empty_active(self._with_own_base(site)) if is_built else site
 
@@ -103,10 +106,10 @@ class CondaPackages:
         prefix = python.parents[1] if python else None
         if prefix and (prefix / "conda-meta").is_dir():
             return prefix
-        active = os.environ.get("CONDA_PREFIX")
-        return (
-            Path(active) if active and not (prefix and (prefix / "pyvenv.cfg").exists()) else None
-        )
+        if not (active := os.environ.get("CONDA_PREFIX")):
+            return None
+        has_python = Path(active, "bin", "python").exists()
+        return None if has_python and prefix and (prefix / "pyvenv.cfg").exists() else Path(active)
 
     @cached_property
     def _inventory(self) -> Inventory | None:
@@ -154,6 +157,10 @@ class CondaPackages:
         prefix = virtualenv.place_in_tree(self._users, site, site.root / _BASE / "envs" / "side")
         site = site.with_variables({"HOME": str(self._home), **_AGREEING, **_OTHER_TARGETS})
         file = site.root / self._chosen.path
+        if any(each.role is Role.FOREIGN for each in own.values()):
+            raise BuildError(
+                f"The {self._chosen.path} of {self._shell.what} cannot be read as conda's. {REMEDY}"
+            )
         if "" in own:
             # Beside the original, since its lines for pip may name other files.
             asked, verb = file.with_name(".perfwatch-environment.yml"), ["env", "create"]
@@ -165,7 +172,6 @@ class CondaPackages:
         argv = (
             self._program(site),
             *verb,
-            "--quiet",
             "--prefix",
             str(prefix),
             "--file",

@@ -64,7 +64,7 @@ class PythonPackages:
         if self._venv and conda.environments_in(site):
             self._has_installed = True
             return site
-        needs_active = needs.mentions(_USES_ACTIVE) and not needs.mentions(_MAKES_ITS_OWN)
+        needs_active = self._needs_active
         if not (self._venv or self._due or needs_active) or not (choice := self._choice):
             return site
         if self._venv:
@@ -143,11 +143,18 @@ class PythonPackages:
     def _choice(self) -> Choice | None:
         """None where there is no Python."""
         needs, site = self._needs, self._site
-        is_python = needs.change.both or needs.mentions(_USES_ACTIVE) or self._names_python
+        is_python = needs.change.both or self._needs_active or self._names_python
         if not is_python or not (python := virtualenv.usual_python(needs, site)):
             return None
         users = Inventory.take(self._shell, site, python)
         return Choice(needs.change, needs.folder, users, site.checkout, needs.is_aside)
+
+    @cached_property
+    def _needs_active(self) -> bool:
+        """Whether a command would otherwise install into the user's environment."""
+        needs = self._needs
+        may_install = needs.mentions(_USES_ACTIVE) or needs.build_may_call(_USES_ACTIVE)
+        return may_install and not needs.mentions(_MAKES_ITS_OWN)
 
     @cached_property
     def _names_python(self) -> bool:

@@ -102,6 +102,7 @@ def activated(site: Site, venv: Path, users: Inventory) -> Site:
     variables = {
         "VIRTUAL_ENV": str(venv),
         "PIP_USER": "0",
+        "PIP_IGNORE_INSTALLED": None,
         "UV_PROJECT_ENVIRONMENT": str(venv),
         "UV_PYTHON": python,
         "UV_SYSTEM_PYTHON": "0",
