@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from perfwatch.adapters.python.installers.inventory import Inventory
+from perfwatch.adapters.python.installers.inventory import Inventory, Package
 from perfwatch.adapters.python.installers.requirements import dependency
 from tests.support.packages import config, unmeasured, values, wheel
 
@@ -252,12 +252,25 @@ def test_a_side_with_another_version_than_its_pin_ends_the_check(repo):
 def test_a_changed_entry_point(repo):
     about = next(repo.root.glob(".venv/lib/*/site-packages")) / "shop-1.dist-info"
     repo.write({about / "METADATA": "Name: shop\nVersion: 1", about / "RECORD": ""})
-    repo.write({about / "direct_url.json": '{"dir_info": {}}'})
     repo.write({about / "entry_points.txt": "[costs]\na = costs:at2.0"})
     found = "m.distribution('shop').entry_points['a'].value"
     repo.write({"run.py": f"import importlib.metadata as m; print(100 * float({found}[-3:]))"})
     text = project("entry-points.costs.a = 'costs:at{}'")
     assert_measured(move_pin(repo, config("python run.py"), "pyproject.toml", text))
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        ('{"dir_info": {}, "url": "file:///my%20shop/member"}', True),
+        ('{"dir_info": {"editable": true}, "url": "file:///beside"}', True),
+        ('{"dir_info": {}, "url": "file:///home/conda/feedstock_root/work"}', False),
+        (None, False),
+    ],
+)
+def test_a_package_of_conda_is_not_taken_for_the_users_own_project(origin, expected):
+    package = Package("a", "1", "/env/site-packages", [], [], origin, {})
+    assert package.is_from_source(Path("/my shop")) is expected
 
 
 def test_a_marker_is_held_against_the_projects_python():

@@ -93,7 +93,11 @@ class CondaPackages:
         return is_installed and is_source and listing.folder == chosen.folder
 
     def was_measured(self, listing: Listing, entry: Dependency, candidate: Self) -> bool:
-        return bool(self._own and candidate._own) and not self._needs.mentions(_RUNS_BY_NAME)
+        if not (self._own and candidate._own) or self._needs.mentions(_RUNS_BY_NAME):
+            return False
+        # Both sides may have been lent the user's.
+        own = {*_installed_in(self._own), *_installed_in(candidate._own)}
+        return entry.package in own or entry.package not in _installed_in(self._users)
 
     def moved(self, candidate: Self) -> Iterable[str]:
         has_both = self._own and candidate._own

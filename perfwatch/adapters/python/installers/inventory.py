@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.markers import UndefinedEnvironmentName
 from packaging.utils import canonicalize_name
@@ -57,10 +58,14 @@ class Package:
     scripts: dict[str, str]
 
     def is_from_source(self, checkout: Path) -> bool:
-        in_source = Path(self.folder).is_relative_to(checkout) and not self.folder.endswith(
-            "-packages"
-        )
-        return in_source or '"dir_info"' in (self.origin or "")
+        """A conda package names a folder too: the one in which its maker built it."""
+        if Path(self.folder).is_relative_to(checkout) and not self.folder.endswith("-packages"):
+            return True
+        match json.loads(self.origin or "{}"):
+            case {"dir_info": dict(about), "url": str(url)}:
+                source = Path(unquote(urlsplit(url).path)).resolve()
+                return bool(about.get("editable")) or source.is_relative_to(checkout)
+        return False
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ def lend(shared: Inventory, venv: Path, folder: Path, withheld: Collection[str])
     # Several packages may fill one folder, such as google/.
     hidden -= {file for each in lent for file in each.files}
     paths = [path for source in shared.folders for path in source.iterdir()]
+    hidden.add("__pycache__")
     # `setup.py develop` leaves a project's metadata beside its sources.
     paths += (
         p
