@@ -28,7 +28,7 @@ def seconds_to_count(lines: int, files: int) -> float:
             started = time.perf_counter()
             hunks = workspace.hunks(workspace.commit("old"), workspace.commit("new"), "myers")
             changes = list(code_changes(hunks, []))
-            trace = LineTracer(changes).trace({}, ())
+            trace = LineTracer(changes, lambda path: False).trace({}, ())
             benchmark = BenchmarkResult(name="b", verdict=Verdict.UNCHANGED)
             coverage = merged_coverage([coverage_by(benchmark, changes, trace, [])])
             print(f"  {coverage.changed:,} changed lines were counted")

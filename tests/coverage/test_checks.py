@@ -131,6 +131,88 @@ def test_lines_that_only_a_broken_case_runs_cannot_be_checked(repo):
 
 
 @pytest.mark.slow
+def test_a_change_that_mends_a_broken_case_can_be_checked(repo):
+    bench = BENCH + "def track_mended(): return 1 / (lib.unused() - 1)\n"
+    prepare(repo, {"lib.py": LIB, "bench.py": bench}, {"lib.py": EDITED})
+    outcome = repo.check("HEAD")
+    (file,) = outcome.result["coverage"]["files"]
+    assert (outcome.status, file["untimed"]) == (0, [[4, 4], [6, 6]]), outcome.text
+    assert "passed" not in outcome.stdout.splitlines()[0]
+
+
+def test_neither_the_suites_own_file_nor_an_empty_one_passes_for_timed_code(repo):
+    benchmark = {"python": "speed.py", "interpreter": sys.executable}
+    bench = "import pkg.lib\ndef track_it(): return 1"
+    after = {"pkg/lib.py": "def f(): return 2", "pkg/__init__.py": "", "speed.py": f"{bench} + 0"}
+    prepare(repo, {"pkg/lib.py": "def f(): return 1", "speed.py": bench}, after, benchmark)
+    outcome = repo.check("HEAD")
+    assert [file["path"] for file in outcome.result["coverage"]["files"]] == ["pkg/lib.py"]
+    assert "none of the changed code was timed" in outcome.stdout.splitlines()[0]
+
+
+@pytest.mark.slow
+def test_a_heavy_module_that_a_package_now_loads_is_caught(repo):
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/heavy.py": "sum(range(3_000_000))",
+        "bench.py": "import pkg.heavy\ndef track_it(): return 1",
+    }
+    prepare(repo, files, {"pkg/__init__.py": "from . import heavy"})
+    assert regressed(repo.check("HEAD")) == ["s (import)"]
+
+
+@pytest.mark.slow
+def test_a_default_that_is_computed_on_import_is_caught(repo):
+    library = "def work(table=sum(range(%d))):\n    return 1"
+    files = {"lib.py": library % 10, "bench.py": "import lib\ndef track_it(): return lib.work()"}
+    prepare(repo, files, {"lib.py": library % 3_000_000})
+    assert regressed(repo.check("HEAD")) == ["s (import)"]
+
+
+@pytest.mark.slow
+def test_the_lines_of_a_module_that_cannot_be_imported_alone_are_not_called_timed(repo):
+    models = "import builtins\nN = %d\nbuiltins.is_set_up"
+    bench = "import builtins\nbuiltins.is_set_up = 1\nimport lib, models\ndef track_it(): return 1"
+    files = {"lib.py": "", "models.py": models % 1, "bench.py": bench}
+    prepare(repo, files, {"models.py": models % 2})
+    (file,) = repo.check("HEAD").result["coverage"]["files"]
+    assert (file["timed"], file["untimed"]) == ([], [[2, 2]])
+
+
+@pytest.mark.slow
+def test_the_import_leaves_the_users_database_and_packages_alone(repo, tmp_path):
+    pytest.importorskip("pytest_django")
+    packages, database = tmp_path / "packages", tmp_path / "users.sqlite3"
+    packages.mkdir()
+    (packages / "dependency.py").touch()
+    engine = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(database)}
+    library = """
+        import contextlib, os, dependency, django.db
+        N = %d
+        with contextlib.suppress(Exception):
+            django.db.connection.cursor().execute("create table seeded (n)")
+        if "LIVE" in os.environ:
+            open(os.environ["LIVE"], "w")
+        """
+    files = {
+        "settings.py": f"DATABASES = {{'default': {engine}}}",
+        "lib.py": library % 1,
+        "tests/conftest.py": "import os\ndel os.environ['LIVE']",
+        "tests/test_lib.py": "import lib\ndef test_it(): pass",
+    }
+    benchmark = {
+        "pytest": "tests -p pytest_django.plugin --ds settings",
+        "interpreter": sys.executable,
+        "env": {**NO_PLUGINS, "PYTHONPATH": str(packages), "LIVE": str(tmp_path / "live")},
+    }
+    prepare(repo, files, {"lib.py": library % 2}, benchmark, threshold="1s")
+    outcome = repo.check("HEAD")
+    assert "s (import)" in [case["name"] for case in outcome.cases], outcome.text
+    left = database, tmp_path / "live", packages / "__pycache__"
+    assert [path.name for path in left if path.exists()] == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "tests", "case"),
     [

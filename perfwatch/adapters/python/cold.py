@@ -40,16 +40,25 @@ class ProjectImport:
     modules: list[str]
 
     def try_out(self, watches: Mapping[SideName, Request]) -> Set[int]:
-        """Keeps the modules that both sides can import alone. Gives the statements that ran."""
-        ran: set[int] = set()
-        for side in reversed(SIDES):
-            workers, request = self.workers(watches[side]), {"action": "record"}
-            run = workers.ask(Place(self.runner.lane), Assignment("", fresh=True), {side: request})
-            workers.close()
-            report = run[side].report
-            self.modules = report.get("imported", [])
-            ran.update(report["record"]["lines"][IMPORT][0] if self.modules else ())
-        return ran if self.modules else set()
+        """Keeps the modules that both sides can import alone. Gives the statements that ran.
+
+        One that another loads is not asked for, or the baseline would pay for a new import too.
+        """
+        self._import("candidate", watches["candidate"], outermost=True)
+        while tried := self.modules:
+            ran = {at for side in SIDES for at in self._import(side, watches[side])}
+            # Otherwise some of them ran in a module that failed, and so will not be timed.
+            if self.modules == tried:
+                return ran
+        return set()
+
+    def _import(self, side: SideName, watch: Request, *, outermost: bool = False) -> list[int]:
+        workers, request = self.workers(watch), {"action": "record", "outermost": outermost}
+        run = workers.ask(Place(self.runner.lane), Assignment("", fresh=True), {side: request})
+        workers.close()
+        report = run[side].report
+        self.modules = report.get("imported", [])
+        return list(report["record"]["lines"][IMPORT][0]) if self.modules else []
 
     def job(self, workers: Workers) -> ImportJob:
         addresses = dict.fromkeys(SIDES, Address(AddedClock.IMPORT.suffix, {}))
@@ -63,6 +72,7 @@ class ProjectImport:
             environment = self.settings["environment"].items()
             return {
                 "modules": self.modules,
+                "unset": self.settings["unset"],
                 "path": [each.replace(recorded, own) for each in self.settings["path"]],
                 "environment": {name: text.replace(recorded, own) for name, text in environment},
             }

@@ -102,7 +102,7 @@ class PythonSuite(Suite):
     @cached_property
     def _tracer(self) -> LineTracer:
         changes = (each for each in self.plan.changes if each.path.endswith(".py"))
-        return LineTracer(each for each in changes if not self.owns(each.path))
+        return LineTracer(changes, self.owns)
 
     @property
     def _must_import(self) -> bool:

@@ -14,7 +14,7 @@ from perfwatch.model.coverage import (
     LineState,
     Whole,
 )
-from perfwatch.model.result import NOT_COMPARED, BenchmarkResult, Verdict
+from perfwatch.model.result import NOT_COMPARED, SIDES, BenchmarkResult, Verdict
 
 
 def coverage_by(
@@ -27,6 +27,9 @@ def coverage_by(
     trace = trace or ChangeTrace({})
     timed = {c.name for c in benchmark.cases if c.candidate and c.verdict not in NOT_COMPARED}
     broken = {case.name for case in benchmark.cases if case.verdict is Verdict.BROKEN} - timed
+    before, after = ({f.case for f in benchmark.failures if f.side == side} for side in SIDES)
+    # A case that the change mends must not stand in the way of that change.
+    broken -= before - after
     states: dict[ChangedLine, LineState] = {}
     for case, lines, state in trace.sightings:
         if case not in timed:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from perfwatch.adapters.python.worker.line_log import DEFINING
 from perfwatch.model.coverage import ChangedLine, FileChange
 from perfwatch.model.result import SideName
 
@@ -30,6 +31,8 @@ class _Statement(NamedTuple):
     where: int
     # That of the function that it is in.
     function: Position | None
+    # For a `def` with a call in a decorator or a default, which usually runs on import.
+    defining: Position | None
 
 
 def changed_statements(change: FileChange) -> dict[SideName, Statements] | None:
@@ -61,7 +64,8 @@ def _marked(
     is_deleted: bool,
 ) -> Statements:
     """Their functions are marked too, with no lines, since a line may run only now and then."""
-    functions = (each.function for each in statements if each.position in changed)
+    edited = (each for each in statements if each.position in changed)
+    functions = (at for each in edited for at in (each.function, each.defining))
     return dict.fromkeys(filter(None, functions), frozenset()) | {
         position: frozenset(ChangedLine(change.path, number, is_deleted) for number in numbers)
         for position, numbers in changed.items()
@@ -91,13 +95,19 @@ def _within(
             code = hash((type(node), *(_dumped(value) for value in own)))
             start = node.pattern if isinstance(node, ast.match_case) else node
             position, where = (start.lineno, start.col_offset), hash((way, name, before, code))
-            yield _Statement(
-                position, _lines(node, start, own), hash((block, code)), where, function
-            )
+            lines, what = _lines(node, start, own), hash((block, code))
+            yield _Statement(position, lines, what, where, function, _defining(node))
             if not _is_for_type_checkers(node):
                 inner = position if isinstance(node, _Function) else function
                 yield from _within(node, block, hash((way, name, code)), inner)
             before = code
+
+
+def _defining(node: _Node) -> Position | None:
+    if not isinstance(node, _Function):
+        return None
+    parts = (part for each in (*node.decorator_list, node.args) for part in ast.walk(each))
+    return (node.lineno, DEFINING) if any(isinstance(part, ast.Call) for part in parts) else None
 
 
 def _own_parts(node: _Node) -> list[object]:

@@ -24,7 +24,7 @@ class _Ran:
 
 
 class LineTracer:
-    def __init__(self, changes: Iterable[FileChange]) -> None:
+    def __init__(self, changes: Iterable[FileChange], is_suites: Callable[[str], bool]) -> None:
         # For each side and path, the number of each statement that is to report.
         self.marks: dict[SideName, dict[str, dict[Position, int]]] = {side: {} for side in SIDES}
         self._statements: list[Set[ChangedLine]] = []
@@ -33,7 +33,11 @@ class LineTracer:
         # While the suite was loaded.
         self.on_import: set[int] = set()
         for change in changes:
-            self._add(change)
+            if is_suites(change.path) or not (change.old or change.new):
+                # With no lines to count, or it would count as a whole and pass for timed code.
+                self._trace.lines[change.path] = set()
+            else:
+                self._add(change)
 
     def note(self, name: str, record: Record) -> None:
         ran, phases = self._cases.setdefault(name, _Ran()), record["lines"]

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # The built-in function that a changed statement calls first, with its number.
 NOTE = "__perfwatch_ran__"
+# In place of a column, it marks what a `def` computes as it defines its function.
+DEFINING = -1
 # `LATER` is a call like those that are timed. `ELSEWHERE` is all that has no name of its own.
 IMPORT, FIXTURES, FIRST, LATER, ELSEWHERE = "import", "fixtures", "first", "later", "elsewhere"
 

@@ -100,6 +100,7 @@ class Recorder:
             "modules": [(name, file[len(self._root) :]) for name, file in own],
             "path": list(map(str, sys.path)),
             "environment": dict(os.environ.items() - self._environment.items()),
+            "unset": list(self._environment.keys() - os.environ.keys()),
         }
 
     def note(self, hit: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .line_log import NOTE
+from .line_log import DEFINING, NOTE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Edited:
                     each
                     for statement in block
                     for each in (
-                        *([] if isinstance(statement, functions) else self._note(statement)),
+                        *self._note(statement, defining=isinstance(statement, functions)),
                         statement,
                     )
                 ]
@@ -70,8 +70,8 @@ class Edited:
         elif isinstance(node, ast.ExceptHandler) or hasattr(node, "guard"):
             node.body[:0] = self._note(getattr(node, "pattern", node))
 
-    def _note(self, node: Any) -> list[Any]:
-        number = self._marks.get((node.lineno, node.col_offset))
+    def _note(self, node: Any, *, defining: bool = False) -> list[Any]:
+        number = self._marks.get((node.lineno, DEFINING if defining else node.col_offset))
         return [] if number is None else [_call(NOTE, number, node)]
 
 
