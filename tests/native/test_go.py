@@ -108,7 +108,7 @@ class TestWithGo:
         said = " ".join(outcome.text.split())
         assert outcome.status == 0, said
         assert {name for name in ("index", "bench") if f"{name}/heavy_test.go" in said} == named
-        assert ("perfwatch passed" in said) == (not named)
+        assert ("were not built" in said) == bool(named)
         assert ("-tags=heavy" in said) == bool(named)
 
     @pytest.mark.parametrize("cores", ["runtime.GOMAXPROCS(0)", "runtime.NumCPU()"])
