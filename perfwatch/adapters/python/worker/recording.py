@@ -88,6 +88,10 @@ class Recorder:
         return bool(self._hits) or not self._selects
 
     @property
+    def hit(self) -> str | None:
+        return next(iter(self._hits), None)
+
+    @property
     def is_done(self) -> bool:
         return self.reached and not self.notes_lines
 
@@ -183,7 +187,7 @@ class Recorder:
         return {
             "import": {} if told else self._import,
             "lines": self.lines.take(),
-            "hit": next(iter(self._hits), None),
+            "hit": self.hit,
             "ran": [digest([function]) for function in self._ran],
             "cut_short": self._cut_short,
             "outside": self._outside or self._loaded_from_outside(),

@@ -144,7 +144,7 @@ class DatabasesPlugin:
         from django.db import OperationalError
 
         def leave_note(**outcome: object) -> None:
-            save(note, {"hit": self._recorder and self._recorder.record()["hit"], **outcome})
+            save(note, {"hit": self._recorder and self._recorder.hit, **outcome})
 
         self._made = []
         try:
