@@ -285,3 +285,20 @@ def test_the_garbage_collector_is_timed(repo):
     }
     prepare(repo, files, {"lib.py": library % "pass"})
     assert regressed(repo.check("HEAD")) == ["s/time_it"]
+
+
+@pytest.mark.parametrize(("line", "margin_s"), [("pass", 0.001), ("import colorsys", 0.01)])
+def test_a_first_call_that_imports_has_the_margin_of_an_import(repo, line, margin_s):
+    library = "import functools\n@functools.cache\ndef load():\n    %s\n"
+    files = {"lib.py": library % "return", "bench.py": "import lib\ndef time_it(): lib.load()"}
+    prepare(repo, files, {"lib.py": library % line}, threshold="1000%")
+    (added,) = (case for case in repo.check("HEAD").cases if "(first call)" in case["name"])
+    assert added["threshold"]["margin"] == margin_s
+
+
+@pytest.mark.parametrize(("path", "status"), [("README.md", 0), ("other.py", 2)])
+def test_a_file_that_cannot_be_loaded_is_a_gap_only_if_code_changed(repo, path, status):
+    files = {"b/good.py": "def track_n(): return 1", "b/bad.py": "import absent\nclass A: pass"}
+    benchmark = {"python": "b", "interpreter": sys.executable}
+    prepare(repo, files, {path: "A = 1"}, benchmark, select="changed")
+    assert repo.check("HEAD").status == status

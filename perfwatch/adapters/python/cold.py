@@ -19,9 +19,14 @@ from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Draw
 
 
-def added_case(usual: WorkerCase, clock: AddedClock) -> WorkerCase:
-    """Nobody wrote it, so the baseline need not be able to run it."""
-    return WorkerCase(usual.name + clock.suffix, (TIME,), usual.addresses, Edit.ADDED, clock)
+def added_case(usual: WorkerCase, clock: AddedClock, *, imports: bool = False) -> WorkerCase:
+    """Nobody wrote it, so the baseline need not be able to run it.
+
+    A small new import is as harmless inside a function as at the top of a file.
+    """
+    margin_s = (AddedClock.IMPORT if imports else clock).seconds
+    name = usual.name + clock.suffix
+    return WorkerCase(name, (TIME,), usual.addresses, Edit.ADDED, clock, margin_s)
 
 
 class ImportJob(TimingJob):

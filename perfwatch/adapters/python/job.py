@@ -26,13 +26,15 @@ class WorkerCase(NamedTuple):
     addresses: Mapping[SideName, Address]
     edit: Edit
     clock: AddedClock | None = None
+    # What an added case must gain to count.
+    margin_s: float = 0
 
 
 class WorkerJob(Job):
     def __init__(self, plan: Plan, case: WorkerCase, workers: Workers) -> None:
         cases = [plan.case(case.name, metric) for metric in case.metrics]
         if case.clock:
-            cases = [plan.with_margin(case.name, case.clock.fraction, case.clock.seconds)]
+            cases = [plan.with_margin(case.name, case.clock.fraction, case.margin_s)]
         super().__init__(plan, case.name, cases, Terms(counts=True), case.edit)
         self.metrics, self.addresses, self._workers = case.metrics, case.addresses, workers
         self._module = case.addresses["candidate"].module

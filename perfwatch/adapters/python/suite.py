@@ -80,7 +80,8 @@ class PythonSuite(Suite):
             asked = (name for name in timed if name + clock.suffix in self.plan.revisited)
             for name in dict.fromkeys((*asked, *self._tracer.needing(clock, timed))):
                 if not matches(self.plan.exclude, name + clock.suffix):
-                    cases.append(added_case(usual[name], clock))
+                    imports = self._tracer.imports_lazily(name)
+                    cases.append(added_case(usual[name], clock, imports=imports))
                     self._added[cases[-1].name] = self._tracer.outside(name, clock)
         self.long_runs.wanted.update(self._tracer.for_long_runs(timed), self.plan.revisited)
         jobs = {name: job.state for name, job in self.start_cases(cases).items()}

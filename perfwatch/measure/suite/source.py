@@ -45,7 +45,11 @@ class SuiteSource:
         verdicts = {case.name: case.meaning.verdict for case in cases}
         runnable = [name for name, verdict in verdicts.items() if verdict is None]
         if self._plan.select == "changed":
-            broken = [name for name, verdict in verdicts.items() if verdict is Verdict.BROKEN]
+            # What cannot be loaded may reach any code, which is no gap if none has changed.
+            has_code = any(change.is_product for change in self._plan.changes)
+            broken = [
+                n for n, verdict in verdicts.items() if verdict is Verdict.BROKEN and has_code
+            ]
             reach = self._suite.reach([*runnable, *broken])
             reached: dict[str, bool | None] = {
                 name: name in reach and reach[name].meets_change for name in verdicts

@@ -21,6 +21,7 @@ class _Ran:
     usual: set[int] = field(default_factory=set)
     outside: dict[AddedClock, set[int]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
+    has_imported: bool = False
 
 
 class LineTracer:
@@ -42,7 +43,7 @@ class LineTracer:
     def note(self, name: str, record: Record) -> None:
         ran, phases = self._cases.setdefault(name, _Ran()), record["lines"]
         self.on_import.update(record["import"].get("lines", ()))
-        lines = {phase: set(numbers) for phase, (numbers, _) in phases.items()}
+        lines = {phase: set(numbers) for phase, (numbers, *_) in phases.items()}
         first, fixtures = lines.get(FIRST, set()), lines.get(FIXTURES, set())
         # Without a later call, the first is the one that is timed.
         usual = lines.get(LATER, first)
@@ -50,11 +51,15 @@ class LineTracer:
         ran.usual |= usual
         ran.outside.setdefault(AddedClock.FIRST_CALL, set()).update(first - usual - fixtures)
         ran.outside.setdefault(AddedClock.FIXTURES, set()).update(fixtures)
-        for phase, (_, seconds) in phases.items():
+        for phase, (_, seconds, has_imported) in phases.items():
+            ran.has_imported |= has_imported and phase in (FIRST, FIXTURES)
             ran.seconds[phase] = max(seconds, ran.seconds.get(phase, 0))
 
     def runs_change(self, name: str) -> bool:
         return name in self._cases and bool(self._cases[name].anywhere)
+
+    def imports_lazily(self, name: str) -> bool:
+        return name in self._cases and self._cases[name].has_imported
 
     def needing(self, clock: AddedClock, names: Collection[str]) -> list[str]:
         """Few cases that together run those lines there. The longest has the largest input."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import sys
 from time import process_time
 
 TYPE_CHECKING = False
@@ -22,13 +23,17 @@ class LineLog:
         self._ran: dict[str, set[int]] = {}
         self._seconds: dict[str, float] = {}
         self._phase, self._since = IMPORT, process_time()
+        # The phases in which a module was loaded.
+        self._importing: set[str] = set()
+        self._modules = len(sys.modules)
         self.enter(IMPORT)
 
     def enter(self, phase: str) -> None:
         """A phase keeps the lines of all its turns, and the time of its longest."""
         now = process_time()
         self._seconds[self._phase] = max(self._seconds.get(self._phase, 0), now - self._since)
-        self._phase, self._since = phase, now
+        self._importing.update([self._phase] * (len(sys.modules) > self._modules))
+        self._phase, self._since, self._modules = phase, now, len(sys.modules)
         setattr(builtins, NOTE, self._ran.setdefault(phase, set()).add)
 
     def during(self, phase: str, call: Callable[[], object]) -> None:
@@ -58,12 +63,13 @@ class LineLog:
         for phase in phases:
             self._ran[ELSEWHERE] |= self._ran.pop(phase, set())
 
-    def take(self) -> dict[str, tuple[list[int], float]]:
-        """For each phase since the last call, its statements and its seconds."""
+    def take(self) -> dict[str, tuple[list[int], float, bool]]:
+        """For each phase since the last call: its statements, its seconds, and if it imported."""
         self.enter(ELSEWHERE)
         found = {
-            phase: (list(ran), self._seconds.get(phase, 0)) for phase, ran in self._ran.items()
+            phase: (list(ran), self._seconds.get(phase, 0), phase in self._importing)
+            for phase, ran in self._ran.items()
         }
-        self._ran, self._seconds = {}, {}
+        self._ran, self._seconds, self._importing = {}, {}, set()
         self.enter(ELSEWHERE)
         return found
