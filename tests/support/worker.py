@@ -23,6 +23,7 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
         (root / name).write_text(textwrap.dedent(text))
     start = {"root": str(root), "folder": str(root), "seed": 1, "fresh": False, "watch": watch}
     start |= {"suite": str(root / "bench.py"), "module": "", "arguments": arguments, "files": []}
+    start |= {"forgiven": [], "tracing": None}
     start["databases"] = {"folder": str(shared), "prefix": "own_", "shared": [], "stand_in": "none"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env |= {"TMPDIR": str(temporary), "BEACON": str(shared / "beacon")}

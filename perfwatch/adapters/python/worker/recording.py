@@ -14,6 +14,9 @@ import posix
 import resource
 import signal
 import sys
+
+# Not through cProfile, whose imports a project's own profile.py would break.
+from _lsprof import Profiler
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from time import process_time
@@ -130,9 +133,6 @@ class Recorder:
 
     def call_once(self, call: Callable[[], object]) -> None:
         """Notes what it runs. If another recording runs something else, that depends on chance."""
-        # Not through cProfile, whose imports a project's own profile.py would break.
-        from _lsprof import Profiler
-
         if self.reached:
             call()
             return
