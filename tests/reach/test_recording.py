@@ -293,3 +293,11 @@ def test_a_library_that_was_built_from_changed_code_reaches_every_case(tmp_path)
 @needs("cc")
 def test_a_library_that_differs_only_in_debug_data_reaches_nothing(tmp_path):
     assert with_library(tmp_path, "/* one */", "\n/* two lines */").timed() == set()
+
+
+@pytest.mark.parametrize(
+    "asking",
+    ["import platform; platform.architecture()", "import ctypes.util as u; u.find_library('c')"],
+)
+def test_a_process_that_only_describes_the_system_reaches_no_case(tmp_path, asking):
+    assert slowed(with_case(tmp_path, "lib.count()", top=asking)).timed() == {"it"}

@@ -11,7 +11,6 @@ import builtins
 import mmap
 import os
 import posix
-import resource
 import signal
 import sys
 
@@ -21,6 +20,7 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from time import process_time
 
+from .children import Children
 from .clock import perf_counter
 from .line_log import IMPORT, LineLog
 from .loaded import digest, file_of, is_standard, loaded_files
@@ -81,7 +81,7 @@ class Recorder:
         self._ran: set[str] = set()
         self._marked: list[CodeType] = []
         self._watching = self._cut_short = False
-        self._call_s = 0.0
+        self._call_s, self._children = 0.0, Children()
         self._outside: int | None = None
         self._install()
 
@@ -117,13 +117,13 @@ class Recorder:
     @contextmanager
     def watching(self) -> Iterator[None]:
         """Round all that is run for a case. Changed functions are noticed outside it too."""
-        ended, outer, self._watching = _ended_children(), self._watching, True
+        ended, outer, self._watching = self._children.ended(), self._watching, True
         try:
             yield
         finally:
             self._watching = outer
             # C code starts processes without an audit event.
-            if _ended_children() != ended or has_children():
+            if self._children.ended() != ended or has_children():
                 self._hits.setdefault(_STARTS_A_PROCESS)
 
     def next_case(self) -> None:
@@ -240,7 +240,7 @@ class Recorder:
             # The import system goes on to look for the one file that it wants.
             if not (_is_importing() or self._is_searching()):
                 self._notice("list", self._folders, "." if arguments[0] is None else arguments[0])
-        elif event in _UNSEEN:
+        elif event in _UNSEEN and not self._children.only_asks(event):
             self._hits.setdefault(_UNSEEN[event])
 
     def _looked_for(self, path: Any, dir_fd: int | None) -> None:
@@ -265,7 +265,3 @@ def _is_importing() -> bool:
     """Whether the event that the calling hook was told of comes from the import system."""
     caller = sys._getframe(1).f_back
     return caller is not None and caller.f_code.co_filename.startswith("<frozen importlib")
-
-
-def _ended_children() -> int:
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
