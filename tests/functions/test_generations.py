@@ -255,10 +255,12 @@ def test_a_rare_hang_is_not_put_down_to_the_fork(repo, tmp_path):
     """The baseline waits for its turn, so it times out too."""
     suite = f"""
         import lib, os, time
+        FIRST = [lib.N > 1]
         def time_it():
-            if lib.N > 1 and not os.path.exists("{tmp_path}/log"):
-                {logging(tmp_path, "hang")}
-                time.sleep(60)
+            if FIRST and FIRST.pop():
+                {logging(tmp_path, "process")}
+                # The first process only records.
+                time.sleep(60 * (len(open("{tmp_path}/log").read().split()) == 2))
     """
     outcome = check(repo, suite, *WIDE, timeout="2s")
     assert len(outcome.case["seeds"]) >= 30

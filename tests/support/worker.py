@@ -59,5 +59,5 @@ def collected(ask):
     assert not run.report["broken"], run.report["broken"]
     return {
         node.partition("::")[2]: {"test": (node, function, position), "attempt": 0}
-        for node, _, function, position in run.report["tests"]
+        for node, _, function, position, *_ in run.report["tests"]
     }
