@@ -142,10 +142,17 @@ class Language:
 
 
 _INTERPRETER = {"interpreter": sys.executable}
+# Starting pytest is most of what its tests cost.
+_NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 LANGUAGES = [
     pytest.param(Language(asv, {"python": "bench.py", **_INTERPRETER}), id="asv"),
     pytest.param(
-        Language(pytest_tests, {"pytest": "tests", **_INTERPRETER}, reports_time=False, lends=True),
+        Language(
+            pytest_tests,
+            {"pytest": "tests", "env": _NO_PLUGINS, **_INTERPRETER},
+            reports_time=False,
+            lends=True,
+        ),
         id="pytest",
         marks=pytest.mark.slow,
     ),
