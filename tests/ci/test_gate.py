@@ -98,6 +98,23 @@ def test_the_report_names_edited_benchmark_code_and_nothing_else(repo):
     ]
 
 
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("cd packages/a && node run.js .", "packages/a/run.js"),
+        ("cd {root}/packages/a/ && node run.js", "packages/a/run.js"),
+        ("cd bench && make", "bench/b.c"),
+    ],
+)
+def test_a_project_that_a_command_enters_is_not_benchmark_code(repo, command, named):
+    base = repo.commit({"perfwatch.yml": f"benchmarks: {{a: {{command: '{command}'}}}}"})
+    changed = ["packages/a/src/parse.ts", "packages/a/run.js", "bench/b.c"]
+    caveats = gate_changes(open_project(repo.root, Options()), base, changed)
+    assert [each.text for each in caveats] == [
+        f"This change edits benchmark code or data: {named}."
+    ]
+
+
 def test_shards_give_one_verdict_and_a_missing_one_is_never_a_pass(hub, forge, run, tmp_path):
     hub.push({"perfwatch.yml": TWO}, "main")
     hub.push({"size": "150\n"})

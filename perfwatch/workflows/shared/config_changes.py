@@ -18,6 +18,8 @@ from perfwatch.workflows.shared.project import Project
 
 _MOST_NAMED = 10
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+|\.gitlab-ci\.yml")
+_ENTERED = re.compile(r"""\bcd +["']?([^\s'";|&()]+)""")
+_FOR_BENCHMARKS = re.compile(r"bench|perf")
 # Any other key, a future one too, may change what is measured. These are weighed one by one,
 # or cannot hide a slowdown.
 _WEIGHED = {"benchmarks", "threshold", "alpha", "budget", "fail_on"}
@@ -198,7 +200,15 @@ def _named(benchmark: Benchmark) -> Iterator[str]:
     for params in benchmark.combinations():
         parts = [command] if isinstance(command, str) else command
         for part in (fill(each, {**params, "root": "."}) for each in parts):
-            yield part
-            for words in re.findall(r"""'([^']*)'|"([^"]*)"|([^\s'"=:;|&<>()]+)""", part):
-                for word in filter(None, [*words, *"".join(words).split()]):
-                    yield from (word, f"{word.replace('.', '/')}.py")
+            found = {part, *_words(part)}
+            entered = {posixpath.normpath(each) for each in _ENTERED.findall(part)}
+            found |= {posixpath.join(folder, word) for folder in entered for word in found}
+            # Such a folder holds the code that is measured, unless its name says otherwise.
+            projects = {each for each in entered if not _FOR_BENCHMARKS.search(each)}
+            yield from (each for each in found if posixpath.normpath(each) not in projects)
+
+
+def _words(text: str) -> Iterator[str]:
+    for words in re.findall(r"""'([^']*)'|"([^"]*)"|([^\s'"=:;|&<>()]+)""", text):
+        for word in filter(None, [*words, *"".join(words).split()]):
+            yield from (word, f"{word.replace('.', '/')}.py")
