@@ -307,6 +307,36 @@ def test_a_list_that_no_benchmark_can_use_is_not_installed(repo):
     assert (outcome.status, unmeasured(outcome)) == (0, "")
 
 
+@pytest.mark.parametrize(
+    ("path", "top", "is_named"),
+    [
+        ("docs/requirements.txt", "", False),
+        ("package/requirements.sphinx.txt", "", False),
+        ("requirements/prod.txt", "", True),
+        ("docs/requirements.txt", "install: 'true'", True),
+    ],
+)
+@slow
+def test_the_documents_pin_a_package_that_the_user_has(repo, path, top, is_named):
+    outcome = move_pin(repo, config("python run.py", top), path, "sphinx==7\ndep=={}")
+    assert (outcome.status, path in unmeasured(outcome)) == (0, is_named)
+
+
+@slow
+@needs("uv")
+def test_a_build_fills_the_environment_it_makes_and_not_the_active_one(repo, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(repo.root / ".venv"))
+    monkeypatch.delenv("UV_SYSTEM_PYTHON")
+    top = "build: uv venv -q && uv pip install -q dep==$(cat pin)"
+    assert_measured(move_pin(repo, config(".venv/bin/python run.py", top), "pin", "{}"))
+
+
+@slow
+def test_an_option_before_pips_verb_does_not_hide_an_install(repo):
+    top = "build: python -m pip -q install dep==$(cat pin)"
+    assert_measured(move_pin(repo, config("python run.py", top), "pin", "{}"))
+
+
 def test_another_installers_file_is_named(repo):
     outcome = move_pin(repo, config("python run.py"), "pixi.lock", "dep {}")
     assert "pixi.lock" in unmeasured(outcome)

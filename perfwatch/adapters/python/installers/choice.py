@@ -16,6 +16,7 @@ from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.listings import Dependency, Listing, Role, workspace_of
 
 _FOR_BENCHMARKS = re.compile(r"bench(mark)?s?|perf(ormance)?|tests?|testing|dev(elop(ment)?)?")
+_FOR_DOCUMENTS = re.compile(r"sphinx|mkdocs")
 _LISTS = (Role.MAIN, Role.EXTRA, Role.GROUP, Role.FILE)
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _PIP = ("python", "-m", "pip", "install", "--disable-pip-version-check", "--no-input")
@@ -50,6 +51,8 @@ class Choice:
     users: Inventory
     checkout: Path
     is_aside: Callable[[Iterable[str]], bool]
+    # A command of the config installs, and it may read any list.
+    has_own_install: bool
 
     @cached_property
     def home(self) -> PurePosixPath:
@@ -96,6 +99,8 @@ class Choice:
         if listing.role is Role.ENTRY_POINTS:
             return self.project_at(listing.folder) in self.users.packages
         if not self.users.applies(entry) or self._only_raises_a_floor(listing, entry):
+            return False
+        if self._is_for_documents(listing) and not (self.has_own_install or self.follows(listing)):
             return False
         if not entry.package:
             is_foreign = listing.role is Role.FOREIGN and listing.folder == self.home
@@ -223,6 +228,14 @@ class Choice:
                 bool(installed) and all(map(self.users.has, listing.entries))
             )
         return bool(installed) and all(map(self.users.satisfies, listing.entries))
+
+    def _is_for_documents(self, listing: Listing) -> bool:
+        """Or for examples. Such a file also pins common packages, which any environment has."""
+        label = self._label(listing)
+        return listing.role is Role.FILE and (
+            self.is_aside((*listing.folder.parts, label))
+            or bool(_FOR_DOCUMENTS.search(listing.file.name))
+        )
 
     def _is_main(self, listing: Listing) -> bool:
         if listing.role is Role.FILE:

@@ -19,13 +19,16 @@ from perfwatch.measure.process.site import Site
 _PROGRAMS = r"\b(python|pypy|pytest|pip|uv|poetry|pdm|pipenv|pixi|tox|nox|hatch)[\d.]*t?\b"
 # These write to the active environment, or need one.
 _USES_ACTIVE = (
-    r"(?<!/)\bpip[\d.]* +(install|sync)\b(?![^\n;&|]*--(target|prefix))|\bmaturin +develop"
+    r"(?<!/)\bpip[\d.]*( +-\S+)* +(install|sync)\b(?![^\n;&|]*--(target|prefix))"
+    r"|\bmaturin +develop"
     r"|\bsetup\.py +(develop|install)|\b(poetry|pdm|pipenv) +(install|sync|run)\b"
 )
 _MAKES_ITS_OWN = r"\b(uv +|-m +)venv\b|\bvirtualenv\b"
 _SETTINGS_FILES = ("uv.toml", "poetry.toml", "pdm.toml")
 # The variables of an installer's own run. maturin refuses this one beside VIRTUAL_ENV.
 _INSTALLING = {"CONDA_PREFIX": None}
+# `uv pip` takes the environment that these name before the one that `uv venv` has just made.
+_UV_PREFERS = dict.fromkeys(("VIRTUAL_ENV", "CONDA_PREFIX", "UV_SYSTEM_PYTHON"))
 
 
 class PythonPackages:
@@ -66,7 +69,8 @@ class PythonPackages:
             return site
         needs_active = self._needs_active
         if not (self._venv or self._due or needs_active) or not (choice := self._choice):
-            return site
+            fills_its_own = needs.mentions(r"(?s)\buv +venv\b.*\buv +pip\b")
+            return site.with_variables(_UV_PREFERS) if fills_its_own else site
         if self._venv:
             self._venv = min(virtualenv.environments_in(site) - {self._venv}, default=self._venv)
             self._has_installed = True
@@ -147,7 +151,8 @@ class PythonPackages:
         if not is_python or not (python := virtualenv.usual_python(needs, site)):
             return None
         users = Inventory.take(self._shell, site, python)
-        return Choice(needs.change, needs.folder, users, site.checkout, needs.is_aside)
+        has_install = bool(needs.config.install) or self._needs_active
+        return Choice(needs.change, needs.folder, users, site.checkout, needs.is_aside, has_install)
 
     @cached_property
     def _needs_active(self) -> bool:
