@@ -39,7 +39,7 @@ def test_a_regression_fails_the_step_and_a_second_push_updates_the_one_comment(h
     step = hub.pull_request().run_action(python=first.python)
 
     assert (step.status, step.outputs["verdict"]) == (0, "unchanged"), step.log
-    assert "perfwatch passed" in forge.body
+    assert "none of the changed code was timed; 1 unchanged" in forge.body
     assert forge.methods == ["GET", "POST", "GET", "PATCH"]
 
 

@@ -79,7 +79,7 @@ class Shop:
         with started(folder, _files(*project), arguments=list(arguments)) as ask:
             run = ask(action="discover")
             if not run.problem:
-                node, _, function, position = run.report["tests"][0]
+                node, _, function, position, *_ = run.report["tests"][0]
                 run = ask(action="calibrate", once=True, test=(node, function, position), attempt=0)
         return run.problem and f"{run.problem} {run.output}"
 

@@ -31,6 +31,7 @@ def seen(tmp_path, monkeypatch):
     ("name", "form"),
     [
         ("DATABASE_URL", URL),
+        ("DATABASE_URL", "postgresql://localhost?user=a&dbname={}"),
         ("ANY_NAME", "postgresql+psycopg:///{}"),
         ("SPRING_DATASOURCE_URL", "jdbc:mysql://localhost/{}"),
         ("MONGO_URI", "mongodb+srv://localhost/{}?w=1"),

@@ -280,11 +280,14 @@ def test_a_marker_is_held_against_the_projects_python():
 
 
 @slow
-def test_a_build_sees_only_one_active_environment(repo, tmp_path, monkeypatch):
+@pytest.mark.parametrize("build", ["maturin develop", "flit install", "uv sync --active"])
+def test_a_build_sees_only_one_active_environment(repo, tmp_path, monkeypatch, build):
     """maturin refuses two."""
     monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
-    repo.write({"bin/maturin": '#!/bin/sh\n[ -n "$VIRTUAL_ENV" ] && [ -z "$CONDA_PREFIX" ]'})
-    outcome = move_pin(repo, config("python run.py", "build: bin/maturin develop"), "pin", "{}")
+    repo.write(
+        {f"bin/{build.split()[0]}": '#!/bin/sh\n[ -n "$VIRTUAL_ENV" ] && [ -z "$CONDA_PREFIX" ]'}
+    )
+    outcome = move_pin(repo, config("python run.py", f"build: bin/{build}"), "pin", "{}")
     assert (values(outcome), outcome.status) == ((200, 200), 0)
 
 

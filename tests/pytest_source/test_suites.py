@@ -184,7 +184,7 @@ def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_pa
         def test_after_the_thread(shared): shared.append(1); note("after")
         def test_spoilt(shared): assert not shared; note("spoilt")
         """
-    outcome = check(repo, tests, floor="1s")
+    outcome = check(repo, tests, floor="1s", changed={"README.md": "No line to record."})
     assert set(verdicts(outcome).values()) == {"unchanged"}, outcome.text
     names = ("made", "torn down", "spoils", "next", "thread", "after", "spoilt")
     pids = {name: (tmp_path / name).read_text().split() for name in names}
@@ -236,8 +236,9 @@ def test_both_runs_of_a_pair_draw_the_same_random_numbers(repo, tmp_path):
         """
     check(repo, tests, floor="1s")
     baseline, candidate = (set(path.read_text().split()) for path in tmp_path.glob("drawn-*"))
-    assert baseline == candidate
-    assert len(baseline) >= 6
+    # The candidate is also run once to record it.
+    assert len(baseline ^ candidate) <= 1
+    assert len(baseline & candidate) >= 6
 
 
 def test_an_edit_to_tests_or_their_data_is_on_both_sides(repo):

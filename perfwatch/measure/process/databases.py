@@ -17,6 +17,8 @@ from urllib.parse import unquote
 STAND_IN = "perfwatch_hides_your_db_unless_env_names_it_"
 _SERVERS = "postgres|postgis|psql|pgsql|mysql|mariadb|mssql|sqlserver|cockroach|clickhouse|mongodb"
 _IN_URL = re.compile(rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://[^/]*/(?P<name>[^/?;#]+)")
+# It overrules the name in the path.
+_IN_QUERY = re.compile(rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://.*[?&]dbname=(?P<name>[^&#]+)")
 _SQLITE_URL = re.compile(r"(?:jdbc:)?(?:sqlite|spatialite)[\w+]*:/*(?P<path>/[^?]+)")
 # The value of a variable with such a name may also be a bare name or path.
 _VARIABLE = re.compile(r"PGDATABASE|(.*_)?(POSTGRES_DB|DATABASE|(DATABASE|DB)_(NAME|PATH|UR[IL]))")
@@ -52,7 +54,7 @@ def pointed_away(
 
 def _find(variables: Mapping[str, str]) -> Iterator[tuple[str, re.Match[str]]]:
     for variable, value in variables.items():
-        found = _IN_URL.match(value) or _SQLITE_URL.match(value)
+        found = _IN_QUERY.match(value) or _IN_URL.match(value) or _SQLITE_URL.match(value)
         if not found and _VARIABLE.fullmatch(variable):
             is_choice = re.fullmatch(r"(.*_)?DATABASE", variable) and _NO_NAME.fullmatch(value)
             found = None if is_choice else _BARE.match(value)

@@ -22,7 +22,10 @@ _LOCAL = re.compile(r"(?:file|link|portal):(.*)|(\.\.?/.*)")
 _GUARD = """#!/bin/sh
 # An installer would write through the links to the user's packages, so they go before it starts.
 installs={bare}
+last=
 for word; do
+    [ "$last" != --cwd ] || word=-
+    last=$word
     case $word in
     ci | i | it | install | clean-install | install-test | add | up | update | upgrade | rm | \\
         remove | uninstall | rebuild | dedupe | prune | focus) installs=yes; break ;;

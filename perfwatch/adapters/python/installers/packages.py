@@ -20,7 +20,7 @@ _PROGRAMS = r"\b(python|pypy|pytest|pip|uv|poetry|pdm|pipenv|pixi|tox|nox|hatch)
 # These write to the active environment, or need one.
 _USES_ACTIVE = (
     r"(?<!/)\bpip[\d.]*( +-\S+)* +(install|sync)\b(?![^\n;&|]*--(target|prefix))"
-    r"|\bmaturin +develop"
+    r"|\bmaturin +develop|\bflit +install|\buv\b[^\n;&|]* --active\b"
     r"|\bsetup\.py +(develop|install)|\b(poetry|pdm|pipenv) +(install|sync|run)\b"
 )
 _MAKES_ITS_OWN = r"\b(uv +|-m +)venv\b|\bvirtualenv\b"

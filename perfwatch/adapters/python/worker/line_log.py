@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 import sys
+from contextlib import contextmanager
 from time import process_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
 # The built-in function that a changed statement calls first, with its number.
 NOTE = "__perfwatch_ran__"
@@ -42,6 +43,16 @@ class LineLog:
             call()
         finally:
             self.enter(ELSEWHERE)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For work that is done once for all processes, so that no clock will go round it."""
+        phase = self._phase
+        self.enter(ELSEWHERE)
+        try:
+            yield
+        finally:
+            self.enter(phase)
 
     def note_later_call(
         self, call: Callable[[], object], renew: Callable[[], object] | None

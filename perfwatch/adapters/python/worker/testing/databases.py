@@ -9,7 +9,7 @@ from __future__ import annotations
 import fcntl
 import os
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from hashlib import sha256
 from inspect import unwrap
@@ -148,7 +148,8 @@ class DatabasesPlugin:
 
         self._made = []
         try:
-            config = set_up()
+            with self._recorder.lines.aside() if self._recorder else nullcontext():
+                config = set_up()
         except OperationalError:
             # The server may be back for the next try.
             raise
