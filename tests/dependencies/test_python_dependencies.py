@@ -291,6 +291,15 @@ def test_a_build_sees_only_one_active_environment(repo, tmp_path, monkeypatch, b
     assert (values(outcome), outcome.status) == ((200, 200), 0)
 
 
+def test_an_installer_leaves_no_bytecode_where_it_lives(repo, tmp_path, monkeypatch):
+    (home := tmp_path / "users-packages").mkdir()
+    (home / "installer.py").write_text("print('it', 'ran'); raise SystemExit(3)")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    top = f"install: PYTHONPATH={home} python -c 'import installer'"
+    assert "it ran" in move_pin(repo, config("python run.py", top)).stderr
+    assert list(home.iterdir()) == [home / "installer.py"]
+
+
 def test_a_failed_install_gives_its_output(repo):
     top = "install: echo no such $((6 * 7)) >&2; exit 3"
     outcome = move_pin(repo, config("python run.py", top))

@@ -32,7 +32,9 @@ class Shell:
         logs = site.root.parent / ".install"
         logs.mkdir(exist_ok=True)
         command = site.command(line, [{"TMPDIR": str(logs)}, self.config.env], {}, logs)
-        command = replace(command, folder=folder or command.folder)
+        # The installer may itself live in the user's environment.
+        env = {**command.env, "PYTHONDONTWRITEBYTECODE": "1"}
+        command = replace(command, folder=folder or command.folder, env=env)
         start = f"Installing the dependencies of {self.what} failed:"
         if not find_program(command.argv[0], command.folder, command.env.get("PATH", "")):
             raise BuildError(f"{start} {command.argv[0]} was not found. Put it on PATH. {REMEDY}")

@@ -8,10 +8,10 @@ import sys
 from importlib import import_module
 
 from .actions import Actions
+from .bytecode import cache_apart
 from .forks import ForkServer, exit_at_once
 from .messages import load
 from .meter import Meter
-from .testing.bytecode import cache_apart
 from .timed import Timed
 from .timing import ONE_CALL, measure
 

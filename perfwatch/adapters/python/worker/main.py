@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 
 from .actions import AsvActions
+from .bytecode import cache_apart
 from .forks import ForkServer, exit_at_once
 from .messages import load
 
@@ -17,6 +18,7 @@ def main(folder: str) -> None:
     # Runs last, and saves the time that freeing a large import takes.
     atexit.register(exit_at_once, 0)
     start = load(f"{folder}/start")
+    cache_apart(start["root"])
     kind = AsvActions
     if start["watch"]:
         from .recorded_suite import RecordedAsvActions as kind

@@ -10,9 +10,9 @@ import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 
+from ..bytecode import cache_apart
 from ..forks import ForkServer, exit_at_once
 from ..messages import load
-from .bytecode import cache_apart
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
