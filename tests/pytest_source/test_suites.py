@@ -314,3 +314,13 @@ def test_a_missing_pytest_is_exit_2_with_the_remedy(repo, tmp_path):
     outcome = check(repo, "def test_a(): pass", interpreter=str(tmp_path / "venv/bin/python"))
     assert outcome.status == 2
     assert "does not have. Install it there" in " ".join(outcome.text.split())
+
+
+@pytest.mark.slow
+def test_selection_goes_on_beside_a_file_that_neither_side_can_collect(repo):
+    files = {
+        "tests/test_a.py": "import lib\ndef test_a(): lib.work()",
+        "tests/test_b.py": "import no",
+    }
+    outcome = check(repo, files, select="changed")
+    assert (outcome.status, verdicts(outcome)) == (1, {"test_a": "regressed", "": "broken"})

@@ -71,8 +71,10 @@ class PytestSuite(PythonSuite):
 
     def reach(self, names: Sequence[str]) -> Mapping[str, Reach]:
         """Which files differ depends on the version of the tests that is in place."""
-        found: dict[str, Reach] = {}
-        for version, group in by_version(names, self._addresses.__getitem__):
+        # A file that cannot be collected stands for tests that may reach anything.
+        found = {name: Reach() for name in names if name not in self._addresses}
+        tests = [name for name in names if name not in found]
+        for version, group in by_version(tests, self._addresses.__getitem__):
             with self._launches.overlay.applied(version):
                 found.update(super().reach(group))
         return found
