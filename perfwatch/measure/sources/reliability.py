@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from perfwatch.measure.failures import Attempt, Edit, Ending, Meaning, RunOutcome, meaning
 from perfwatch.measure.process.client import Run
+from perfwatch.model.added_cases import clock_of
 from perfwatch.model.metric import Metric
 from perfwatch.model.result import (
     SAME_CODE_METHOD,
@@ -110,7 +111,9 @@ class Reliability:
         self._state.ended = Verdict.SKIPPED
 
     def _end(self, verdict: Verdict, attempt: Attempt) -> None:
-        state, reached = self._state, self._state.reached is not False
+        state = self._state
+        # If an added case turns out not to run, that leaves no gap but its lines.
+        reached = state.reached is not False and not clock_of(self._job)
         state.ended = (
             Verdict.FAILED if verdict is Verdict.BROKEN and not self._unproven else verdict
         )

@@ -70,9 +70,10 @@ class SuiteSource:
                     metric.without_values(case.name, Verdict.UNCHANGED, method=SAME_CODE_METHOD)
                     for metric in case.metrics
                 )
-        for name, state in self._suite.start(timed).items():
-            # If an added case turns out not to run, that leaves no gap but its lines.
-            self.jobs[name], state.reached = state, reached.get(name, False)
+        jobs = self._suite.start(timed)
+        # The added cases are few and run the change, so a short budget goes to them first.
+        for name in sorted(jobs, key=timed.__contains__):
+            self.jobs[name], jobs[name].reached = jobs[name], reached.get(name, True)
         self._rest.trace = self._suite.trace
         reasons = Counter(filter(None, (reach[name].reason for name in timed)))
         self._why_timed = [
