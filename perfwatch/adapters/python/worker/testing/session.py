@@ -21,8 +21,9 @@ from .givens import Givens
 from .item import ProtocolPlugin, RepeatedTest, summary
 from .others import MARKERS
 from .plain import PlainTest, is_plain
+from .recorded_visit import RecordedVisit
 from .trial import TrialVisit
-from .visit import RecordedVisit, Visit
+from .visit import Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import random
 import sys
-from functools import partial
 from math import inf
 from time import process_time
 
-from ..clock import perf_counter
-from ..endings import SkipRequested, Unmeasurable
-from ..line_log import FIRST, FIXTURES, LATER
+from ..endings import Unmeasurable
 from ..meter import Meter, set_aside
 from ..timed import Timed
 from ..timing import LONG_CALL_S, ONE_CALL, calibrate, measure
@@ -18,10 +15,8 @@ from .item import NOT_TIMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    from ..recording import Recorder
     from ..turns import Turns
     from .fixture import BenchmarkTarget
     from .item import RepeatedTest
@@ -96,51 +91,6 @@ class Visit:
                 meter.sample(1)
         renew_s = max(0.0, (process_time() - start) / meter.calls - meter.call_s)
         self._found = {**meter.report(), "renew_s": renew_s, "fresh": True, "warm_up": True}
-
-
-class RecordedVisit(Visit):
-    def __init__(
-        self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder
-    ) -> None:
-        super().__init__(test, request, turns)
-        self._recorder, self._is_long = recorder, False
-
-    def _act(self) -> None:
-        """The second call is noted, since the first finds caches as earlier tests left them."""
-        lines = self._recorder.lines
-        lines.enter(FIXTURES)
-        self._test.run(self._call_first)
-        if not (self._target or self._recorder.is_done or self._is_long):
-            lines.enter(FIXTURES)
-            try:
-                self._test.run(self._call_later)
-            except (SkipRequested, Unmeasurable):
-                # It cannot be repeated, so its first call is the one that is timed.
-                lines.disown(LATER)
-
-    def _call_first(self, body: Callable[[], object]) -> None:
-        """Timing does not repeat a long call either."""
-        start = perf_counter()
-        self._recorder.lines.during(FIRST, body)
-        self._is_long = perf_counter() - start > LONG_CALL_S
-
-    def _call_later(self, body: Callable[[], object]) -> None:
-        self._recorder.lines.during(LATER, partial(self._recorder.call_once, body))
-
-    def _act_on(self, target: BenchmarkTarget) -> None:
-        lines = self._recorder.lines
-        # A benchmark's author meant all else to go untimed.
-        lines.disown(FIXTURES, FIRST)
-        self._call_first(partial(target.checked_call, *target.arguments))
-        if self._is_long and self._recorder.reached:
-            return
-        target.renew()
-
-        def call() -> None:
-            target.finish(target.call(*target.arguments))
-
-        self._call_later(call)
-        self._recorder.call_again(call, target.renew if target.setups else None)
 
 
 class Fixtures(Timed):
