@@ -43,6 +43,7 @@ CLOCK = {
     "more work, handed to a daemon": ("work 30", "work 10 daemon 40", True),
     "parallelism lost": ("beside 30", "work 60", True),
     "a tenth of the parallelism lost": ("work 50 beside 10", "work 70", True),
+    "two threads now share a cache line": ("work 40 apart 2", "work 40 crowded 2", True),
     "more work under a lock that runs share": ("lock 0 work 30", "lock 0 work 36", True),
     "a new lock that only runs share": ("work 30", "lock 0 work 30", False),
     "work moved to a joined thread": ("work 30", "thread 30", False),

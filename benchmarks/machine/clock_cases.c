@@ -21,6 +21,14 @@ static void *work(void *units) {
     return NULL;
 }
 
+static _Alignas(128) long counters[32];
+static long additions;
+
+static void *add(void *counter) {
+    for (long i = 0; i < additions; i++) __atomic_fetch_add((long *)counter, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
 int main(int count, char **words) {
     struct timespec start;
     clock_gettime(CLOCK_MONOTONIC, &start);
@@ -34,6 +42,13 @@ int main(int count, char **words) {
         if (!strcmp(step, "thread") || !strcmp(step, "beside")) {
             pthread_create(&thread, NULL, work, (void *)amount);
             if (!strcmp(step, "beside")) work((void *)amount);
+            pthread_join(thread, NULL);
+        }
+        /* Two threads count, on a cache line each or on one. */
+        if (!strcmp(step, "apart") || !strcmp(step, "crowded")) {
+            additions = amount * 200000;
+            pthread_create(&thread, NULL, add, counters + (strcmp(step, "apart") ? 1 : 16));
+            add(counters);
             pthread_join(thread, NULL);
         }
         if (!strcmp(step, "child")) {

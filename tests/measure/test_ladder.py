@@ -1,6 +1,7 @@
 """How `auto` chooses, on scripted runs: real ones depend on how busy the machine is."""
 
 import random
+from itertools import count
 
 import pytest
 
@@ -163,6 +164,31 @@ def test_a_wait_that_passes_in_the_queue_is_found():
     case, _ = check(lambda _, shared: run(waited=0 if shared else 0.05))
     assert (case.mode, case.verdict) == ("alternate", "regressed")
     assert "wait longer or shorter" in case.notes[0]
+
+
+def test_a_deadline_that_passed_while_the_machine_was_busy_is_found_once_it_is_free():
+    def candidate(pair, shared):
+        return run(wall=0.4) if pair == 1 else run(waited=0 if shared else 0.05)
+
+    assert check(candidate)[0].verdict == "regressed"
+
+
+def test_a_machine_that_stays_busy_costs_no_further_pairs():
+    def pair(draw, shared):
+        return dict.fromkeys(("baseline", "candidate"), run(wall=0.8 if shared else 0.4))
+
+    runner = ScriptedRunner(pair)
+    assert (judge(runner).verdict, len(runner.widths)) == ("unchanged", 7)
+
+
+@pytest.mark.parametrize("lucky", [0, 1, 4])
+def test_contention_is_found_though_the_threads_did_not_meet_in_one_pair(lucky):
+    usual, alone = run(overlap=0.004), count()
+
+    def candidate(_, shared):
+        return usual if shared or next(alone) == lucky else run(0.14, overlap=0.024)
+
+    assert check(candidate, baseline=usual)[0].verdict == "regressed"
 
 
 def test_runs_that_wait_for_each_other_are_taken_one_at_a_time():

@@ -7,11 +7,11 @@ a core the time that they would otherwise have waited.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from statistics import median
 
 from perfwatch.measure.process.usage import Usage
-from perfwatch.measure.sharing.records import Trial
+from perfwatch.measure.sharing.records import Sharing, Trial
 from perfwatch.model.result import Threshold
 
 # Pairs that all lie on one side do so by chance less than once in a hundred.
@@ -35,16 +35,29 @@ class Finding(IntEnum):
 def cross_check(
     company: Sequence[Trial], alone: Sequence[Trial], threshold: Threshold
 ) -> tuple[Finding, str]:
-    """It starts before the first look, so that no verdict rests on pairs that were not checked."""
+    """It starts before the first look, so that no verdict rests on pairs that were not checked.
+
+    `company` has the latest pair first.
+    """
+    if len(company) < ENOUGH / 2:
+        return Finding.ALIKE, ""
+    share = _share(company, threshold)
+    # A deadline can pass while a run queues, so waits count from the first pair that did not.
+    calm = list(dropwhile(lambda trial: _queued(trial) > share, alone))
+    # Threads contend only if they happen to get a core each, so no one pair can rule that out.
+    has_threads = max(map(_speed_up, (*company, *alone))) > share / 2
+    lacks_calm = not calm and len(alone) < ENOUGH and _has_calmed(company, alone)
+    if lacks_calm or (has_threads and len(alone) < 2):
+        return Finding.UNSURE, ""
     findings = [(Finding.ALIKE, "")]
-    for reason, figure, expected, tolerance in (
-        _tests(company, threshold) if len(company) >= ENOUGH / 2 else ()
-    ):
-        offsets = [figure(trial) - expected for trial in alone]
+    for reason, figure, expected, tolerance in _tests(company, share / 2):
+        trials = calm if calm and figure is _waited else alone
+        offsets = [figure(trial) - expected for trial in trials]
         centre = median(offsets)
         against = sum(offset * centre <= 0 for offset in offsets)
-        if abs(centre) > tolerance and against <= len(offsets) // ENOUGH:
-            findings.append((Finding.UNSURE if len(alone) < ENOUGH else Finding.DIFFERENT, reason))
+        agree = against <= len(offsets) // ENOUGH or (has_threads and figure is _cpu_change)
+        if abs(centre) > tolerance and agree:
+            findings.append((Finding.UNSURE if len(trials) < ENOUGH else Finding.DIFFERENT, reason))
     return max(findings)
 
 
@@ -61,13 +74,36 @@ def scatters(shared: Sequence[Trial]) -> bool:
     return scatter > max(_WIDE_SCATTER, _SCATTER_OVER_SWING * _swing(shared))
 
 
-def _tests(company: Sequence[Trial], threshold: Threshold) -> Iterator[_Test]:
-    time_s = max(_TINY_S, median(trial.baseline.time_s for trial in company))
-    half = threshold.at(time_s) / 2 / (1 if threshold.unit is None else time_s)
+def _time_s(trials: Sequence[Trial]) -> float:
+    return max(_TINY_S, median(trial.baseline.time_s for trial in trials))
+
+
+def _share(trials: Sequence[Trial], threshold: Threshold) -> float:
+    """The threshold as a part of their time."""
+    time_s = _time_s(trials)
+    return threshold.at(time_s) / (1 if threshold.unit is None else time_s)
+
+
+def _queued(trial: Trial) -> float:
+    """How long other programs kept the pair off its cores, as a part of its own time."""
+    walls, own_s = [run.wall_s for run in trial.sides], sum(run.time_s for run in trial.sides)
+    wall_s = max(walls) if trial.step.taken_on is Sharing.SHARED else sum(walls)
+    return wall_s / max(own_s, _TINY_S) - 1
+
+
+def _has_calmed(company: Sequence[Trial], alone: Sequence[Trial]) -> bool:
+    """Only on a shared core do the sides queue for each other, and so need a pair alone."""
+    latest = company[:2]
+    is_shared = latest[0].step.level is Sharing.SHARED
+    return is_shared and 2 * max(map(_queued, latest)) < min(map(_queued, alone))
+
+
+def _tests(company: Sequence[Trial], half: float) -> Iterator[_Test]:
+    """`half` is half of the threshold, as a part of their time."""
     reason = "they wait longer or shorter when they have company"
     # Not the median: two runs of one side that want one lock wait in only half of the pairs.
     waits = sorted(map(_waited, company), reverse=True)
-    yield reason, _waited, waits[len(waits) // 3], half * time_s
+    yield reason, _waited, waits[len(waits) // 3], half * _time_s(company)
     # A program that starts a thread for each core that it may use is another program on one.
     reason = "they are less parallel when held to one core"
     yield reason, _speed_up, median(map(_speed_up, company)), math.log(_FAR)
