@@ -14,6 +14,7 @@ from perfwatch.checkout.repository import Repository
 from perfwatch.checkout.workspace import open_workspace
 from perfwatch.measure.coverage.change import code_changes
 from perfwatch.measure.coverage.tally import coverage_by, merged_coverage
+from perfwatch.model.coverage import FilesRead
 from perfwatch.model.result import BenchmarkResult, Verdict
 
 
@@ -30,7 +31,7 @@ def seconds_to_count(lines: int, files: int) -> float:
             changes = list(code_changes(hunks, []))
             trace = LineTracer(changes, lambda path: False).trace({}, ())
             benchmark = BenchmarkResult(name="b", verdict=Verdict.UNCHANGED)
-            coverage = merged_coverage([coverage_by(benchmark, changes, trace, [])])
+            coverage = merged_coverage([coverage_by(benchmark, changes, trace, FilesRead())])
             print(f"  {coverage.changed:,} changed lines were counted")
             return time.perf_counter() - started
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from perfwatch.config.schema import Config
 from perfwatch.config.watching import LOG_VARIABLE, starts_jobs
 from perfwatch.errors import BuildError, MeasureError
-from perfwatch.measure.coverage.reading import noting_reads
+from perfwatch.measure.coverage.reading import file_stamps, noting_reads, written_since
 from perfwatch.measure.native.toolchain import Compiler, Toolchain, toolchains
 from perfwatch.measure.own_code import named_files
 from perfwatch.measure.own_code.hidden_failures import read_log, weigh_builds
@@ -42,21 +42,27 @@ def build(
     align = config.align and (timed or "align" in config.model_fields_set)
     cached, running = toolchains(compilers, site, changed, config.from_candidate, align=align)
     site = replace(site, toolchain=running)
+    # Taken before the first step, since most Python projects have none.
+    unbuilt = cache(lambda: file_stamps(site) if changed else {})
     if config.build is not None:
         _make_newest(site.root, changed)
+        unbuilt()
         site = _run_build(config, plans, site, cached, launcher, what, changed)
     logs = site.root.parent / ".build-suite"
 
     def step(env: Mapping[str, str], words: Sequence[str], folder: Path) -> Run:
+        unbuilt()
         logs.mkdir(exist_ok=True)
         settings = [{"TMPDIR": str(logs)}, config.env, env]
         command = replace(site, folder=folder, toolchain=cached).command(words, settings, {}, logs)
-        with noting_reads(site.built_from, site.root, changed):
+        with noting_reads(site.build_inputs, site.root, changed):
             return _run(command, config, launcher, what)
 
     for plan in plans:
         if isinstance(plan.benchmark, Adapter):
             plan.benchmark.build(plan, site, partial(step, plan.benchmark.env))
+    if site.build_inputs.paths or site.build_inputs.unknown:
+        return replace(site, build_outputs=written_since(site, unbuilt()))
     return site
 
 
@@ -94,7 +100,7 @@ def _run_build(
     command = replace(site, toolchain=toolchain).command(config.build or (), settings, {}, logs)
     earlier = children_of(launcher.pid)
     with watch(site.checkout, ChangedFiles(site.checkout, changed).folders, tools=False) as seen:
-        with noting_reads(site.built_from, site.root, changed):
+        with noting_reads(site.build_inputs, site.root, changed):
             _run(command, config, launcher, what)
         opened = seen.drain() if seen else set()
     log = command.env.get(LOG_VARIABLE) if starts_jobs(str(config.build)) else None
@@ -103,9 +109,8 @@ def _run_build(
     built = replace(site)
     return replace(
         built,
-        has_build=True,
         # A file that was saved meanwhile was opened by an editor.
-        read_by_build=frozenset(path for path in opened if not _written(path, started_ns)),
+        opened_in_checkout=frozenset(path for path in opened if not _written(path, started_ns)),
         leftovers=Leftovers(failed, children_of(launcher.pid) - earlier),
         installed=dict(_installed(plans, built, started_ns)),
     )
@@ -122,7 +127,7 @@ def refuse_shared_builds(sites: Mapping[SideName, Site], changed: Sequence[str])
                 "through {root}."
             )
     differing = ChangedFiles(baseline.checkout, changed)
-    for path in sorted(baseline.read_by_build & candidate.read_by_build):
+    for path in sorted(baseline.opened_in_checkout & candidate.opened_in_checkout):
         # Any `git status` reads .gitignore.
         if path in differing and not path.name.startswith(".git"):
             raise MeasureError(

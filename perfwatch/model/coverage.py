@@ -61,7 +61,7 @@ class FileCoverage(LineRanges):
 
     path: str
     deleted: LineRanges | None = None
-    # Set if the file is known only as a whole: whether the build or a timed run read it.
+    # Set if the file is known only as a whole: whether a timed run used it, itself or as built.
     whole: Whole | None = None
     # It is generated or cannot be parsed, so it fails nothing.
     excused: bool = False

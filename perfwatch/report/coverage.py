@@ -7,8 +7,8 @@ from perfwatch.units import plural, some_of
 
 _MOST_RANGES = 8
 _WHOLE = {
-    "not_run": "neither the build nor a timed run read it",
-    "unknown": "this system does not tell whether the build or a timed run read it",
+    "not_run": "no timed run read it, or used a build that did",
+    "unknown": "it is not known whether a timed run used it",
 }
 
 
@@ -23,7 +23,7 @@ def describe_coverage(coverage: Coverage | None) -> str:
     if wholes:
         files = plural(len(wholes), f"{'other ' * bool(said)}changed file")
         read = wholes.count("timed")
-        said.append(f"{read:,} of {files} {_was(len(wholes))} read by the build or a timed run.")
+        said.append(f"{read:,} of {files} {_was(len(wholes))} used by a timed run.")
     return " ".join(said)
 
 

@@ -41,8 +41,8 @@ class TestNothingCompared:
         assert first_line(merged).endswith("nothing was compared; this change alters the gate")
 
     def test_selecting_only_what_is_new_is_no_pass(self, repo):
-        repo.commit({"perfwatch.yml": config(a="echo 1")})
-        repo.write({"perfwatch.yml": config(a="echo 1", b="cat new"), "new": "1"})
+        repo.commit({"perfwatch.yml": config(a="cat old"), "old": "1"})
+        repo.write({"perfwatch.yml": config(a="cat old", b="cat new"), "new": "1"})
         assert repo.check("--only", "b").status == 2
         assert first_line(repo.check()) == "perfwatch passed: 1 unchanged, 1 new (2 cases)"
 

@@ -21,9 +21,8 @@ def coverage_by(
     benchmark: BenchmarkResult,
     changes: Sequence[FileChange],
     trace: ChangeTrace | None,
-    reads: Sequence[FilesRead],
+    read: FilesRead,
 ) -> Coverage:
-    """`reads` are those of the build and of the benchmark's runs."""
     trace = trace or ChangeTrace({})
     timed = {c.name for c in benchmark.cases if c.candidate and c.verdict not in NOT_COMPARED}
     broken = {case.name for case in benchmark.cases if case.verdict is Verdict.BROKEN} - timed
@@ -37,9 +36,9 @@ def coverage_by(
         states.update({line: state for line in lines if state > states.get(line, 0)})
 
     def whole(path: str) -> Whole:
-        if timed and any(path in each.paths for each in reads):
+        if timed and path in read.paths:
             return "timed"
-        return "unknown" if timed and any(path in each.unknown for each in reads) else "not_run"
+        return "unknown" if timed and path in read.unknown else "not_run"
 
     files = []
     for change in changes:

@@ -34,9 +34,9 @@ _GUARD_OFF = (
     "installed copy of the project on both sides. Call your program by its path in the tree."
 )
 _BUILT_ELSEWHERE = (
-    "{} opened no file of its side's tree, so both sides may have used one server or container "
-    "image. Have `build` give each side its own, and write its port or name to a file in the tree "
-    "that the benchmark reads."
+    "{} opened no file of its side's tree, so both sides may have used one server, container "
+    "image or installed copy. Have `build` give each side its own, and write its port or name to a "
+    "file in the tree that the benchmark reads."
 )
 _NOTHING_OPENED = (
     "it opened no file of its side's tree. If it runs an installed copy of the project, both "
@@ -117,7 +117,7 @@ class OwnCode:
                 state.caveats.append(Caveat(CaveatKind.GUARD_OFF, _GUARD_OFF.format(plan.name)))
         elif fact:
             refuse(job, state, fact)
-        elif not is_own and self._changed and self._site.has_build:
+        elif not is_own and self._changed:
             state.caveats.append(Caveat(CaveatKind.GUARD_OFF, _BUILT_ELSEWHERE.format(plan.name)))
         elif not is_own:
             state.warnings.append(_NOTHING_OPENED)

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -75,30 +75,6 @@ def watch(root: Path, first: Iterable[Path] = (), *, tools: bool) -> Iterator[Op
         most = MOST_FOLDERS_OF_A_TREE if tools else _MOST_FOLDERS_OF_THE_CHECKOUT
         folders = (folder for folder, _ in walk(root, None if tools else holds_tools))
         yield OpenedFiles(notifier, chain(first, folders), most)
-
-
-@contextmanager
-def watch_files(paths: Collection[Path]) -> Iterator[Callable[[], set[Path] | None]]:
-    """Gives a function that lists those opened so far, under any name. None if it cannot tell."""
-    watched: dict[int, list[Path]] = {}
-    opened: set[Path] = set()
-    complete = not paths
-
-    def so_far() -> set[Path] | None:
-        for event in notifier.read(timeout=0) if watched else ():
-            opened.update(watched[event.wd] if event.mask & flags.OPEN else ())
-        return opened if complete else None
-
-    with ExitStack() as stack:
-        if paths and sys.platform == "linux":
-            with suppress(OSError):  # A user may have only so many.
-                notifier = stack.enter_context(INotify())
-                for path in (each for each in paths if os.access(each, os.R_OK)):
-                    # One event for each, or a file that is opened often would fill the queue.
-                    number = notifier.add_watch(path, flags.OPEN | flags.ONESHOT)
-                    watched.setdefault(number, []).append(path)
-                complete = True
-        yield so_far
 
 
 def _source_of(path: Path) -> Path:

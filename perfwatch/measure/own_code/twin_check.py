@@ -7,16 +7,16 @@ for which empty files are laid where the missing ones would be.
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from perfwatch.measure.own_code import twins
-from perfwatch.measure.own_code.opened_files import watch_files
 from perfwatch.measure.own_code.twins import Twin
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.site import Site
+from perfwatch.measure.reach.opens import FileWatch, watching_files
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import NOT_COMPARED, BenchmarkResult, Failure, SideName, Verdict
 from perfwatch.model.sampling import Draw, Order, PairSource
@@ -73,9 +73,9 @@ class TwinCheck:
     def watching(self) -> Iterator[None]:
         """Round the whole measurement, with the listing and the selection of cases."""
         paths = {twin.path for each in self._twins.values() for twin in each}
-        with watch_files(paths) as opened:
+        with _watching(paths) as watch:
             yield
-            self._opened = paths if (seen := opened()) is None else seen
+            self._opened = watch.drain() | watch.unknown
 
     def failed_if_misled(
         self, result: BenchmarkResult, reopen: Reopen, most_s: float
@@ -110,10 +110,9 @@ class TwinCheck:
             return None
         files = {path for twin in suspects for path in twin if path}
         with reopen(replace(plan, select="all")) as source, _decoys(missing) as controls:
-            with watch_files({*files, *controls, *controls.values()}) as opened:
-                seen = opened()
-                finished = seen is not None and _run_each(source, most_s, opened, controls)
-                seen = opened() or set()
+            with _watching({*files, *controls, *controls.values()}) as watch:
+                finished = not watch.unknown and _run_each(source, most_s, watch, controls)
+                seen = watch.drain() | watch.opened
             sought = _sought(controls, seen)
         used = [twin for twin in suspects if twin.path in seen and twin.own not in seen]
         if used:
@@ -134,11 +133,12 @@ class TwinCheck:
         return _COPY.format(path=twin.path, own=own, folder=own.parent)
 
 
+def _watching(paths: Iterable[Path]) -> AbstractContextManager[FileWatch]:
+    return watching_files(path for path in paths if os.access(path, os.R_OK))
+
+
 def _run_each(
-    source: PairSource,
-    most_s: float,
-    opened: Callable[[], set[Path] | None],
-    controls: Mapping[Path, Path],
+    source: PairSource, most_s: float, watch: FileWatch, controls: Mapping[Path, Path]
 ) -> bool:
     """False if the time ran out."""
     deadline = time.monotonic() + most_s
@@ -149,7 +149,7 @@ def _run_each(
     ]
     # The first case alone, since it shows what is loaded at the start.
     for some in (orders[:1], orders[1:]):
-        if some and not _sought(controls, opened() or set()):
+        if some and not _sought(controls, watch.drain() | watch.opened):
             list(source.take(some))
     return time.monotonic() < deadline
 

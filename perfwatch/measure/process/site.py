@@ -42,10 +42,11 @@ class Site:
     folder: Path
     # The user's own checkout, from which nothing may be run.
     checkout: Path
-    has_build: bool = False
     # Files in the checkout that were opened while the build ran.
-    read_by_build: frozenset[Path] = frozenset()
-    built_from: FilesRead = field(default_factory=FilesRead, compare=False)
+    opened_in_checkout: frozenset[Path] = frozenset()
+    # The changed files of the tree that the build read and, if there are any, the files it wrote.
+    build_inputs: FilesRead = field(default_factory=FilesRead, compare=False)
+    build_outputs: Sequence[Path] = field(default=(), compare=False)
     # Files outside the tree that the build wrote and a benchmark names, with their digests.
     installed: Mapping[Path, bytes] = field(default_factory=dict)
     leftovers: Leftovers = field(default_factory=Leftovers)

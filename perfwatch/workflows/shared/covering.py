@@ -7,7 +7,6 @@ from perfwatch.checkout.workspace import Revision, Workspace
 from perfwatch.measure.coverage.change import code_changes
 from perfwatch.measure.coverage.tally import coverage_by, merged_coverage
 from perfwatch.measure.plan import Plan
-from perfwatch.measure.process.site import Site
 from perfwatch.model.coverage import Coverage, FileChange
 from perfwatch.model.result import BenchmarkResult
 from perfwatch.model.sampling import Subject
@@ -22,13 +21,10 @@ def changes_of(
     return list(code_changes(workspace.hunks(baseline, candidate, "myers"), shared))
 
 
-def coverage_of(
-    candidate: Site, measured: Iterable[tuple[Plan, Subject, BenchmarkResult]]
-) -> Coverage:
+def coverage_of(measured: Iterable[tuple[Plan, Subject, BenchmarkResult]]) -> Coverage:
     parts = []
     for plan, subject, benchmark in measured:
         tracers = (job.trace for job in subject.source.jobs.values() if job.trace)
         trace = next((each() for each in tracers), None)
-        reads = [candidate.built_from, subject.read]
-        parts.append(coverage_by(benchmark, plan.changes, trace, reads))
+        parts.append(coverage_by(benchmark, plan.changes, trace, subject.read))
     return merged_coverage(parts)

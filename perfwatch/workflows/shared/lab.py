@@ -196,7 +196,7 @@ class Lab:
             baseline=baseline.side,
             candidate=candidate.side,
             benchmarks=tuple(benchmarks),
-            coverage=coverage_of(sites["candidate"], measured) if follows_change else None,
+            coverage=coverage_of(measured) if follows_change else None,
             policy=policy,
             machine=describe_machine(),
             drift=None if self.project.shard else suite_drift(outcome.benchmarks, policy.alpha),

@@ -33,7 +33,7 @@ def open_subjects(
         subjects = []
         for plan in map(imports.protect, plans):
             paths = [each.path for each in plan.changes]
-            source = NotedSource(_source(plan, runner, changed), sites["candidate"].root, paths)
+            source = NotedSource(_source(plan, runner, changed), sites["candidate"], paths)
             subject = Subject(
                 plan.name,
                 own_code.guard(source, plan),
