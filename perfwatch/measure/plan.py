@@ -55,10 +55,13 @@ class Plan:
     def selection(self) -> Selection:
         return Selection(self.only, self.exclude, self.shard_part)
 
+    @property
+    def asks_for_import(self) -> bool:
+        return matches(list(self.revisited), self.name + AddedClock.IMPORT.suffix)
+
     def only_for(self, names: Collection[str]) -> "Plan":
         """For measuring these cases of a suite again, on any trees."""
-        is_whole = AddedClock.IMPORT in map(clock_of, names)
-        only = () if is_whole else sorted(set(map(origin_of, names)))
+        only = sorted(set(map(with_its_case, names)))
         return replace(self, only=only, revisited=frozenset(names), shard_part=None, select="all")
 
     def task(self, job: str) -> Task:
@@ -97,6 +100,11 @@ class Plan:
 
     def cases(self, job: str) -> list[Case]:
         return [self.case(job, metric) for metric in self.benchmark.measured]
+
+
+def with_its_case(pattern: str) -> str:
+    """An added case is selected by the one that it is named after. An import has none."""
+    return pattern if clock_of(pattern) is AddedClock.IMPORT else origin_of(pattern)
 
 
 def plan_benchmarks(
@@ -140,7 +148,11 @@ def may_name_cases(pattern: str, benchmark: Benchmark, jobs: Iterable[str]) -> b
 
 
 def _reaches_into(pattern: str, jobs: Iterable[str]) -> bool:
-    return any(pattern.startswith(f"{job}/") for job in jobs)
+    is_import = clock_of(pattern) is AddedClock.IMPORT
+    return any(
+        matches([origin_of(pattern)], job) if is_import else pattern.startswith(f"{job}/")
+        for job in jobs
+    )
 
 
 def job_name(benchmark: str, params: Mapping[str, str]) -> str:

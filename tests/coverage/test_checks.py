@@ -1,5 +1,6 @@
 """A check says how much of the change it timed, and adds a clock for what would escape."""
 
+import ctypes
 import json
 import sys
 
@@ -111,15 +112,27 @@ def test_a_generated_or_unparsable_file_counts_as_a_whole_and_fails_nothing(repo
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who opens a file")
-def test_other_languages_count_the_files_that_the_build_or_a_run_reads(repo):
+@pytest.mark.parametrize(("command", "built"), [("sh run.sh", "not_run"), ("sh out", "timed")])
+def test_other_languages_count_the_files_that_a_run_uses(repo, command, built):
     names = ("built.c", "run.sh", "other.go")
-    benchmark = {"command": "sh run.sh", "format": "number", "deterministic": True}
+    benchmark = {"command": f"cat run.sh; {command}", "format": "number", "deterministic": True}
     before, after = (dict.fromkeys(names, f"echo 1 # {text}\n") for text in "ab")
     prepare(repo, before, after, benchmark, build="cp built.c out")
     outcome = repo.check("HEAD")
     files = {each["path"]: each["whole"] for each in outcome.result["coverage"]["files"]}
-    assert files == {"built.c": "timed", "other.go": "not_run", "run.sh": "timed"}
-    assert "2 of 3 changed files were read by the build or a timed run." in outcome.stdout
+    assert files == {"built.c": built, "other.go": "not_run", "run.sh": "timed"}
+    assert f"{1 + (built == 'timed')} of 3 changed files were used by a timed" in outcome.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who opens a file")
+@pytest.mark.parametrize(
+    ("command", "path"), [("sh client.sh", "server.go"), ("echo 1", "server.conf")]
+)
+def test_a_change_to_a_server_that_no_side_starts_has_not_passed(repo, command, path):
+    benchmark = {"command": command, "format": "number", "deterministic": True}
+    prepare(repo, {"client.sh": "echo 1", path: "a"}, {path: "b"}, benchmark)
+    outcome = repo.check("HEAD")
+    assert (outcome.status, "passed" in outcome.stdout.splitlines()[0]) == (0, False)
 
 
 def test_lines_that_only_a_broken_case_runs_cannot_be_checked(repo):
@@ -210,6 +223,67 @@ def test_the_import_leaves_the_users_database_and_packages_alone(repo, tmp_path)
     assert "s (import)" in [case["name"] for case in outcome.cases], outcome.text
     left = database, tmp_path / "live", packages / "__pycache__"
     assert [path.name for path in left if path.exists()] == []
+
+
+@pytest.mark.slow
+def test_the_import_does_no_harm_that_the_suite_turns_away(repo, tmp_path):
+    (users := tmp_path / "users").write_text("kept")
+    effects = {"a": "os.remove(%s)", "b": "atexit.register(open, %s, 'w')"}
+    effects["c"] = "os.system('rm ' + %s)"
+    # Only Landlock stops C code.
+    if sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, 0, 1) > 0:
+        effects["d"] = "ctypes.CDLL(None).unlink(%s.encode())"
+    files = {
+        f"{name}.py": "import atexit, ctypes, os, where\n" + effect % "where.PATH"
+        for name, effect in effects.items()
+    }
+    files["bench.py"] = f"""
+        import tempfile, where
+        where.PATH = tempfile.mkstemp()[1]
+        import lib, {", ".join(effects)}
+        def track_it(): return 1
+        """
+    files |= {"where.py": f"PATH = {str(users)!r}", "lib.py": "N = 1"}
+    prepare(repo, files, {"lib.py": "N = 2"}, threshold="1s")
+    outcome = repo.check("HEAD")
+    assert (outcome.result["coverage"]["timed"], users.read_text()) == (1, "kept")
+
+
+@pytest.mark.slow
+def test_an_import_that_is_newly_kept_from_its_work_is_not_called_timed(repo):
+    library = "import contextlib, os\nwith contextlib.suppress(OSError):\n    %s"
+    files = {"lib.py": library % "pass", "bench.py": "import lib\ndef track_it(): return 1"}
+    prepare(repo, files, {"lib.py": library % "os.system('true')"})
+    (file,) = repo.check("HEAD").result["coverage"]["files"]
+    assert (file["timed"], file["untimed"]) == ([], [[3, 3]])
+
+
+@pytest.mark.slow
+def test_the_import_of_a_django_model_is_timed(repo):
+    pytest.importorskip("django")
+    models = "from django.db import models\nclass Item(models.Model): pass\nN = %d"
+    bench = """
+        import django.conf
+        django.conf.settings.configure(INSTALLED_APPS=["shop"])
+        django.setup()
+        def track_it(): return 1
+        """
+    files = {"shop/__init__.py": "", "shop/models.py": models % 1, "bench.py": bench}
+    prepare(repo, files, {"shop/models.py": models % 2}, threshold="1s")
+    assert repo.check("HEAD").result["coverage"]["timed"] == 1
+
+
+@pytest.mark.slow
+def test_the_import_can_be_checked_alone(repo):
+    tests, only = "import lib\ndef test_it(): pass", ("--only", "s (import)")
+    outcome = check_tests(repo, tests, "N = 1", "N = 2", *only, threshold="1s")
+    assert (outcome.status, [case["name"] for case in outcome.cases]) == (0, ["s (import)"])
+
+
+def test_an_import_that_is_asked_for_and_cannot_be_timed_is_an_error(repo):
+    prepare(repo, {"bench.py": "def track_it(): return 1"}, {"lib.py": "N = 1"})
+    outcome = repo.check("HEAD", "--only", "s (import)")
+    assert (outcome.status, "its import cannot be timed" in outcome.text) == (2, True)
 
 
 @pytest.mark.slow

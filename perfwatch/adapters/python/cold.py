@@ -7,6 +7,7 @@ from typing import Any
 from perfwatch.adapters.python.job import WorkerCase
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.timings import TimingJob
+from perfwatch.adapters.python.worker.django_start import SETUP
 from perfwatch.adapters.python.worker.line_log import IMPORT
 from perfwatch.adapters.python.workers import Address, Assignment, Workers
 from perfwatch.measure.failures import Edit
@@ -30,6 +31,12 @@ def added_case(usual: WorkerCase, clock: AddedClock, *, imports: bool = False) -
 
 
 class ImportJob(TimingJob):
+    def __init__(self, plan: Plan, case: WorkerCase, workers: Workers) -> None:
+        super().__init__(plan, case, workers)
+        # Company may change its time by more than another case's, before that turns the verdict.
+        wide = plan.with_margin(case.name, AddedClock.IMPORT.fraction, case.margin_s).threshold
+        self.terms = replace(self.terms, threshold=self.terms.threshold and wide)
+
     def assignment(self, place: Place, draw: Draw) -> Assignment:
         return replace(super().assignment(place, draw), fresh=True)
 
@@ -49,21 +56,26 @@ class ProjectImport:
 
         One that another loads is not asked for, or the baseline would pay for a new import too.
         """
-        self._import("candidate", watches["candidate"], outermost=True)
-        while tried := self.modules:
-            ran = {at for side in SIDES for at in self._import(side, watches[side])}
-            # Otherwise some of them ran in a module that failed, and so will not be timed.
-            if self.modules == tried:
-                return ran
-        return set()
+        reports: dict[SideName, Mapping[str, Any]] = {}
+        outermost = True
+        while due := [side for side in reversed(SIDES) if side not in reports]:
+            report = self._import(due[0], watches[due[0]], outermost=outermost)
+            self.modules, outermost = report.get("imported", []), False
+            if not self.modules:
+                return set()
+            # Some statements may have run in a module that failed, and so will not be timed.
+            reports = {} if report["has_failed"] else {**reports, due[0]: report}
+        # What the candidate was newly kept from doing would cost it nothing.
+        if reports["candidate"]["refusals"] > reports["baseline"]["refusals"]:
+            self.modules = []
+            return set()
+        return {at for each in reports.values() for at in each["record"]["lines"][IMPORT][0]}
 
-    def _import(self, side: SideName, watch: Request, *, outermost: bool = False) -> list[int]:
+    def _import(self, side: SideName, watch: Request, *, outermost: bool) -> Mapping[str, Any]:
         workers, request = self.workers(watch), {"action": "record", "outermost": outermost}
         run = workers.ask(Place(self.runner.lane), Assignment("", fresh=True), {side: request})
         workers.close()
-        report = run[side].report
-        self.modules = report.get("imported", [])
-        return list(report["record"]["lines"][IMPORT][0]) if self.modules else []
+        return dict(run[side].report)
 
     def job(self, workers: Workers) -> ImportJob:
         addresses = dict.fromkeys(SIDES, Address(AddedClock.IMPORT.suffix, {}))
@@ -74,12 +86,16 @@ class ProjectImport:
         def opening(side: SideName, module: str | None) -> Request:
             # A side's environment lies beside its tree.
             recorded, own = (str(self.runner.sites[s].root.parent) for s in ("candidate", side))
-            environment = self.settings["environment"].items()
+
+            def turned(texts: Mapping[str, str]) -> dict[str, str]:
+                return {name: text.replace(recorded, own) for name, text in texts.items()}
+
             return {
                 "modules": self.modules,
                 "unset": self.settings["unset"],
                 "path": [each.replace(recorded, own) for each in self.settings["path"]],
-                "environment": {name: text.replace(recorded, own) for name, text in environment},
+                "environment": turned(self.settings["environment"]),
+                "django": turned(self.settings["django"]),
             }
 
         return Workers(self.plan, self.runner, "importing", opening, watch)
@@ -91,4 +107,7 @@ def project_import(
     """Of the modules whose files are in `code`. None if the suite loads none."""
     every = [each for each in imports if each]
     modules = {name: None for each in every for name, path in each["modules"] if path in code}
-    return ProjectImport(plan, runner, every[0], list(modules)) if modules else None
+    if not modules:
+        return None
+    settings = max(every, key=lambda each: bool(each["django"]))
+    return ProjectImport(plan, runner, settings, [SETUP] * bool(settings["django"]) + [*modules])

@@ -107,8 +107,7 @@ class PythonSuite(Suite):
 
     @property
     def _must_import(self) -> bool:
-        is_asked = self.plan.name + AddedClock.IMPORT.suffix in self.plan.revisited
-        return is_asked or self.plan.changes_dependencies
+        return self.plan.asks_for_import or self.plan.changes_dependencies
 
     @cached_property
     def _python_difference(self) -> Difference:

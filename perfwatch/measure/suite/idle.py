@@ -19,7 +19,8 @@ def failed_if_idle(benchmark: BenchmarkResult) -> BenchmarkResult:
         failed = {"verdict": Verdict.FAILED, "notes": ()}
         cases = tuple(case.model_copy(update=failed) if case.leaves_gap else case for case in cases)
         return benchmark.model_copy(update={"verdict": Verdict.FAILED, "cases": cases})
-    if compared or any(case.verdict is Verdict.NEW for case in benchmark.own_cases) or not cases:
+    own = benchmark.own_cases
+    if compared or any(case.verdict is Verdict.NEW for case in own) or not own:
         return benchmark
     failure = Failure(side="candidate", case=benchmark.name, reason=_NOTHING)
     update = {"verdict": Verdict.FAILED, "failures": (*benchmark.failures, failure)}

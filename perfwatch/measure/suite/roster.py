@@ -7,6 +7,7 @@ from functools import cached_property
 from perfwatch.config.schema import MAX_CASES
 from perfwatch.measure.failures import Attempt, Edit, Ending, Meaning, RunOutcome, meaning_of_fact
 from perfwatch.measure.plan import Plan
+from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.reliability import failures_in, uncompared
 from perfwatch.measure.suite.adapter import ListedCase, Listing
 from perfwatch.model.metric import Metric
@@ -95,12 +96,23 @@ def match(
         raise NothingToCompare(
             f"has more cases than the limit of {MAX_CASES:,}. Select fewer, here or with --only."
         )
-    if not (listings["candidate"].broken or taken.keys() & listings["candidate"].cases):
-        raise NothingToCompare(_why_empty(plan, listings["candidate"]))
+    candidate = listings["candidate"]
+    if not (candidate.broken or taken.keys() & candidate.cases or loading_cases(plan, candidate)):
+        raise NothingToCompare(_why_empty(plan, candidate))
     return [
         _matched(name, taken[name], listings, Edit.ADDED if plan.may_be_new else edit(name))
         for name in selection.share(taken, lambda name: taken[name].module)
     ]
+
+
+def loading_cases(plan: Plan, listing: Listing) -> list[str]:
+    """If the import is asked for by name, one case of each file, to learn what the suite loads."""
+    by_file = {
+        case.module or tuple(case.groups[:1]): name
+        for name, case in (listing.cases.items() if plan.asks_for_import else ())
+        if case.outcome == RunOutcome() and not matches(plan.exclude, name, *case.groups)
+    }
+    return list(by_file.values())
 
 
 def _matched(

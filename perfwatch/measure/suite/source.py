@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.sharing.records import ALTERNATE
-from perfwatch.measure.suite.adapter import Reach, Suite
-from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, match
+from perfwatch.measure.suite.adapter import Listing, Reach, Suite
+from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, loading_cases, match
 from perfwatch.model.result import SAME_CODE_METHOD, Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import some_of
 
 _MOST_REASONS = 3
 _ON_THE_CANDIDATE = (None, Verdict.BROKEN, Verdict.NEW)
+_NO_IMPORT = (
+    "loads no Python module of the project that both sides can import on its own, so its import "
+    "cannot be timed. Name other cases in --only."
+)
 _NOT_COMPARED = {
     Verdict.SKIPPED: "cases that are skipped",
     Verdict.BROKEN: "cases that fail without the change too",
@@ -28,12 +32,11 @@ class SuiteSource:
         self._why_timed: list[str] = []
         self.jobs = {f"{plan.name}/": self._rest}
         try:
-            cases = match(plan, suite.list(), suite.edit)
+            listings = suite.list()
+            self._start(match(plan, listings, suite.edit), listings["candidate"])
         except NothingToCompare as error:
             self._rest.ended = Verdict.FAILED
             self._rest.failures.append(Failure(side="candidate", case=plan.name, reason=str(error)))
-        else:
-            self._start(cases)
         self._rest.caveats += suite.caveats()
         self._review()
 
@@ -41,7 +44,7 @@ class SuiteSource:
         yield from self._suite.take(orders)
         self._review()
 
-    def _start(self, cases: Sequence[MatchedCase]) -> None:
+    def _start(self, cases: Sequence[MatchedCase], listing: Listing) -> None:
         verdicts = {case.name: case.meaning.verdict for case in cases}
         runnable = [name for name, verdict in verdicts.items() if verdict is None]
         if self._plan.select == "changed":
@@ -58,6 +61,7 @@ class SuiteSource:
             reach = dict.fromkeys(runnable, Reach())
             reached = dict.fromkeys(verdicts)
         followed = [name for name, verdict in verdicts.items() if verdict in _ON_THE_CANDIDATE]
+        followed += (name for name in loading_cases(self._plan, listing) if name not in verdicts)
         reached |= dict.fromkeys(self._suite.follow(followed), True)
         timed = {}
         for case in cases:
@@ -71,6 +75,8 @@ class SuiteSource:
                     for metric in case.metrics
                 )
         jobs = self._suite.start(timed)
+        if self._plan.asks_for_import and not (cases or jobs or self._plan.shard_part):
+            raise NothingToCompare(_NO_IMPORT)
         # The added cases are few and run the change, so a short budget goes to them first.
         for name in sorted(jobs, key=timed.__contains__):
             self.jobs[name], jobs[name].reached = jobs[name], reached.get(name, True)

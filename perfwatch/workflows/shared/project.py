@@ -24,7 +24,7 @@ from perfwatch.config.thresholds import Thresholds
 from perfwatch.config.values import time_or_false
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
-from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks
+from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks, with_its_case
 from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.added_cases import clock_of, origin_of
 from perfwatch.model.result import Policy, Shard, Verdict
@@ -179,8 +179,7 @@ def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     def is_named(pattern: str, plan: Plan) -> bool:
         return matches([pattern], plan.name, *plan.tasks)
 
-    # An added case comes with the one that it is named after.
-    only = list(map(origin_of, options.only))
+    only = list(map(with_its_case, options.only))
     selected = list(plan_benchmarks(config, only, threshold))
     for pattern in only:
         if not any(pattern in plan.only or is_named(pattern, plan) for plan in selected):

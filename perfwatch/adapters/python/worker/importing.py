@@ -7,8 +7,10 @@ import os
 import sys
 from importlib import import_module
 
+from . import django_start
 from .actions import Actions
 from .bytecode import cache_apart
+from .fence import Fence
 from .forks import ForkServer, exit_at_once
 from .messages import load
 from .meter import Meter
@@ -17,13 +19,14 @@ from .timing import ONE_CALL, measure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from .turns import Turns
 
 
 class ImportActions(Actions):
-    def __init__(self, start: dict[str, Any]) -> None:
+    def __init__(self, start: dict[str, Any], folder: str) -> None:
         if start["watch"]:
             from .recording import Recorder
 
@@ -35,54 +38,44 @@ class ImportActions(Actions):
         for name in start["unset"]:
             os.environ.pop(name, None)
         cache_apart(start["root"])
-        if os.environ.get("DJANGO_SETTINGS_MODULE"):
-            _keep_django_from_databases()
+        if start["django"] or os.environ.get("DJANGO_SETTINGS_MODULE"):
+            django_start.prepare(start["django"])
+        # The suite's monkeypatches cannot be made here, and they may be what protects the user.
+        self._fence = Fence([os.path.dirname(os.path.dirname(start["root"])), folder])
+        self._has_failed = False
 
     def _run(self, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
         if request["action"] == "record":
-            choose = _outermost if request["outermost"] else _importable
-            return {"imported": choose(self._modules)}
-        work = Timed(lambda: list(map(import_module, self._modules)))
+            names = self._outermost() if request["outermost"] else self._modules
+            imported = list(filter(self._can_import, names))
+            refusals = self._fence.refusals
+            return {"imported": imported, "has_failed": self._has_failed, "refusals": refusals}
+        work = Timed(lambda: list(map(self._import, self._modules)))
         if request["action"] == "calibrate":
             return {**ONE_CALL, **Meter(work).once(work.call).report()}
         return measure(work, request, turns)
 
+    def _outermost(self) -> Iterator[str]:
+        """A module is listed after those that it loads. It may need an earlier one to have run."""
+        modules = [name for name in self._modules if name != django_start.SETUP]
+        yield from set(self._modules) - set(modules)
+        yield from (name for name in modules[::-1] + modules if name not in sys.modules)
 
-def _keep_django_from_databases() -> None:
-    """The settings name the user's own, and an app may use them as it loads."""
-    if not _can_import("django.db.backends.base.base"):
-        return
-    from django.db import OperationalError
-    from django.db.backends.base.base import BaseDatabaseWrapper
+    def _can_import(self, name: str) -> bool:
+        try:
+            self._import(name)
+        except BaseException:
+            self._has_failed = True
+            return False
+        return True
 
-    usual = BaseDatabaseWrapper.connect
-
-    def connect(db: Any) -> None:
-        if not (db.vendor == "sqlite" and db.is_in_memory_db()):
-            raise OperationalError("perfwatch keeps imports out of your database.")
-        usual(db)
-
-    BaseDatabaseWrapper.connect = connect
-
-
-def _importable(names: list[str]) -> list[str]:
-    return list(filter(_can_import, names))
-
-
-def _outermost(names: list[str]) -> list[str]:
-    """A module is listed after those that it loads. It may need an earlier one to have run."""
-    kept = {name for name in names[::-1] + names if name not in sys.modules and _can_import(name)}
-    return [name for name in names if name in kept]
-
-
-def _can_import(name: str) -> bool:
-    try:
-        import_module(name)
-    except BaseException:
-        return False
-    return True
+    def _import(self, name: str) -> object:
+        self._fence.is_closed = True
+        if name == django_start.SETUP:
+            return import_module("django").setup()
+        return import_module(name)
 
 
 def main(folder: str) -> None:
     atexit.register(exit_at_once, 0)
-    ForkServer(folder, ImportActions(load(f"{folder}/start")).carry_out).serve(fresh=True)
+    ForkServer(folder, ImportActions(load(f"{folder}/start"), folder).carry_out).serve(fresh=True)

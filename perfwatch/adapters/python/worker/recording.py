@@ -22,6 +22,7 @@ from time import process_time
 
 from .children import Children
 from .clock import perf_counter
+from .django_start import settings_in_use
 from .line_log import IMPORT, LineLog
 from .loaded import digest, file_of, is_standard, loaded_files
 from .meter import has_children
@@ -107,6 +108,7 @@ class Recorder:
             "modules": [(name, file[len(self._root) :]) for name, file in own],
             "path": list(map(str, sys.path)),
             "environment": dict(os.environ.items() - self._environment.items()),
+            "django": settings_in_use(),
             "unset": list(self._environment.keys() - os.environ.keys()),
         }
 
