@@ -42,12 +42,15 @@ class Worker:
         """`command` must serve `folder`. Call `await_import` next."""
         self._launcher, self._logs, self.folder = launcher, command.logs, folder
         save(f"{folder}/start", dict(start))
+        # An earlier worker's may be long, and would be read along with each of this one's.
+        (folder / "report").unlink(missing_ok=True)
         (folder / "beacon").write_bytes(bytes(4))
         self._beacon = os.open(folder / "beacon", os.O_RDONLY)
         self._wake, self._done = (_new_fifo(folder / name) for name in ("wake", "done"))
         (self.pid,) = launcher.start([command], math.inf)
         self._since = time.monotonic()
         self.forks = self._in_row = False
+        self._blank = Run(Usage(0, 0), self._logs / "stdout")
         # Why it is gone, once it is.
         self.ended: Run | None = None
 
@@ -55,7 +58,7 @@ class Worker:
         self.forks = bool(self._message(timeout_s, ()))
 
     def ask(self, request: Request) -> None:
-        (self.folder / "report").unlink(missing_ok=True)
+        save(f"{self.folder}/report", None)
         save(f"{self.folder}/request", dict(request))
         os.write(self._wake, RUN)
         self._since, self._in_row = time.monotonic(), bool(request.get("row"))
@@ -65,10 +68,10 @@ class Worker:
         status = self._message(timeout_s, observers)
         if self.ended:
             return self.ended
-        run = Run(Usage(0, 0), self._logs / "stdout")
-        try:
+        run, report = self._blank, None
+        with suppress(OSError, EOFError, ValueError):
             report = load(f"{self.folder}/report")
-        except (OSError, EOFError, ValueError):
+        if report is None:
             problem = describe_ending("exit", status, timeout_s) or _NO_RESULT
             report = {"problem": problem, "output": output_tail(self._logs)}
         if not (self.forks or self._in_row) or self._printed() > _MOST_PRINTED:

@@ -1,7 +1,7 @@
 """Pairs of the time that a function's call takes, and of the bytes that it allocates."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.long_runs import LongRuns
@@ -52,7 +52,7 @@ class TimingJob(WorkerJob):
         return {
             "action": "time",
             "awaited": self._awaited[side],
-            "pace": asdict(pace),
+            "pace": vars(pace),
             "samples_in_a_turn": (pace.samples, 1, None)[place.level],
             "core": place.core,
             # Without a warm-up, the call would pay for copying what the setup made.

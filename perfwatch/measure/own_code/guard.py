@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from perfwatch.config.watching import LOG_VARIABLE
@@ -56,17 +57,21 @@ class OwnCode:
 
     def guard(self, source: PairSource, plan: Plan) -> PairSource:
         hidden = {}
-        for job, state in source.jobs.items():
-            task = plan.task(job)
+        # The cases of a suite have one task.
+        for task, jobs in groupby(source.jobs, plan.task):
             commands = {side: self._runner.lane.command(task, side, [0]) for side in SIDES}
-            for command in commands.values():
-                program = self._foreign_program(command.argv[0], command.folder, command.env)
-                if program and not _is_allowed(plan, program, Path(command.argv[0])):
-                    refuse(job, state, f"would run {program}, in your checkout.")
-                    break
-            if LOG_VARIABLE in commands["candidate"].env:
-                logs = {side: Path(each.env[LOG_VARIABLE]) for side, each in commands.items()}
-                hidden[job] = HiddenFailures(job, state, str(task.command), logs)
+            foreign = [
+                program
+                for each in commands.values()
+                if (program := self._foreign_program(each.argv[0], each.folder, each.env))
+                and not _is_allowed(plan, program, Path(each.argv[0]))
+            ]
+            for job, state in ((job, source.jobs[job]) for job in jobs):
+                if foreign:
+                    refuse(job, state, f"would run {foreign[0]}, in your checkout.")
+                if LOG_VARIABLE in commands["candidate"].env:
+                    logs = {side: Path(each.env[LOG_VARIABLE]) for side, each in commands.items()}
+                    hidden[job] = HiddenFailures(job, state, str(task.command), logs)
         return _Guarded(source, plan, self, hidden)
 
     def rehearse(self, plan: Plan, job: str, state: JobState, seed: int) -> None:

@@ -5,6 +5,7 @@ import os
 import platform
 import struct
 import sys
+from functools import cache
 
 # The C library has no wrapper for sched_setattr before version 2.41.
 _SCHED_SETATTR = {"x86_64": 314, "aarch64": 274, "riscv64": 274, "ppc64le": 355, "s390x": 345}
@@ -24,4 +25,9 @@ def set_turn(pid: int, seconds: float) -> None:
         # Whoever waits for it will tell how it ended.
         return
     attributes = _ATTRIBUTES.pack(_ATTRIBUTES.size, 0, _KEEP_POLICY, nice, 0, runtime, 0, 0)
-    ctypes.CDLL(None).syscall(ctypes.c_long(number), ctypes.c_long(pid), attributes, None)
+    _libc().syscall(ctypes.c_long(number), ctypes.c_long(pid), attributes, None)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

@@ -33,10 +33,8 @@ def load(path: str) -> Any:
 
 
 def save(path: str, value: Any) -> None:
-    # After a file is emptied, its next writer waits for the disk.
-    if os.path.exists(path):
-        os.unlink(path)
-    with open(path, "wb") as file:
+    """Over the old value, whose rest is ignored: to empty a file or make one takes far longer."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
         file.write(marshal.dumps(value, _VERSION))
 
 

@@ -13,8 +13,7 @@ class Turns:
     def __init__(self, ends: Sequence[int], leads: bool) -> None:
         """`ends` are the descriptors to read and to write, or none for a worker that is alone."""
         self.ends, self.leads, self.sent = list(ends), leads, 0
-        # A forked child that outlived this process would keep the other side waiting.
-        os.register_at_fork(after_in_child=self.leave)
+        _current[:] = [self]
 
     @classmethod
     def meeting(cls, fifos: Sequence[str], leads: bool) -> Turns:
@@ -51,3 +50,13 @@ class Turns:
                 self.sent += os.write(self.ends[1], b".")
         except BrokenPipeError:
             self.leave()
+
+
+def _leave_in_child() -> None:
+    """A forked child that outlived this process would keep the other side waiting."""
+    for turns in _current:
+        turns.leave()
+
+
+_current: list[Turns] = []
+os.register_at_fork(after_in_child=_leave_in_child)

@@ -77,6 +77,9 @@ class RepeatedTest(Timed):
         super().__init__(vars(item).get("runtest") or (lambda: type(item).runtest(item)))
         self._item, self._protocol, self._in_row = item, protocol, in_row
         self.awaited = None
+        if isinstance(item, pytest.Function):
+            # Each of pytest's reports asks for it, and to find the line takes longer than a test.
+            vars(item).setdefault("location", (item.nodeid.partition("::")[0], 0, item.name))
         # A doctest's run empties its globals.
         self._globals = dict(item.dtest.globs) if hasattr(item, "dtest") else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from inspect import getfile, unwrap
 
 import pytest
@@ -46,8 +46,7 @@ def is_plain(item: pytest.Item, root: str) -> bool:
     """A plugin's fixture may need that plugin's hooks, and the project's may clear a cache."""
     if type(item) is not pytest.Function or not has_plain_body(item):
         return False
-    hooks = (getattr(item.config.hook, f"pytest_{name}").get_hookimpls() for name in _HOOKS)
-    if any(_file(each.function).startswith(root) for hook in hooks for each in hook):
+    if _has_own_hooks(item.config, root):
         return False
     files = (
         _file(each.func)
@@ -56,6 +55,12 @@ def is_plain(item: pytest.Item, root: str) -> bool:
         if each.scope == "function"
     )
     return all(file.startswith(root) or file == _PYTESTS_OWN for file in files)
+
+
+@cache
+def _has_own_hooks(config: pytest.Config, root: str) -> bool:
+    hooks = (getattr(config.hook, f"pytest_{name}").get_hookimpls() for name in _HOOKS)
+    return any(_file(each.function).startswith(root) for hook in hooks for each in hook)
 
 
 def _file(function: Callable[..., object]) -> str:
