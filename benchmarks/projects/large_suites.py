@@ -7,6 +7,7 @@
     docstring   the same, a docstring changed
     shards      its whole suite, every case timed, in four shards and in one job
     scale       2,000 generated cases against 200; needs no SUITE
+    tests       10,000 generated tests against 1,000, under the `python3` on PATH; needs no SUITE
 
 SUITE is as for networkx_project.py. asv runs with its defaults in an existing environment, so it
 builds nothing. Its run of one commit is measured once and counted twice, unless --asv-both is
@@ -51,6 +52,13 @@ def time_sum_{index}(size):
 
 time_sum_{index}.params = list(range(1000, 2000, 100))
 time_sum_{index}.param_names = ["size"]
+"""
+_GENERATED_TESTS = """
+import pytest
+
+@pytest.mark.parametrize("size", range(100, 200))
+def test_sum(size):
+    assert sum(range(size))
 """
 
 
@@ -112,19 +120,26 @@ class Rows:
 
     def scale(self) -> bool:
         functions = 1 if self.arguments.smoke else 20
-        small, large = (self._generated(modules, functions) for modules in (1, 10))
+        text = "".join(_GENERATED.format(index=index) for index in range(functions))
+        return self._tenfold("{python: suite}", text, modules=1, most_mb=300)
+
+    def tests(self) -> bool:
+        modules = 1 if self.arguments.smoke else 10
+        return self._tenfold("{pytest: suite, floor: 50us}", _GENERATED_TESTS, modules, 500)
+
+    def _tenfold(self, settings: str, text: str, modules: int, most_mb: int) -> bool:
+        small, large = (self._generated(settings, text, modules * times) for times in (1, 10))
         ratio, megabytes = large.seconds / small.seconds, large.peak_bytes / 1e6
         return _judged(
             small.all_cleared and large.all_cleared,
-            ratio <= 11 and megabytes < 300,
+            ratio <= 10 and megabytes < most_mb,
             f"{len(large.verdicts):,} cases take {ratio:.1f} times as long as "
-            f"{len(small.verdicts):,} (target 11), in {megabytes:.0f} MB (target 300)",
+            f"{len(small.verdicts):,} (target 10), in {megabytes:.0f} MB (target {most_mb})",
         )
 
-    def _generated(self, modules: int, functions: int) -> Check:
-        text = "".join(_GENERATED.format(index=index) for index in range(functions))
-        files = {f"benchmarks/module_{index}.py": text for index in range(modules)}
-        config = "budget: 60m\nbenchmarks: {generated: {python: benchmarks}}\n"
+    def _generated(self, settings: str, text: str, modules: int) -> Check:
+        files = {f"suite/test_{index}.py": text for index in range(modules)}
+        config = f"budget: 60m\nbenchmarks: {{generated: {settings}}}\n"
         with repository() as root:
             commit(root, "base", files | {"perfwatch.yml": config})
             commit(root, "same", {"README.md": "No code changes.\n"})
@@ -199,7 +214,7 @@ def _install_asv(folder: Path) -> str:
 
 def main() -> int:
     beside_asv = ["neighbours", "slower", "docstring"]
-    every = [*beside_asv, "shards", "scale"]
+    every = [*beside_asv, "shards", "scale", "tests"]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("rows", nargs="*", default=every)
     parser.add_argument("--suite", type=networkx_project.suite_folder)
@@ -212,7 +227,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(every):
         parser.error(f"there is no row {unknown.pop()}")
-    if arguments.suite is None and set(arguments.rows) != {"scale"}:
+    if arguments.suite is None and set(arguments.rows) - {"scale", "tests"}:
         parser.error("these rows need --suite")
     with tempfile.TemporaryDirectory() as folder:
         if arguments.python is None and set(arguments.rows) & set(beside_asv):

@@ -5,7 +5,8 @@
 The `python3` on PATH must be able to run the tests, and needs coverage.py. Read each commit that
 is red, to see whether it is a false alarm. Each outcome is kept in the file RESULTS, so the script
 can be started again. With --beside RELEASE, up to --ratios commits of each project whose lines
-all ran under the usual clock are checked once more by both versions, which needs a quiet machine.
+all ran under the usual clock are checked once more by both versions. With --every, commits that
+change no code count too. Times need a quiet machine.
 """
 
 import argparse
@@ -15,11 +16,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
+from benchmarks.projects.pytest_releases import pytest_seconds
 from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, on_own_path, release, run
 from perfwatch.measure.coverage.change import is_product
 from perfwatch.model.added_cases import clock_of
@@ -28,12 +29,10 @@ _QUICK = ("--explain", "false")
 _UNCOMPARED = ("new", "removed", "broken", "failed")
 
 
-def commits_that_change_code(root: Path) -> Iterator[str]:
-    for name in run(root, "git", "log", "--first-parent", "--format=%h").split():
-        paths = run(root, "git", "diff", "--name-only", f"{name}^", name).splitlines()
-        code = [path for path in paths if path.endswith(".py") and is_product(path)]
-        if any(_syntax(root, f"{name}^", path) != _syntax(root, name, path) for path in code):
-            yield name
+def changes_code(root: Path, name: str) -> bool:
+    paths = run(root, "git", "diff", "--name-only", f"{name}^", name).splitlines()
+    code = [path for path in paths if path.endswith(".py") and is_product(path)]
+    return any(_syntax(root, f"{name}^", path) != _syntax(root, name, path) for path in code)
 
 
 def _syntax(root: Path, name: str, path: str) -> str:
@@ -72,6 +71,7 @@ def outcome(root: Path, name: str) -> dict:
         "timed": result["coverage"]["timed"],
         "reached": len(reached),
         "uncompared": [case["name"] for case in reached if case["verdict"] in _UNCOMPARED],
+        "unsettled": [c["name"] for c in every if c["verdict"] in ("inconclusive", "flaky")],
         "added": [
             [case["name"], median(case["baseline"]), median(case["candidate"])]
             for case in every
@@ -84,13 +84,16 @@ def outcome(root: Path, name: str) -> dict:
 
 def against_coverage_py(root: Path, files: list[dict]) -> tuple[int, list[str]]:
     """On the lines at which a statement starts. It counts a `def` on import, so those are left."""
+    files = [each for each in files if each["timed"] + each["untimed"] + each["not_run"]]
+    if not files:
+        return 0, []
     env = os.environ | {"PYTHONPATH": f"{root}/src"}
     (root / "all.ini").write_text("[report]\nexclude_lines = no such words\n")
     tool, settings = ("python3", "-m", "coverage"), ("--rcfile=all.ini",)
     for words in (("run", *settings, "-m", "pytest", "-o", "addopts="), ("json", *settings, "-i")):
         subprocess.run([*tool, *words], cwd=root, env=env, capture_output=True)
     found, agreed, disputed = json.loads((root / "coverage.json").read_text())["files"], 0, []
-    for file in (each for each in files if each["timed"] + each["untimed"] + each["not_run"]):
+    for file in files:
         theirs, text = found.get(file["path"]), (root / file["path"]).read_text().splitlines()
         for state in ("timed", "untimed", "not_run"):
             for line in (n for first, last in file[state] for n in range(first, last + 1)):
@@ -120,7 +123,9 @@ def summarise(found: list[dict]) -> None:
     print(f"median share of changed lines timed: {median(shares):.0%}")
     agreed, disputed = sum(e["agreed"] for e in found), sum(len(e["disputed"]) for e in found)
     print(f"coverage.py agrees on {agreed} of {agreed + disputed} lines")
-    print(f"median check: {median(each['seconds'] for each in found):.0f} s")
+    runs = sorted(each["seconds"] / each["plain_s"] for each in found)
+    print(f"a check takes {median(runs):.1f} plain runs at the median, and {runs[-1]:.0f} at most")
+    print(f"{sum(bool(each['unsettled']) for each in found)} checks left a case unsettled")
 
 
 def main() -> int:
@@ -128,6 +133,7 @@ def main() -> int:
     parser.add_argument("results", type=Path)
     parser.add_argument("clones", type=Path, nargs="+")
     parser.add_argument("--commits", type=int, default=20)
+    parser.add_argument("--every", action="store_true")
     parser.add_argument("--beside")
     parser.add_argument("--ratios", type=int, default=3)
     options, found = parser.parse_args(), []
@@ -136,10 +142,13 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder, "project")
             run(Path(), "git", "clone", "--quiet", clone, root)
-            names = list(islice(commits_that_change_code(root), options.commits))
+            plain_s = pytest_seconds(root)
+            log = run(root, "git", "log", "--first-parent", "--format=%h").split()
+            wanted = (name for name in log if options.every or changes_code(root, name))
+            names = list(islice(wanted, options.commits))
             for name in names:
                 if name not in known:
-                    known[name] = outcome(root, name)
+                    known[name] = outcome(root, name) | {"plain_s": plain_s}
                     options.results.write_text(json.dumps(known))
                 found.append(known[name])
                 headline = known[name]["report"].partition("\n")[0]
