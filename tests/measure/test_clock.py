@@ -32,6 +32,25 @@ def test_time_is_cpu_time_plus_waiting(wall, cpu, own, slept, activity, time):
     assert usage_of(Clocks(wall, cpu, own, slept, 0, 0, 0), activity).time_s == time
 
 
+def test_a_thread_that_queues_behind_other_programs_unobserved_is_no_wait():
+    # Both threads work for 10 and queue for 30 behind others. The first also queues for its helper.
+    assert usage_of(Clocks(90, 20, 10, 40, 0, 0, 0)).waited_s == 0
+    assert usage_of(Clocks(110, 20, 10, 60, 0, 0, 0)).waited_s == 20
+
+
+@pytest.mark.parametrize(
+    ("wall", "slept", "overlap_share", "time"),
+    [
+        pytest.param(100, 30, 0.1, 100, id="waking the next thread is no parallel work"),
+        pytest.param(60, 10, 0, 60, id="more work than time is"),
+        pytest.param(400, 0, 0.5, 50, id="so are threads that queue side by side"),
+    ],
+)
+def test_threads_that_pass_a_lock(wall, slept, overlap_share, time):
+    clocks = Clocks(wall, 100, 50, slept, 0, 0, 0)
+    assert usage_of(clocks, Activity(0, overlap_share), hands_over=True).time_s == time
+
+
 def span(*samples):
     """Each sample is a state, a number of sleeps and a CPU time for each thread."""
     timeline = Timeline()

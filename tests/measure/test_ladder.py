@@ -1,6 +1,7 @@
 """How `auto` chooses, on scripted runs: real ones depend on how busy the machine is."""
 
 import random
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -11,7 +12,7 @@ from perfwatch.gate.paired.loop import run_loop
 from perfwatch.measure.plan import plan_benchmarks
 from perfwatch.measure.sharing.ladder import evidence, next_step
 from perfwatch.measure.sharing.records import Sharing, Step, Terms, Trial
-from perfwatch.model.result import Policy
+from perfwatch.model.result import Policy, Threshold
 from perfwatch.model.sampling import Subject
 from tests.support.replay import World
 from tests.support.scripted import ScriptedRunner, run
@@ -294,3 +295,14 @@ def test_a_slow_benchmark_keeps_its_pilots_as_evidence():
     times = iter([90, 90.1, 89.9, 90.2] * 2)
     case, runner = check(lambda *_: run(next(times)), baseline=run(60), budget=1210)
     assert (case.verdict, len(case.baseline), len(runner.widths)) == ("regressed", 8, 8)
+
+
+def test_a_job_that_starts_abreast_is_taken_alone_only_once_it_has_a_threshold():
+    terms = Terms(Sharing.OWN_CORE, calibrates=True, starts_abreast=True)
+    abreast, usage = Step(Sharing.OWN_CORE, abreast=True), run().usage
+    history = [Trial(abreast, usage, usage)] * 4
+    assert [next_step(history[:pairs], terms) for pairs in (0, 1, 4)] == [abreast] * 3
+    tested = replace(terms, threshold=Threshold(amount=0.05))
+    assert next_step(history[:1], tested).level is Sharing.ALONE
+    late = next_step(history, tested)
+    assert (late.taken_on, evidence(history, late, warm_up=False)) == (Sharing.ALONE, [0, 1, 2, 3])

@@ -168,7 +168,7 @@ def test_only_a_failure_that_the_baseline_does_not_have_fails_the_check(repo):
 @pytest.mark.slow
 def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_path, on_import):
     tests = f"""
-        import os, threading, time, pytest, lib
+        import hashlib, os, threading, time, pytest, lib
         {on_import}
         def note(what):
             with open("{tmp_path}/" + what, "a") as notes: print(os.getpid(), file=notes)
@@ -177,10 +177,17 @@ def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_pa
             note("made")
             yield []
             note("torn down")
+        def spin():
+            while True: hashlib.sha1(bytes(999_999))
+        spinner = threading.Thread(target=spin, daemon=True)
         def test_spoils(shared): shared.append(1); note("spoils")
+        def test_leaves_a_pool(shared):
+            threading.Thread(target=time.sleep, args=[99], daemon=True).start()
+        def test_joins_a_thread(shared):
+            (thread := threading.Thread(target=lib.idle)).start(); thread.join()
         def test_next(shared): note("next")
         def test_leaves_a_thread(shared):
-            threading.Thread(target=time.sleep, args=[99], daemon=True).start(); note("thread")
+            spinner.ident or spinner.start(); note("thread")
         def test_after_the_thread(shared): shared.append(1); note("after")
         def test_spoilt(shared): assert not shared; note("spoilt")
         """
@@ -193,6 +200,23 @@ def test_short_tests_share_a_process_unless_they_disturb_each_other(repo, tmp_pa
     assert set(pids["thread"]).isdisjoint(pids["after"])
     # A process gives a test one value.
     assert len(set(pids["next"])) >= 2 * len(cases(outcome)["test_next"]["baseline"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "slower", ["sum(range(200_000))", "time.sleep(0.004)"], ids=["works", "waits"]
+)
+def test_what_an_event_loop_in_a_thread_does_is_timed(repo, slower):
+    lib = "import time\nasync def answer(): {}"
+    tests = """
+        import asyncio, concurrent.futures, lib
+        def test_a():
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                pool.submit(asyncio.run, lib.answer()).result()
+        """
+    files = {"lib.py": lib.format("pass"), "tests/test_a.py": tests}
+    outcome = check(repo, files, changed={"lib.py": lib.format(slower)}, floor="50us")
+    assert verdicts(outcome) == {"test_a": "regressed"}
 
 
 @pytest.mark.slow

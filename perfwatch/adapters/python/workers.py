@@ -56,6 +56,8 @@ class Assignment:
     # Assignments that follow each other with the same one share a process, until one of them fails,
     # is skipped or has a report that says `ends_row`. Without one, it has a process to itself.
     row: str = ""
+    # Its threads are taken to work one at a time, unless they are seen not to.
+    hands_over: bool = False
 
 
 @dataclass
@@ -141,7 +143,7 @@ class Workers:
         self, place: Place, assignment: Assignment, requests: Mapping[SideName, Request]
     ) -> Runs:
         """The first of the requests has the first turn. Each report gains the import's `seed`."""
-        lane, timeout_s = place.lane, self._timeout(assignment.timeout_s)
+        lane = place.lane
         self.prepare(lane, assignment, tuple(requests))
         generation = self._generations[lane]
         generation.served.add(assignment.evidence_for)
@@ -154,7 +156,7 @@ class Workers:
                     generation.workers[side] = self._start(lane, side, generation)
                     self._await_import(generation, side, assignment)
             workers = {side: generation.workers[side] for side in sides}
-            runs |= self._ask_at_once(place, workers, requests, timeout_s * len(sides))
+            runs |= self._ask_at_once(place, assignment, workers, requests)
         if any(map(_ends_row, runs.values())):
             generation.row = ""
         return {
@@ -188,10 +190,11 @@ class Workers:
     def _ask_at_once(
         self,
         place: Place,
+        assignment: Assignment,
         workers: Mapping[SideName, Worker],
         requests: Mapping[SideName, Request],
-        timeout_s: float,
     ) -> Runs:
+        timeout_s = self._timeout(assignment.timeout_s) * len(workers)
         living = {side: worker for side, worker in workers.items() if not worker.ended}
         fifos = [f"{worker.folder}/turn" for worker in living.values() if len(living) > 1]
         for at, (side, worker) in enumerate(living.items()):
@@ -213,7 +216,8 @@ class Workers:
                 runs[side] = replace(run, skipped=str(run.report["skipped"]), problem=problem)
             elif run.report and "clocks" in run.report:
                 clocks = Clocks(*run.report["clocks"], *run.report["sizes"])
-                usage = usage_of(clocks, observers[side].activity if observers else None)
+                activity = observers[side].activity if observers else None
+                usage = usage_of(clocks, activity, hands_over=assignment.hands_over)
                 runs[side] = replace(run, usage=usage.per(run.report["calls"]))
         return runs
 

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 # The kernel's counters are read moments apart, so they never agree exactly.
 _COUNTERS_DIFFER = 0.01
+# Of the CPU time of threads that only hand work to each other, as one wakes the next.
+_SEEMS_TO_OVERLAP = 0.25
 
 
 class Clocks(NamedTuple):
@@ -70,11 +72,21 @@ class Usage:
         )
 
 
-def usage_of(clocks: Clocks, activity: Activity | None = None) -> Usage:
+def usage_of(
+    clocks: Clocks, activity: Activity | None = None, *, hands_over: bool = False
+) -> Usage:
+    """If it `hands_over`, its threads pass a lock, so one that queues would mostly not work."""
     wall, cpu, own, slept, *sizes = clocks
     idle_share, overlap_share, _ = activity or Activity(None, 0.0)
     helpers = max(0.0, cpu - own)
-    waited = slept and (max(0.0, slept - helpers) if idle_share is None else slept * idle_share)
+    if slept and idle_share is None:
+        # Helpers queue behind other programs as much as the first thread does.
+        behind_others = max(0.0, wall - own - slept - helpers)
+        waited: float | None = max(0.0, slept - helpers * (1 + behind_others / (own or wall)))
+    else:
+        waited = slept and slept * (idle_share or 0)
+    seen = 0.0 if hands_over and overlap_share < _SEEMS_TO_OVERLAP else overlap_share * cpu
     # What helpers did beyond the first thread's sleep overlapped, even if too finely to be seen.
-    overlap = min(helpers, max(overlap_share * cpu, helpers + (waited or 0) - (slept or 0)))
+    unseen = cpu - wall if hands_over else helpers - (slept or 0)
+    overlap = min(helpers, max(seen, unseen + (waited or 0)))
     return Usage(wall, cpu, waited, overlap, helpers > _COUNTERS_DIFFER * cpu, *sizes)  # type: ignore[arg-type]

@@ -22,8 +22,14 @@ def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.i
     """`affordable` is how many more pairs the budget buys."""
     if any(trial.failed for trial in history):
         return Step(Sharing.ALONE, reason="a run failed while another was running")
-    if terms.top is Sharing.ALONE or (not history and (terms.threshold or terms.calibrates)):
+    if terms.top is Sharing.ALONE:
         return Step(Sharing.ALONE, reason=terms.reason)
+    if not history and terms.starts_abreast:
+        return Step(Sharing.OWN_CORE, abreast=True)
+    if (terms.calibrates and not history) or (terms.threshold and not _latest_alone(history)):
+        # Stepping down would withdraw the pairs so far.
+        is_late = len(history) > 1
+        return Step(terms.top, checks=True) if is_late else Step(Sharing.ALONE, reason=terms.reason)
     # The clock is then wall time, which on a shared core holds the other side's turns too.
     if not terms.counts and history and any(run.waited_s is None for run in history[-1].sides):
         return Step(Sharing.ALONE, reason="this system cannot show whether a run waits")

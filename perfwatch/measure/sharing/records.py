@@ -43,6 +43,8 @@ class Terms:
     warms_up: bool = False
     # The first pair only finds out how to measure the job, and gives no values.
     calibrates: bool = False
+    # That pair need not be taken alone, since the job may turn out to need no `threshold`.
+    starts_abreast: bool = False
     # The values are no times, so the runs need no core to themselves and may write files.
     counts: bool = False
     modes: Mapping[Sharing, str] = field(default_factory=lambda: _MODES)

@@ -111,12 +111,13 @@ class Driver:
             if not progress.job.state.ended and (draws or progress.step.checks)
         }
         width = max(map(self._width, due), default=1)
-        for progress, draws in due.items():
+        for place, (progress, draws) in enumerate(due.items()):
             job, step = progress.job, progress.step
             group = job.state.group or job.name
             if not progress.gives_values:
                 draw = Draw(spare.getrandbits(31), len(progress.history) % 2 == 0)
-                strips[group, 0].append(_PairTaken(progress, step, [draw], is_evidence=False))
+                at = place * width // len(due) if step.abreast else 0
+                strips[group, at].append(_PairTaken(progress, step, [draw], is_evidence=False))
                 continue
             for at in range(width if step.abreast or job.state.group else 1):
                 if draws:

@@ -13,13 +13,15 @@ from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runs
 from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.reliability import failed_sides
-from perfwatch.measure.suite.pace import Pace, choose_pace
+from perfwatch.measure.suite.pace import Pace, choose_pace, seconds_per_call
 from perfwatch.model.added_cases import AddedClock
 from perfwatch.model.result import SideName
-from perfwatch.model.sampling import Draw
+from perfwatch.model.sampling import Draw, Pair
 
-# A generation samples for about as long as pytest takes to start, shared out over its tests.
-_GENERATION_S, _SHORTEST_RUN_S = 0.3, 0.015
+# A generation samples for at least as long as pytest takes to start, shared out over its tests.
+_GENERATION_S = 0.3
+# How far the times of two single calls lie apart. A run narrows that to the threshold.
+_SCATTER = 0.1
 _ONCE = "it was called once in each process, since it fails when it is repeated"
 
 
@@ -27,16 +29,20 @@ class PytestJob(TimingJob):
     def __init__(self, plan: Plan, case: WorkerCase, workers: Workers, long_runs: LongRuns) -> None:
         super().__init__(plan, case, workers, long_runs)
         self.file = case.addresses["candidate"].request["file"]
+        self.terms = replace(self.terms, starts_abreast=not case.clock)
         self._times_fixtures = case.clock is AddedClock.FIXTURES
         # The sum of `need` over the jobs whose pairs are being taken together.
         self.all_needs: Callable[[], float] = lambda: self.need
-        # The part of a full run that it takes to settle this test. Calibration tells.
+        # The seconds of calls that a run of this test needs. Calibration tells.
         self.need = 0.0
         # Whether it can be run in one process with other tests, whose fixtures then stay up.
         self.joins_row = not (workers.keeps_apart or case.clock)
         self._whole: dict[SideName, bool] = {}
         self._calibration: Sequence[Run] = ()
         self._retries = 0
+        # Whether its threads work one at a time, as Python's do unless calibration shows otherwise.
+        self._hands_over = True
+        self._has_waited, self._tolerance = False, self.terms.threshold
 
     def assignment(self, place: Place, draw: Draw) -> Assignment:
         """Even a retry is a fork: a suite may hold hundreds of tests that fail."""
@@ -47,7 +53,14 @@ class PytestJob(TimingJob):
         usual = super().assignment(place, draw)
         # Only one that passes needs a generation in which it has given no evidence yet.
         evidence_for = None if place.is_retry else usual.evidence_for
-        return replace(usual, module=module, fresh=False, row=row, evidence_for=evidence_for)
+        return replace(
+            usual,
+            module=module,
+            fresh=False,
+            row=row,
+            evidence_for=evidence_for,
+            hands_over=self._hands_over,
+        )
 
     def request(self, place: Place, side: SideName) -> Request:
         own = {"once": self._once, "whole": self._whole.get(side), "attempt": self._retries}
@@ -55,7 +68,7 @@ class PytestJob(TimingJob):
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
         if self._pace and self._pace.warm_up and not self._long_pace:
-            run_s = self.need * max(_SHORTEST_RUN_S, _GENERATION_S / self.all_needs())
+            run_s = self.need * max(1, _GENERATION_S / self.all_needs())
             self._pace = choose_pace(self._calibration, run_s)
         # Each retry draws other random numbers.
         self._retries += place.is_retry
@@ -71,6 +84,14 @@ class PytestJob(TimingJob):
             self._once, self._pace = False, pace
         return runs
 
+    def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
+        """One that only computes, in turns with the other side, would read the same alone."""
+        found = super().pairs(draw, runs)
+        self._has_waited |= any(_stands_out(run.usage.waited_s, run) for run in runs.values())
+        only_computes = self._hands_over and not self._has_waited
+        self.terms = replace(self.terms, threshold=None if only_computes else self._tolerance)
+        return found
+
     def avoid_company(self, failed: Runs, place: Place) -> None:
         self.isolate()
 
@@ -79,10 +100,11 @@ class PytestJob(TimingJob):
         threshold = self.plan.threshold("time", "s")
         call_s = min(run.usage.time_s for run in calibration)
         # The more that the floor widens its threshold, the more noise it can bear.
-        self.need = threshold.amount / threshold.at(call_s)
-        # The system's turns and cores are handed out as a process starts.
-        if pace.long_calls or any(run.usage.has_helpers for run in calibration):
-            self.joins_row = False
+        bearable = threshold.at(call_s) / (call_s if threshold.unit else 1)
+        self.need = seconds_per_call(calibration) * (_SCATTER / bearable) ** 2
+        if pace.long_calls or any(_stands_out(r.usage.overlap_s, r) for r in calibration):
+            # The system's turns and cores are handed out as a process starts.
+            self.joins_row = self._hands_over = False
         return pace if pace.warm_up else _one_call(pace)
 
     def _run_in_row_or_not(self, place: Place, draws: Sequence[Draw]) -> Runs:
@@ -97,6 +119,10 @@ class PytestJob(TimingJob):
     def learn(self, calibration: Runs) -> None:
         super().learn(calibration)
         self._whole = {side: run.report["whole"] for side, run in calibration.items()}
+
+
+def _stands_out(seconds: float | None, run: Run) -> bool:
+    return seconds is None or seconds > _SCATTER * run.usage.time_s
 
 
 def _one_call(pace: Pace) -> Pace:

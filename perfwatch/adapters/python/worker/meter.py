@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import resource
+import select
 import sys
 from itertools import repeat
 from time import clock_gettime, process_time, thread_time
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # The process's clock and the thread's are read one after the other, so they never quite agree.
 _CLOCKS_DIFFER_S = 1e-4
+_LOOK_S = 0.005
 _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
@@ -156,6 +158,17 @@ def _helpers_cpu() -> float:
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
     living = _descendants_cpu(os.getpid()) if has_children() else 0
     return ended.ru_utime + ended.ru_stime + living + process_time() - thread_time()
+
+
+def threads_are_busy() -> bool:
+    """Not those that wait for work, as a pool's or a server's do."""
+    # The first look may meet one on its way to rest.
+    for _ in range(2):
+        before = process_time() - thread_time()
+        select.select([], [], [], _LOOK_S)
+        if process_time() - thread_time() - before < _CLOCKS_DIFFER_S:
+            return False
+    return True
 
 
 def has_children() -> bool:

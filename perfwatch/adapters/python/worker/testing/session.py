@@ -6,6 +6,7 @@ import atexit
 import gc
 import os
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -14,7 +15,7 @@ from ..endings import Unmeasurable
 from ..forks import ForkServer
 from ..function import numbered, without_places
 from ..loaded import loaded_files
-from ..meter import has_children
+from ..meter import has_children, threads_are_busy
 from .databases import DatabasesPlugin
 from .fixture import BenchmarkFixture
 from .givens import Givens
@@ -133,13 +134,16 @@ class SessionPlugin(Actions):
             self._visit = Visit(test, request, turns)
         report = self._visit.report(self._start["seed"] + request["attempt"])
         # Their work would be charged to the tests that follow.
-        return {**report, "ends_row": threading.active_count() > threads or has_children()}
+        left_threads = threading.active_count() > threads and threads_are_busy()
+        return {**report, "ends_row": left_threads or has_children()}
 
     def _join_row(self, request: dict[str, Any]) -> None:
         """An earlier test may have held the process to another core than this one's."""
         if self._cores:
             core = request.get("core")
-            os.sched_setaffinity(0, self._cores if core is None else {core})
+            for thread in os.listdir("/proc/self/task"):
+                with suppress(ProcessLookupError):
+                    os.sched_setaffinity(int(thread), self._cores if core is None else {core})
 
     def _record(
         self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .item import RepeatedTest
 
 # Calibration goes on for this long after a test's first call, its fixtures included.
-_CALIBRATION_S = 0.002
+_CALIBRATION_S = 0.0005
 
 
 class Visit:
