@@ -25,6 +25,8 @@ FEWEST_PAIRS_AFTER_EXTREME = 30
 FEWEST_PAIRS_TO_DISAGREE = 10
 # They meet a run that comes once in ten 96% of the time. Six pairs do so 47% of the time.
 PAIRS_FOR_RARE_RUNS = 30
+# Among many cases, chance gives some a wild run. The ranks need this many pairs to outweigh one.
+PAIRS_FOR_A_WILD_RUN = 20
 
 # Six pairs on one side of the threshold have a chance of 1/64, just under this.
 RULED_OUT = 0.0167
@@ -80,6 +82,8 @@ class LookLevels:
     steady: float = NEVER
     # A gain that is not yet proven is worth more pairs.
     awaits_gain: bool = False
+    # Whether a few runs that are far slower than the rest may be put down to chance.
+    forgives_wild_runs: bool = False
     # No more pairs will come.
     last: bool = False
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from perfwatch.gate.schedule import Clearing
 from perfwatch.model.result import Verdict
 from perfwatch.stats.shift import ShiftTest
@@ -42,9 +40,11 @@ class ThresholdTest:
     def is_ruled_out(self, clearing: Clearing, finer: ShiftTest | None = None) -> Any:
         """`finer` may rule out twice the threshold, whose level a few ranks cannot reach."""
         once = clearing.once > 0 and self.p_within <= clearing.once
-        tests = (test for test in (self._shift, finer) if test and np.any(once))
-        twice = [test.p_below(self._worse_by(2)) <= clearing.twice for test in tests]
-        return once & np.any(twice, axis=0)
+        if once is False:
+            return once
+        limit = self._worse_by(2)
+        twice = self._shift.p_below(limit) <= clearing.twice
+        return once & (twice | (finer is not None and finer.p_below(limit) <= clearing.twice))
 
 
 def by_size(estimate: float, worse_by: WorseBy, thresholds: float) -> Verdict | None:

@@ -60,7 +60,7 @@ class Order:
     wanted: frozenset[Case] | None = None
     # About how many more pairs this job's part of the budget buys.
     affordable: float = float("inf")
-    # What is left of the whole budget. A source need start no pair after that.
+    # What is left of the budget, or of a part of it. A source need start no pair after that.
     seconds_left: float = float("inf")
     # The chance with which chance crashes may get this job called `failed`, over the whole check.
     failure_alpha: float = 0.001
@@ -75,8 +75,10 @@ class Batch:
     # The job's earlier pairs were a warm-up, or were taken in another mode. Those that still
     # hold may be delivered again, with their draws.
     discard_earlier: bool = False
-    # Its part of the time, where several jobs were run in one go.
+    # Its own part of the time, where several jobs were run in one go.
     seconds: float | None = None
+    # The whole time of the starts that its runs shared with their group. It is not in `seconds`.
+    start_s: float = 0
 
 
 @dataclass

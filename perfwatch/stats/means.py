@@ -10,10 +10,9 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-import scipy  # Loads `special`, which is slow to import, on first use.
 from numpy.typing import NDArray
 
-from perfwatch.stats.shift import Values
+from perfwatch.stats.shift import Values, student_cdf, student_quantile
 
 _WIDEST_LOG_RATIO = 50.0
 # Stands for the infinite t of constant data, which a root finder cannot use.
@@ -69,11 +68,11 @@ class MeanTest(ABC):
 
     def p_above(self, limit: float) -> float:
         student, hall, freedom = self.statistics(limit)
-        return float(scipy.special.stdtr(freedom, -min(student, hall)))
+        return float(student_cdf(freedom, -min(student, hall)))
 
     def p_below(self, limit: float) -> float:
         student, hall, freedom = self.statistics(limit)
-        return float(scipy.special.stdtr(freedom, max(student, hall)))
+        return float(student_cdf(freedom, max(student, hall)))
 
     def bounds(self, tail: float) -> tuple[float, float]:
         return self._bound(tail, -1), self._bound(tail, +1)
@@ -84,9 +83,7 @@ class MeanTest(ABC):
             """Of t, from the t that rejects. Unlike p it is nearly linear, so quick to solve."""
             student, hall, freedom = self.statistics(limit)
             cautious = min(-direction * student, -direction * hall)
-            return -float(scipy.special.stdtrit(freedom, tail)) - max(
-                -_CERTAIN, min(cautious, _CERTAIN)
-            )
+            return -student_quantile(freedom, tail) - max(-_CERTAIN, min(cautious, _CERTAIN))
 
         spread = self._spread
         if spread == 0:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, Protocol, Self
 
 import numpy as np
-import scipy  # Loads `special`, which is slow to import, on first use.
 from numpy.typing import NDArray
 
 from perfwatch.stats.signflip import signed_rank_tail
@@ -50,13 +49,17 @@ class RankShift:
         self.estimate = sorted_median(self._points)
 
     def p_above(self, limit: float) -> PerSample:
-        return _plain(self._tail[(self._points > limit).sum(axis=0)])
+        if self._points.ndim == 1:
+            return self._tail.item(len(self._points) - self._points.searchsorted(limit, "right"))
+        return self._tail[(self._points > limit).sum(axis=0)]
 
     def p_below(self, limit: float) -> PerSample:
-        return _plain(self._tail[(self._points < limit).sum(axis=0)])
+        if self._points.ndim == 1:
+            return self._tail.item(self._points.searchsorted(limit))
+        return self._tail[(self._points < limit).sum(axis=0)]
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        rejecting = int(np.count_nonzero(self._tail <= tail))
+        rejecting = int(self._tail[::-1].searchsorted(tail, "right"))
         if not rejecting:
             return -math.inf, math.inf
         return float(self._points[rejecting - 1]), float(self._points[-rejecting])
@@ -80,18 +83,43 @@ class StudentShift:
     @classmethod
     def of(cls, differences: Values) -> Self:
         pairs = len(differences)
-        error = differences.std(axis=0, ddof=1) / math.sqrt(pairs) + NEXT_TO_ZERO
-        return cls(_plain(differences.mean(axis=0)), _plain(error), pairs - 1)
+        mean = np.add.reduce(differences) / pairs
+        variance = np.add.reduce(np.square(differences - mean)) / (pairs - 1)
+        return cls(_plain(mean), _plain(variance / pairs) ** 0.5 + NEXT_TO_ZERO, pairs - 1)
 
     def p_above(self, limit: float) -> PerSample:
-        return _plain(scipy.special.stdtr(self.freedom, (limit - self.estimate) / self.error))
+        return student_cdf(self.freedom, (limit - self.estimate) / self.error)
 
     def p_below(self, limit: float) -> PerSample:
-        return _plain(scipy.special.stdtr(self.freedom, (self.estimate - limit) / self.error))
+        return student_cdf(self.freedom, (self.estimate - limit) / self.error)
 
     def bounds(self, tail: float) -> tuple[float, float]:
-        margin = -float(scipy.special.stdtrit(self.freedom, tail)) * self.error
+        margin = -student_quantile(self.freedom, tail) * self.error
         return self.estimate - margin, self.estimate + margin
+
+
+def student_cdf(freedom: float, t: PerSample) -> PerSample:
+    """SciPy takes longer to import than a small check takes to judge, so timings do without it.
+
+    Their freedom is whole, and then the sum is finite (Abramowitz and Stegun, 26.7.3 and 26.7.4).
+    """
+    if not (isinstance(freedom, int) and isinstance(t, float)):
+        from scipy.special import stdtr
+
+        return _plain(np.asarray(stdtr(freedom, t), dtype=float))
+    angle, is_odd = math.atan(t / math.sqrt(freedom)), freedom % 2
+    cosine, total = math.cos(angle), 0.0
+    term = math.sin(angle) * cosine**is_odd
+    for power in range(is_odd, freedom, 2):
+        total += term
+        term *= cosine * cosine * (power + 1) / (power + 2)
+    return min(1.0, max(0.0, 0.5 + ((angle + total) / math.pi if is_odd else total / 2)))
+
+
+def student_quantile(freedom: float, chance: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, chance))
 
 
 def robust_deviation(offsets: Values) -> float:

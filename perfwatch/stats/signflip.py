@@ -1,6 +1,7 @@
 """Exact tests for pairs, whose differences are equally likely to have either sign."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -30,6 +31,15 @@ def signed_ranks(differences: ArrayLike) -> Integers:
     zeros = values.size - np.count_nonzero(values)
     ranks = doubled_midranks(np.abs(values)) - 2 * zeros
     return np.asarray(ranks * np.sign(values), dtype=np.int64)
+
+
+def signed_ranks_in_blocks(differences: Floats, sizes: Sequence[int]) -> Integers:
+    """`signed_ranks` of each of the consecutive blocks that have these sizes, in one go."""
+    block = np.arange(len(sizes)).repeat(sizes)
+    _, places = np.unique(np.abs(differences), return_inverse=True)
+    ranks = doubled_midranks((block * differences.size + places).astype(float))
+    unranked = np.cumsum(sizes) - sizes + np.bincount(block, differences == 0, len(sizes))
+    return np.asarray((ranks - 2 * unranked[block]) * np.sign(differences), dtype=np.int64)
 
 
 def sign_flip_pvalue(scores: ArrayLike) -> float:

@@ -11,7 +11,7 @@ import pytest
 from perfwatch.gate.paired.evidence import look_scores
 from perfwatch.gate.schedule import LOOKS, Allowance
 from perfwatch.model.metric import Kind
-from perfwatch.model.result import Threshold
+from perfwatch.model.result import Look, Threshold
 from tests.support.replay import World, allowed
 from tests.support.short_budget import is_regressed
 
@@ -165,4 +165,5 @@ def test_the_last_look_on_recorded_noise(name):
 
 def test_restarting_a_case_does_not_change_what_its_earlier_pairs_scored():
     differences = World(0).random.normal(0, 1, 12)
-    assert list(look_scores(differences, [6])[:6]) == list(look_scores(differences[:6], []))
+    restarted = look_scores([(differences, [Look(pairs=6)])], 0)
+    assert list(restarted[:6]) == list(look_scores([(differences[:6], [])], 0))

@@ -154,4 +154,4 @@ class Generations(Replay):
                 pair = Pair(
                     draw, {self.jobs[order.job].cases[0]: Reading(baseline, candidate * luck)}
                 )
-                yield Batch(order.job, [pair], seconds=self.cost + self.start / len(present))
+                yield Batch(order.job, [pair], seconds=self.cost, start_s=self.start)

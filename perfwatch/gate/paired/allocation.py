@@ -1,49 +1,61 @@
 """Which of a benchmark's jobs get how many pairs out of a slice of the budget."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean
+from collections.abc import Iterable, Sequence
+from statistics import median_high
 
 from perfwatch.gate.paired.orders import JobProgress
+from perfwatch.gate.paired.prices import Prices, groups
 from perfwatch.gate.schedule import LOOKS
 from perfwatch.model.sampling import MAX_PAIRS
 
 Counts = list[tuple[JobProgress, int]]
 
 
-def spread(jobs: Sequence[JobProgress], seconds: float, remaining: float, guess: float) -> Counts:
-    """Pairs for about `seconds`. A group's jobs get theirs together. `guess` is a pair's cost."""
+def first_orders(jobs: Sequence[JobProgress]) -> Counts:
+    """All pairs to the first look, for a suite that has not run. Each order costs it a start."""
+    if not all(job.state.group and job.rough_cost is None for job in jobs):
+        return []
+    deepest = _depth(jobs)
+    return [(job, min(job.missing, deepest)) for job in sorted(jobs, key=_precedence)]
+
+
+def spread(jobs: Sequence[JobProgress], seconds: float, remaining: float, prices: Prices) -> Counts:
+    """Pairs for about `seconds`. A group's jobs get theirs together."""
     counts: Counts = []
     planned = guessed = 0.0
-    for group in _groups(sorted(jobs, key=_precedence)):
-        costs = [guess if job.cost is None else job.cost for job in group]
+    is_ample, deepest = prices.seconds_to(jobs, lambda job: job.target) <= seconds, _depth(jobs)
+    for group in groups(sorted(jobs, key=_precedence)):
+        start, cost = prices.start_of(group), prices.round_of(group)
         fair = seconds * len(group) / len(jobs)
-        most = 1 if any(job.cost is None for job in group) else MAX_PAIRS
-        fitting = most if most * sum(costs) <= fair else int(fair / sum(costs))
+        most = deepest if group[0].state.group else MAX_PAIRS
+        most = 1 if any(job.cost is None for job in group) else most
+        fitting = most if is_ample or most * cost <= fair else int(fair / cost)
         # A cheap group need not wait for a dear one to catch up.
         if counts and planned + guessed >= seconds and not fitting:
             continue
-        for job, cost in zip(group, costs, strict=True):
-            count = min(job.target - job.pairs, max(job.state.at_once, fitting))
+        starts = 0
+        for job in group:
+            count = min(job.missing, max(job.state.at_once, fitting - fitting % job.step))
             if job.cost is None:
-                counts.append((job, count))
-                guessed += cost
-            elif cost <= remaining - planned:
-                counts.append((job, count))
-                planned += count * cost
+                guessed += prices.of(job)
+            elif start + job.cost <= remaining - planned:
+                planned += count * job.cost
+            else:
+                continue
+            counts.append((job, count))
+            starts = max(starts, count)
+        planned += starts * start
     return counts
 
 
-def _groups(jobs: Iterable[JobProgress]) -> Iterable[list[JobProgress]]:
-    groups: dict[object, list[JobProgress]] = {}
-    for job in jobs:
-        groups.setdefault(job.state.group or job, []).append(job)
-    return groups.values()
+def _depth(jobs: Iterable[JobProgress]) -> int:
+    """What most of the jobs in groups need. One that needs more can share later starts too."""
+    return median_high([job.missing for job in jobs if job.state.group] or [MAX_PAIRS])
 
 
-def dearest_step(jobs: Iterable[JobProgress]) -> float:
+def dearest_step(jobs: Sequence[JobProgress]) -> float:
     """The most that `spread` may have to spend at once, whatever its slice."""
-    return max((sum(job.cost or 0 for job in group) for group in _groups(jobs)), default=0)
+    return max(map(Prices((), 0).round_of, groups(jobs)), default=0)
 
 
 def _precedence(job: JobProgress) -> tuple[bool, int]:
@@ -55,29 +67,18 @@ def pursue(jobs: Sequence[JobProgress], seconds: float, remaining: float) -> Cou
     """Pairs for the job that looks worst, and for those that look at least half as bad."""
     ranked = sorted(suspects(jobs, remaining), key=lambda job: -job.urgency)
     counts: Counts = []
-    planned = 0.0
+    planned, started = 0.0, set[str | None]()
     for job in ranked:
-        cost = job.cost or 0
+        cost = (job.cost or 0) + (0 if job.state.group in started else job.start_cost)
         if counts and (planned + cost > seconds or job.urgency < ranked[0].urgency / 2):
             break
         fitting = int((remaining - planned) / cost) if cost else MAX_PAIRS
-        counts.append((job, min(job.target - job.pairs, max(1, fitting))))
+        counts.append((job, min(job.missing, max(1, fitting))))
         planned += counts[-1][1] * cost
+        started.add(job.state.group)
     return counts
 
 
 def suspects(jobs: Iterable[JobProgress], remaining: float) -> list[JobProgress]:
-    return [job for job in jobs if (job.cost or 0) <= remaining and job.urgency >= 1]
-
-
-def usual_cost(jobs: Iterable[JobProgress], unknown: float = math.inf) -> float:
-    known = [job.cost for job in jobs if job.cost is not None]
-    return fmean(known) if known else unknown
-
-
-def seconds_to(
-    jobs: Iterable[JobProgress], pairs: Callable[[JobProgress], int], guess: float
-) -> float:
-    """What it would cost to bring each job to that many pairs."""
-    missing = ((job, pairs(job) - job.pairs) for job in jobs)
-    return sum(count * (job.cost or guess) for job, count in missing if count > 0)
+    affordable = (job for job in jobs if (job.cost or 0) + job.start_cost <= remaining)
+    return [job for job in affordable if job.urgency >= 1]

@@ -2,14 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from perfwatch.gate.paired import allocation
 from perfwatch.gate.paired.case import ONE_THRESHOLD
 from perfwatch.gate.paired.family import Family
 from perfwatch.gate.paired.orders import JobProgress
+from perfwatch.gate.paired.prices import Prices, groups
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import FOR_FAILURES, LOOKS, PAIRS_FOR_RARE_RUNS, Shares, next_look
+from perfwatch.gate.schedule import (
+    FOR_FAILURES,
+    LOOKS,
+    PAIRS_FOR_RARE_RUNS,
+    SCREENING_PAIRS,
+    Shares,
+    next_look,
+)
 from perfwatch.model.metric import TIME, Kind
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
 from perfwatch.model.sampling import Order, Subject
@@ -39,8 +47,14 @@ class BenchmarkRun:
             name: JobProgress(name, state, f"{seed}/{subject.name}/{name}")
             for name, state in subject.source.jobs.items()
         }
+        self.jobs = self.open_jobs = list(self._jobs.values())
+        for group in groups(self.jobs):
+            for job in group:
+                job.company, job.has_new_cases = len(group), True
         self._families: dict[object, Family] = {}
-        self._sort_into_families()
+        self._sizes: Collection[int] = ()
+        self._known_cases = 0
+        self._take_stock(self.jobs)
 
     def allot(self, alpha: float) -> None:
         """Give it its share, once the loop knows which benchmarks need one."""
@@ -49,21 +63,12 @@ class BenchmarkRun:
             job.failure_alpha = alpha * FOR_FAILURES / len(jobs)
 
     @property
-    def jobs(self) -> list[JobProgress]:
-        return list(self._jobs.values())
-
-    @property
-    def open_jobs(self) -> list[JobProgress]:
-        return [job for job in self._jobs.values() if job.is_open]
-
-    @property
     def tracks(self) -> list[Track]:
         return [track for job in self._jobs.values() for track in job.tracks.values()]
 
     @property
     def cases(self) -> int:
-        known = sum(len(job.tracks) + len(job.state.unpaired) for job in self.jobs)
-        return known + sum(job.is_unknown for job in self.open_jobs)
+        return self._known_cases + sum(job.is_unknown for job in self.open_jobs)
 
     @property
     def open_cases(self) -> int:
@@ -77,8 +82,7 @@ class BenchmarkRun:
     def needs(self, pairs: Callable[[JobProgress], int], remaining: float) -> bool:
         """Whether some job has fewer than that, and the remaining seconds would do for all."""
         short = [job for job in self.open_jobs if job.pairs < pairs(job) and not job.looked_at]
-        guess = allocation.usual_cost(self.jobs, 0)
-        return bool(short) and allocation.seconds_to(short, pairs, guess) <= remaining
+        return bool(short) and Prices(self.jobs, 0).seconds_to(short, pairs) <= remaining
 
     def shorten_shortlist(self) -> None:
         """Keep the open case that looks worst, and all that look worse by the threshold.
@@ -99,7 +103,7 @@ class BenchmarkRun:
         self, share: float, remaining: float, on_batch: Callable[[], None], *, pursuing: bool
     ) -> None:
         """Spend a part of `share`, the seconds that are fairly this benchmark's, or take a look."""
-        jobs, guess = self.open_jobs, allocation.usual_cost(self.jobs)
+        jobs, prices = self.open_jobs, Prices(self.jobs, math.inf)
         if not jobs:
             self._finish()
             return
@@ -110,14 +114,16 @@ class BenchmarkRun:
         behind = [job for job in jobs if job.pairs < job.target]
         counts = allocation.pursue(behind, remaining * _SLICE, remaining) if pursuing else []
         seconds = min(share, max(share, self.seconds * _SLICE) * _SLICE)
-        counts = counts or allocation.spread(behind, seconds, remaining, guess)
+        # Nothing says yet what the first orders cost, so the source has to keep to the slice.
+        first = [] if self.seconds else allocation.first_orders(behind)
+        counts = first or counts or allocation.spread(behind, seconds, remaining, prices)
         if not counts or remaining <= 0:
             self.out_of_budget = True
             self._finish()
             return
-        cost = sum(job.cost or 0 for job in jobs)
-        affordable = share / cost if cost else math.inf
-        self._take([job.order(count, affordable, remaining) for job, count in counts], on_batch)
+        cost = sum(job.cost or 0 for job in jobs) + sum(map(prices.start_of, groups(jobs)))
+        affordable, left = share / cost if cost else math.inf, seconds if first else remaining
+        self._take([job.order(count, affordable, left) for job, count in counts], on_batch)
 
     def _due(
         self, jobs: list[JobProgress], share: float, remaining: float, *, pursuing: bool
@@ -129,8 +135,10 @@ class BenchmarkRun:
         # Alpha is split over the cases, so their number has to be known.
         if not ready or any(job.is_unknown for job in jobs):
             return []
-        waiting = allocation.seconds_to(jobs, lambda job: job.target, 0)
-        if not pursuing and (
+        waiting = Prices((), 0).seconds_to(jobs, lambda job: job.target)
+        # The starts that a few stragglers need can serve the others' next pairs as well.
+        goes_on = pursuing or 2 * sum(bool(job.state.group) for job in ready) >= len(jobs)
+        if not goes_on and (
             waiting <= share / 2 or self.needs(lambda job: job.screening, remaining)
         ):
             return []
@@ -141,7 +149,7 @@ class BenchmarkRun:
         """They go only to cheap jobs, and only if the budget has room for those of all."""
         most_s, jobs = self.subject.rare_runs_s / PAIRS_FOR_RARE_RUNS, self.open_jobs
         cheap = {job for job in jobs if job.cost and job.cost <= most_s}
-        fits = allocation.seconds_to(cheap, lambda job: PAIRS_FOR_RARE_RUNS, 0) <= share
+        fits = Prices((), 0).seconds_to(cheap, lambda job: PAIRS_FOR_RARE_RUNS) <= share
         for job in jobs:
             for track in job.tracks.values():
                 is_due = fits and job in cheap and _may_hide_rare_runs(track)
@@ -161,13 +169,24 @@ class BenchmarkRun:
                 on_batch()
         finally:
             self.seconds += self._clock() - before
+            self._take_stock(self.open_jobs)
+            if withdrawn:
+                self._rejoin(withdrawn)
+                self._take_stock(self.jobs)
+
+    def _take_stock(self, jobs: list[JobProgress]) -> None:
+        """Only `jobs` can have changed, which after the first look are few."""
+        for job in jobs:
+            job.adopt_cases()
+        if any(job.has_new_cases for job in jobs):
             self._sort_into_families()
-            self._rejoin(withdrawn)
+        self.open_jobs = [job for job in jobs if job.is_open]
 
     def _sort_into_families(self) -> None:
+        self._known_cases = sum(len(job.tracks) + len(job.state.unpaired) for job in self.jobs)
         members: dict[object, list[Track]] = {}
-        for job in self._jobs.values():
-            job.adopt_cases()
+        for job in self.jobs:
+            job.has_new_cases = False
             for track in job.tracks.values():
                 members.setdefault(track.case.family, []).append(track)
         self._families = {
@@ -184,6 +203,7 @@ class BenchmarkRun:
         for job in self._jobs.values():
             job.first_look = 0 if job.tracks else max(LOOKS[0], self.subject.min_pairs)
             job.in_step = False
+            job.screening = max((t.screening for t in job.tracks.values()), default=SCREENING_PAIRS)
         for family in self._families.values():
             pairs = family.first_look
             for job in (self._jobs[track.job] for track in family.tracks):
@@ -197,11 +217,12 @@ class BenchmarkRun:
         return Shares.split(self._alpha, max(1, sum(sizes)), sum(size > 1 for size in sizes))
 
     def _look(self, jobs: list[JobProgress]) -> None:
-        looks, shares = {job.name: job.target for job in jobs}, self._shares
         for job in jobs:
-            job.looked_at = job.target
+            job.looked_at = job.due_look
+        looks, shares = {job.name: job.looked_at for job in jobs}, self._shares
         for family in self._families.values():
             family.look(shares, looks)
+        self._take_stock(self.open_jobs)
         if not self.open_jobs:
             self._finish()
 
@@ -221,7 +242,13 @@ class BenchmarkRun:
             for track in (each for each in family.tracks if each.is_owed_pairs):
                 self.owed[track] = max(proving, next_look(len(track.rows)))
             family.finish(shares)
+        self._take_stock(self.open_jobs)
         self.finished = True
+
+    def pairs_to_prove(self) -> int:
+        """The fewest that a proof takes, for any of its cases that needs one."""
+        timings = (each for each in self._families.values() if each.kind is Kind.TIMING)
+        return max((family.allowance(self._shares).first for family in timings), default=0)
 
     @property
     def verdict(self) -> Verdict:

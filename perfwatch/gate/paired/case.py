@@ -12,6 +12,7 @@ from perfwatch.gate.schedule import (
     FEWEST_PAIRS_AFTER_EXTREME,
     NEVER,
     NO_CLEARING,
+    PAIRS_FOR_A_WILD_RUN,
     RULED_OUT_BY_MEANS,
     SUSPICIOUS,
     Clearing,
@@ -60,6 +61,8 @@ class CaseFinding:
     firmly_ruled_out: bool = False
     # These pairs, with their noise, would have proven it had it been twice as bad.
     could_prove: bool = False
+    # The candidate's runs that were far slower than the rest, and were put down to chance.
+    wild_runs: int = 0
 
     @property
     def suspicious(self) -> bool:
@@ -80,7 +83,11 @@ def judge_case(evidence: Evidence, levels: LookLevels) -> CaseFinding:
         finding = judge_shift(RANK_METHOD, shift, scale, levels, finer)
         against, in_favour = evidence.extreme_pairs(shift.estimate)
         if against > in_favour and finding.verdict is not Verdict.REGRESSED:
-            finding = _judge_extremes(evidence, finding, levels)
+            by_chance = evidence.pairs // PAIRS_FOR_A_WILD_RUN if levels.forgives_wild_runs else 0
+            if against > in_favour + by_chance:
+                finding = _judge_extremes(evidence, finding, levels)
+            else:
+                finding = replace(finding, wild_runs=against)
     p_if_doubled = shift.p_above(scale.worse_by(0.5) + shift.estimate - scale.doubled)
     return replace(finding, could_prove=p_if_doubled <= levels.proven)
 
@@ -119,6 +126,9 @@ def _for_counts(levels: LookLevels, pairs: int) -> LookLevels:
 def _judge_extremes(evidence: Evidence, by_ranks: CaseFinding, levels: LookLevels) -> CaseFinding:
     """Ranks cannot see an occasional slow run, so the mean has to agree with them."""
     scale, pairs = evidence.scale, evidence.pairs
+    if pairs < FEWEST_PAIRS_AFTER_EXTREME and not levels.last:
+        estimate, pvalue = by_ranks.estimate, by_ranks.pvalue
+        return CaseFinding(RANK_METHOD, estimate, None, WhyOpen.EXTREME_RUNS, pvalue)
     for_mean = LookLevels(
         levels.timing_mean if pairs >= FEWEST_MEAN_PAIRS else NEVER,
         # The ranks have ruled out twice the threshold, or the case stays open anyway.

@@ -16,8 +16,8 @@ _STEADY = (Verdict.UNCHANGED, Verdict.CHANGED, Verdict.INCONCLUSIVE)
 
 def suite_drift(benchmarks: Sequence[BenchmarkResult], alpha: float) -> Drift | None:
     """The paired joiner over the run times of all benchmarks that did not move on their own."""
-    scores, pairs, ratios, joined = [], [], [], 0
-    for benchmark in benchmarks:
+    looks, pairs, ratios, joined = [], [], [], 0
+    for benchmark in benchmarks if len(benchmarks) >= _FEWEST_BENCHMARKS else ():
         cases = [case for case in benchmark.cases if _is_paired_time(case)]
         if benchmark.verdict not in _STEADY or not cases:
             continue
@@ -26,14 +26,15 @@ def suite_drift(benchmarks: Sequence[BenchmarkResult], alpha: float) -> Drift | 
         joined += 1
         for case in cases:
             ratios.append(np.log(np.divide(case.candidate, case.baseline)))
-            scores.append(look_scores(ratios[-1], [look.pairs for look in case.looks]))
+            looks.append(case.looks)
             pairs.append(np.array([offset + seed % 2**31 for seed in case.seeds]))
     if joined < _FEWEST_BENCHMARKS:
         return None
     # Over all pairs: a benchmark stops early when it reads low, so their mean would too.
     estimate = math.expm1(np.median(np.concatenate(ratios)))
     sign = 1 if estimate > 0 else -1
-    pvalue = 2 * joined_pvalue(sign * np.concatenate(scores), np.concatenate(pairs))
+    scores = look_scores(list(zip(ratios, looks, strict=True)), 0)
+    pvalue = 2 * joined_pvalue(sign * scores, np.concatenate(pairs))
     if pvalue > alpha or abs(estimate) < _SMALLEST_WORTH_SAYING:
         return None
     return Drift(benchmarks=joined, estimate=estimate, pvalue=pvalue)

@@ -1,7 +1,9 @@
 """A benchmark's cases of one metric: which are settled after a look, and which to restart."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
 
 from perfwatch.gate.paired import joint_tests
 from perfwatch.gate.paired.case import CaseFinding, WhyOpen, judge_case
@@ -38,7 +40,7 @@ class Family:
         self._worst: list[Track] = []
 
     def adopt(self, tracks: list[Track]) -> None:
-        self.tracks = tracks
+        self.tracks, self._sources = tracks, len({track.source for track in tracks})
         self._fewest = fewest_pairs(self.kind, len(tracks))
         self.first_look = first_look(self.kind, len(tracks), self._subject.min_pairs)
         screening = SCREENING_PAIRS if self.kind is Kind.TIMING else self._fewest
@@ -71,18 +73,28 @@ class Family:
         Without it the budget has ended, and nothing waits for more pairs.
         """
         allowance, due = self.allowance(shares), dict[Track, LookLevels]()
+        # Whoever asks for more pairs than a verdict needs is looking for rare runs.
+        forgives = len(self.tracks) > 1 and not (
+            self._subject.rare_runs_s or self._subject.min_pairs
+        )
+
+        @cache
+        def levels_at(looked_at: int, look: int, pairs: int) -> LookLevels:
+            return replace(allowance.after(looked_at, look, pairs), forgives_wild_runs=forgives)
+
         for track in self.tracks:
             if track.is_open and (looks is None or track.job in looks) and self._can_look(track):
                 look = MAX_PAIRS if looks is None else looks[track.job]
-                due[track] = allowance.after(track.looked_at, look, len(track.rows))
+                due[track] = levels_at(track.looked_at, look, len(track.rows))
                 track.looked_at = look
         if not due:
             return
-        findings = {track: judge_case(track.evidence, levels) for track, levels in due.items()}
         members = self._members()
-        sources = len({track.source for track in self.tracks})
-        joined = Allowance.of(shares.family, self.first_look, sources)
+        joined = Allowance.of(shares.family, self.first_look, self._sources)
         self._joiner.look(members, joined, together=self.together)
+        for track in self._unnamed_gains(due, allowance):
+            due[track] = replace(due[track], awaits_gain=False)
+        findings = {track: judge_case(track.evidence, levels) for track, levels in due.items()}
         held = self._joiner.compare_counts(members, self._subject.epsilon, shares.shape)
         together = set(members) if self.together and len(members) > 1 else set()
         for track, finding in findings.items():
@@ -133,6 +145,7 @@ class Family:
     @property
     def pvalue(self) -> float | None:
         """From the joiner that has the most to say about the verdict."""
+        self._joiner.complete(self._members())
         alone = self.tracks[0].finding if len(self.tracks) == 1 else None
         finding = self._joiner.finding or alone
         if finding is None or self.kind.is_constant:
@@ -151,14 +164,16 @@ class Family:
 
     def _members(self) -> list[Track]:
         """The cases to join. One with a margin stands alone, as does one that has no ratio."""
+        threshold = self.tracks[0].case.threshold
+        if self.kind.is_constant or threshold.margin:
+            return []
+        is_ratio, fewest = threshold.unit is None, self._fewest
         return [
             track
             for track in self.tracks
-            if not self.kind.is_constant
-            and not track.case.threshold.margin
-            and track.state.ended is None
-            and self._can_look(track)
-            and track.evidence.scale.logarithmic == (track.case.threshold.unit is None)
+            if track.state.ended is None
+            and len(track.rows) >= fewest
+            and track.evidence.scale.logarithmic == is_ratio
         ]
 
     def _mark_lone_change(self) -> None:
@@ -167,10 +182,25 @@ class Family:
         if len(self.tracks) == 1 and self._joiner.changed and lone.verdict is Verdict.UNCHANGED:
             lone.verdict = Verdict.CHANGED
 
+    def _unnamed_gains(self, due: Iterable[Track], allowance: Allowance) -> list[Track]:
+        """A gain fails nothing, so a large suite gives only its surest few the quickest proof."""
+        if len(self.tracks) <= _MOST_TO_NAME or self.kind is Kind.COUNT:
+            return []
+        better = [track for track in due if track.looks_better]
+        if self._joiner.verdict is Verdict.IMPROVED:
+            return better
+        at_worst = {
+            track: track.evidence.shift().bounds(SUSPICIOUS)[1]
+            for track in better
+            if track.looked_at <= allowance.first
+        }
+        surest = heapq.nsmallest(_MOST_TO_NAME, at_worst, key=at_worst.__getitem__)
+        return [track for track in better if track not in surest or at_worst[track] >= 0]
+
     def _worst_timings(self) -> list[Track]:
         """None until the verdict is red. A few cases are all settled, since all can be named."""
         findings = {track: track.finding for track in self.tracks if track.finding}
-        verdicts = {each.verdict for each in findings.values() if len(findings) > _MOST_TO_NAME}
+        verdicts = {f.verdict for f in findings.values()} if len(findings) > _MOST_TO_NAME else ()
         if (
             self.in_step
             or self.kind is Kind.EXACT
@@ -199,14 +229,11 @@ class Family:
             return None
         if together:
             return self._settle_together(track, finding, held)
-        improved = self._joiner.verdict is Verdict.IMPROVED
-        if finding.doubt is WhyOpen.LOOKED_BETTER and improved and len(self.tracks) > _MOST_TO_NAME:
-            track.verdict = Verdict.UNCHANGED
-            return None
         if finding.doubt:
             return finding.doubt
-        suspicious = (self._joiner.finding or finding).pvalue < SUSPICIOUS
-        if held or (suspicious and not (last or finding.firmly_ruled_out or improved)):
+        is_joined = self._joiner.finding is not None
+        suspicious = self._joiner.looks_worse if is_joined else finding.pvalue < SUSPICIOUS
+        if held or (suspicious and not (last or finding.firmly_ruled_out)):
             return WhyOpen.JOINER_SUSPICIOUS
         track.verdict = finding.verdict
         return None

@@ -6,7 +6,7 @@ None of this fails a check, so it has an alpha of its own, split over cases and 
 from dataclasses import dataclass, replace
 
 from perfwatch.gate.paired.case import judge_case
-from perfwatch.gate.paired.evidence import Evidence
+from perfwatch.gate.paired.evidence import Evidence, without_floor
 from perfwatch.gate.schedule import SUSPICIOUS, LookLevels
 from perfwatch.gate.verdicts import ThresholdTest
 from perfwatch.model.result import Direction, Verdict
@@ -26,15 +26,14 @@ class UnderFloor:
 
 
 def under_floor(evidence: Evidence, levels: LookLevels) -> UnderFloor | None:
-    case = evidence.case
-    if not case.threshold.floor:
+    if not evidence.case.threshold.floor:
         return None
-    bare_case = replace(case, threshold=case.threshold.model_copy(update={"floor": 0}))
-    bare = Evidence(bare_case, evidence.baseline, evidence.candidate)
-    scale, estimate = bare.scale, evidence.typical
+    case, scale, estimate = evidence.case, evidence.scale_without_floor, evidence.typical
     is_widened = scale.threshold < evidence.scale.threshold
     if not is_widened or scale.worse_by(-1) <= estimate <= scale.worse_by(1):
         return None
+    bare_case = replace(case, threshold=without_floor(case.threshold))
+    bare = Evidence(bare_case, evidence.baseline, evidence.candidate)
     shift, is_slower = bare.shift(), estimate > 0
     test = ThresholdTest(shift, scale.worse_by)
     doubled, halved = scale.times(2), scale.times(1 / 2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from perfwatch.gate.paired import joint_tests
-from perfwatch.gate.paired.case import RANK_METHOD, CaseFinding, judge_shift
+from perfwatch.gate.paired.case import RANK_METHOD, CaseFinding, WhyOpen, judge_shift
 from perfwatch.gate.paired.evidence import mean_reference, mean_shift
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
@@ -31,6 +31,7 @@ class Joiner:
 
     def clear(self) -> None:
         self.finding: CaseFinding | None = None
+        self._untested_limit: float | None = None
         self.distributions_p: float | None = None
         # The sides' distributions are proven to differ.
         self.changed = False
@@ -38,6 +39,20 @@ class Joiner:
     @property
     def verdict(self) -> Verdict | None:
         return self.finding.verdict if self.finding else None
+
+    @property
+    def looks_worse(self) -> bool:
+        """Whether more pairs are likely to make it say `regressed`."""
+        finding = self.finding
+        return bool(
+            finding and finding.doubt is WhyOpen.LOOKED_WORSE and finding.pvalue < SUSPICIOUS
+        )
+
+    def complete(self, members: Sequence[Track]) -> None:
+        """Work out the p-value that the last look did not need."""
+        if self.finding and self._untested_limit is not None and members:
+            pvalue = joint_tests.JoinedRanks(members).p_above(self._untested_limit)
+            self.finding, self._untested_limit = replace(self.finding, pvalue=pvalue), None
 
     def change(self, members: Sequence[Track]) -> Change | None:
         evidence = [track.evidence for track in members]
@@ -56,7 +71,7 @@ class Joiner:
             return
         levels = self._levels(members, allowance)
         evidence = [track.evidence for track in members]
-        scale = mean_reference(evidence)
+        scale, self._untested_limit = mean_reference(evidence), None
         if self._kind is Kind.COUNT:
             shift = mean_shift(evidence, [track.source for track in members])
             # A few pairs that all agree by luck would make the mean seem certain.
@@ -64,10 +79,18 @@ class Joiner:
             proven = levels.proven if can_prove_exactly(signs, levels.proven) else NEVER
             levels = replace(levels, proven=proven, clearing=levels.clearing.for_means())
             self.finding = judge_shift(MEAN_METHOD, shift, scale, levels)
-        else:
-            ranks, student = joint_tests.JoinedRanks(members), joint_tests.student_joiner(members)
-            levels = levels if together else replace(levels, clearing=NO_CLEARING)
+            return
+        ranks = joint_tests.JoinedRanks(members)
+        if together:
+            student = joint_tests.student_joiner(members)
             self.finding = judge_shift(RANK_METHOD, ranks, scale, levels, student)
+        elif scale.worse_by(-1) <= ranks.estimate <= scale.worse_by(1):
+            # No p-value could give a verdict, so the cases are ranked only once, for the report.
+            self.finding = CaseFinding(RANK_METHOD, ranks.estimate, None, WhyOpen.NOT_RULED_OUT)
+            self._untested_limit = scale.worse_by(0.5)
+        else:
+            levels = replace(levels, clearing=NO_CLEARING)
+            self.finding = judge_shift(RANK_METHOD, ranks, scale, levels)
 
     def compare_counts(self, members: Sequence[Track], epsilon: float, alpha: float) -> bool:
         """Whether their distributions look different enough to restart, but not to say so."""
@@ -83,7 +106,7 @@ class Joiner:
         """Of timings. It is run once."""
         if sum(len(track.rows) for track in cleared) < FEWEST_MEAN_PAIRS:
             return
-        pvalue = joint_tests.shape_pvalue(cleared)
+        pvalue = joint_tests.shape_pvalue(cleared, alpha) if alpha else None
         if pvalue is not None and pvalue <= alpha:
             self.changed, self.distributions_p = True, pvalue
 

@@ -1,6 +1,8 @@
 """The tests that join a benchmark's cases of one metric. They are pure."""
 
+import math
 from collections.abc import Sequence
+from itertools import count
 from statistics import fmean
 
 import numpy as np
@@ -21,8 +23,7 @@ class JoinedRanks:
 
     def __init__(self, tracks: Sequence[Track]) -> None:
         self._tracks = tracks
-        self._seeds = np.array([seed for track in tracks for seed in track.seeds])
-        self.estimate = fmean(track.evidence.typical for track in tracks)
+        self.estimate = fmean([track.evidence.typical for track in tracks])
 
     def p_above(self, limit: float) -> float:
         return self._pvalue(limit, +1)
@@ -31,11 +32,9 @@ class JoinedRanks:
         return self._pvalue(limit, -1)
 
     def _pvalue(self, limit: float, sign: int) -> float:
-        scores = [
-            look_scores(track.evidence.differences - limit, [look.pairs for look in track.looks])
-            for track in self._tracks
-        ]
-        return joined_pvalue(sign * np.concatenate(scores), self._seeds)
+        scores = look_scores([(t.evidence.differences, t.looks) for t in self._tracks], limit)
+        seeds = np.array([seed for track in self._tracks for seed in track.seeds])
+        return joined_pvalue(sign * scores, seeds)
 
 
 def student_joiner(tracks: Sequence[Track]) -> StudentShift:
@@ -55,18 +54,21 @@ def distributions_pvalue(tracks: Sequence[Track], epsilon: float) -> float:
     return _ks_pvalue(tracks, [merge_close(*side, epsilon) for side in sides])
 
 
-def shape_pvalue(tracks: Sequence[Track]) -> float | None:
-    """The paper's joiner on timings, with each case's shift taken out. None if all are tied."""
-    tested, samples = [], []
-    for track in tracks:
+def shape_pvalue(tracks: Sequence[Track], alpha: float) -> float | None:
+    """The paper's joiner on timings, with each case's shift taken out. None if none can tell."""
+    samples, telling = [], tracks
+    if not _are_independent(tracks):
+        # Each stands alone then, and most of a large suite's have too few pairs to reach the bound.
+        fewest = next(n for n in count(1) if 2 * len(tracks) / math.comb(2 * n, n) <= alpha)
+        telling = [track for track in tracks if len(track.rows) >= fewest]
+    for track in telling:
         evidence = track.evidence
         first, second = evidence.scale.orient(evidence.baseline, evidence.candidate)
         if min(len(np.unique(first)), len(np.unique(second))) >= _FEWEST_DISTINCT * len(first):
             if evidence.scale.logarithmic:
                 first, second = np.log(first), np.log(second)
-            tested.append(track)
             samples.append((first, second - evidence.typical))
-    return _ks_pvalue(tested, samples) if tested else None
+    return _ks_pvalue(tracks, samples) if samples else None
 
 
 def self_agreement_pvalue(tracks: Sequence[Track]) -> float:
@@ -81,7 +83,11 @@ def self_agreement_pvalue(tracks: Sequence[Track]) -> float:
 
 
 def _ks_pvalue(tracks: Sequence[Track], samples: Sequence[tuple[Values, Values]]) -> float:
-    if len({track.source for track in tracks}) == len(tracks):
+    if _are_independent(tracks):
         return rank_sum_join(samples).pvalue
     # Cases of one process are not independent, so they get Bonferroni's bound instead.
-    return min(1.0, len(samples) * min(case.pvalue for case in rank_sum_join(samples).cases))
+    return min(1.0, len(tracks) * min(case.pvalue for case in rank_sum_join(samples).cases))
+
+
+def _are_independent(tracks: Sequence[Track]) -> bool:
+    return len({track.source for track in tracks}) == len(tracks)

@@ -1,9 +1,10 @@
 """One job's orders for pairs: seeds, coins and what a pair costs."""
 
 import random
+from bisect import bisect_right
 
 from perfwatch.gate.paired.track import Track
-from perfwatch.gate.schedule import SCREENING_PAIRS, next_look
+from perfwatch.gate.schedule import LOOKS, SCREENING_PAIRS, next_look
 from perfwatch.model.result import SAME_CODE_METHOD
 from perfwatch.model.sampling import MAX_PAIRS, Batch, Case, Draw, JobState, Order
 
@@ -21,25 +22,35 @@ class JobProgress:
         self.pairs = 0
         # In pairs. Each job has its own: a count's late first look must not hold up a timing.
         self.first_look = self.looked_at = 0
+        # The fewest pairs that show whether any case of it looks bad.
+        self.screening = SCREENING_PAIRS
         # Whether a case of it is judged along with others, and so has to keep step with them.
         self.in_step = False
+        # The jobs that share its start, with itself. Its benchmark knows.
+        self.company = 1
+        # Whether its cases, or their kinds, have changed since its benchmark sorted them.
+        self.has_new_cases = False
         # Its part of alpha for chance failures. Its benchmark knows.
         self.failure_alpha = Order.failure_alpha
         self._random = random.Random(seed)
-        self._seconds = 0.0
-        self._paid_for = 0
+        self._seconds = self._start_s = 0.0
+        self._adopted: tuple[list[Case], int] = ([], 0)
+        # The pairs that its seconds bought, and those that its starts had room for.
+        self._paid_for = self._started_for = 0
         self._delivered: set[Draw] = set()
         self._withdrawn: set[Draw] = set()
 
     def adopt_cases(self) -> None:
         state = self.state
-        same = {(c.name, c.metric) for c in state.unpaired if c.method == SAME_CODE_METHOD}
-        self.same_code = bool(same)
-        self.tracks = {
-            case: self.tracks.get(case) or Track(case, self.name, state)
-            for case in state.cases
-            if (case.name, case.metric) not in same
-        }
+        if self._adopted != (state.cases, len(state.unpaired)):
+            self._adopted, self.has_new_cases = (list(state.cases), len(state.unpaired)), True
+            same = {(c.name, c.metric) for c in state.unpaired if c.method == SAME_CODE_METHOD}
+            self.same_code = bool(same)
+            self.tracks = {
+                case: self.tracks.get(case) or Track(case, self.name, state)
+                for case in state.cases
+                if (case.name, case.metric) not in same
+            }
         for track in self.tracks.values():
             track.min_pairs = max(track.min_pairs, state.min_pairs)
 
@@ -63,8 +74,21 @@ class JobProgress:
         return max(self.first_look, next_look(self.looked_at + self.state.at_once - 1))
 
     @property
-    def screening(self) -> int:
-        return max((track.screening for track in self.tracks.values()), default=SCREENING_PAIRS)
+    def due_look(self) -> int:
+        """The last look that it has the pairs for, which a full round may take past its target."""
+        passed = bisect_right(LOOKS, self.pairs) if self.step > 1 else 0
+        return max(self.target, LOOKS[passed - 1] if passed else 0)
+
+    @property
+    def missing(self) -> int:
+        """Pairs to its next look. Where a start is shared, the rest of a round comes cheap."""
+        count = self.target - self.pairs
+        return min(count + -count % self.step, MAX_PAIRS - self.pairs)
+
+    @property
+    def step(self) -> int:
+        """Its orders are multiples of this."""
+        return self.state.at_once if self.state.group else 1
 
     @property
     def urgency(self) -> float:
@@ -74,8 +98,18 @@ class JobProgress:
 
     @property
     def cost(self) -> float | None:
-        """Seconds a pair, once known."""
+        """Seconds a pair, once known, without the start that its group shares."""
         return self._seconds / self._paid_for if self._paid_for else None
+
+    @property
+    def rough_cost(self) -> float | None:
+        """Known from its first run on. One that gave no pair had the machine to itself."""
+        return self.cost if self._paid_for else self._seconds / self.state.at_once or None
+
+    @property
+    def start_cost(self) -> float:
+        """What the start adds to a pair, for all of its group together."""
+        return self._start_s / max(1, self._started_for)
 
     def order(self, count: int, affordable: float, seconds_left: float) -> Order:
         dice = self._random
@@ -86,6 +120,13 @@ class JobProgress:
     def receive(self, batch: Batch, seconds: float) -> None:
         self.adopt_cases()
         self._seconds += seconds if batch.seconds is None else batch.seconds
+        if self.state.group:
+            self._start_s += batch.start_s
+            if batch.seconds or batch.start_s:
+                at_once = self.state.at_once
+                self._started_for += min(len(batch.pairs), at_once) or at_once
+        else:
+            self._seconds += batch.start_s
         if batch.discard_earlier:
             # `looked_at` stays, so that no look's share of alpha is spent twice.
             self.pairs = 0
@@ -98,4 +139,6 @@ class JobProgress:
             self.pairs += 1
             for case, reading in pair.readings.items():
                 if (track := self.tracks.get(case)) and track.is_open:
+                    before = track.case
                     track.add(pair.draw, reading)
+                    self.has_new_cases |= track.case is not before

@@ -6,13 +6,15 @@ for a proof, had there been anything to prove.
 
 from collections.abc import Sequence
 
-from perfwatch.gate.paired.allocation import seconds_to, usual_cost
 from perfwatch.gate.paired.benchmark import BenchmarkRun
 from perfwatch.gate.paired.orders import JobProgress
+from perfwatch.gate.paired.prices import Prices, groups
 from perfwatch.model.result import Verdict
 from perfwatch.units import format_duration
 
 _MOST_NAMED = 5
+# A proof whose pairs do not all agree takes about this many times the fewest.
+_FOR_NOISE = 1.4
 
 
 def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...]:
@@ -20,7 +22,7 @@ def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...
     if not reasons:
         return ()
     more = f"; and {len(reasons) - _MOST_NAMED} more" if len(reasons) > _MOST_NAMED else ""
-    guess = usual_cost((job for run in runs for job in run.jobs), budget)
+    guess = Prices([job for run in runs for job in run.jobs], budget).usual
     needed = max(sum(_seconds_needed(run, guess) for run in runs), 2 * budget)
     return (
         f"The budget of {format_duration(budget)} is too short: "
@@ -52,4 +54,8 @@ def _seconds_needed(run: BenchmarkRun, guess: float) -> float:
     def pairs(job: JobProgress) -> int:
         return max([job.first_look, *(run.owed.get(track, 0) for track in job.tracks.values())])
 
-    return run.seconds + seconds_to(run.open_jobs, pairs, usual_cost(run.jobs, guess))
+    prices, jobs = Prices(run.jobs, guess), run.open_jobs
+    # Of many cases some will look worse, and their pairs need a start each, however few they are.
+    start = max(map(prices.start_of, groups(jobs)), default=0) if len(jobs) > 1 else 0
+    further = max(0, run.pairs_to_prove() * _FOR_NOISE - max(map(pairs, jobs), default=0))
+    return run.seconds + prices.seconds_to(jobs, pairs) + further * start

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from perfwatch.model.metric import Kind
 from perfwatch.model.result import NOT_COMPARED, CaseResult, Change, Look, Verdict
 from perfwatch.model.sampling import MEAN_METHOD, Case, Draw, JobState, Reading
 from perfwatch.units import format_amount, plural
+
+
+@cache
+def _look(pairs: int, restart: WhyOpen | None) -> Look:
+    return Look(pairs=pairs, restart=restart.value if restart else None)
 
 
 class Track:
@@ -70,6 +75,11 @@ class Track:
         return self.evidence.typical / self.evidence.scale.worse_by(1)
 
     @property
+    def looks_better(self) -> bool:
+        """By more than the threshold, were there no floor."""
+        return self.evidence.typical < self.evidence.scale_without_floor.worse_by(-1)
+
+    @property
     def is_owed_pairs(self) -> bool:
         """Whether it is among the worst-looking cases, and could not have been proven worse."""
         could_prove = self.finding is not None and self.finding.could_prove
@@ -100,7 +110,7 @@ class Track:
     def record_look(self, restart: WhyOpen | None) -> None:
         if self.looks and self.looks[-1].pairs == len(self.rows):
             self.looks.pop()
-        self.looks.append(Look(pairs=len(self.rows), restart=restart.value if restart else None))
+        self.looks.append(_look(len(self.rows), restart))
 
     @property
     def outcome(self) -> Verdict:
@@ -163,6 +173,9 @@ class Track:
             caveats.append(UNPROVEN_GAIN)
         if method == MEAN_METHOD and self.case.kind is Kind.TIMING:
             caveats.append("judged on the mean, because some candidate runs were far worse")
+        if self.verdict is Verdict.UNCHANGED and self.finding and self.finding.wild_runs:
+            runs = plural(self.finding.wild_runs, "far slower run")
+            caveats.append(f"the candidate had {runs} in {len(self.rows):,}, which may be chance")
         baseline = sum(reading.baseline_missed for _, reading in self.rows)
         candidate = sum(reading.candidate_missed for _, reading in self.rows)
         if baseline or candidate:

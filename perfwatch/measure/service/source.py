@@ -141,12 +141,12 @@ class ServiceSuite(Suite):
         ]:
             taken = self._round(failed, draw)[0]
             latest |= taken
-        shared_s = (time.monotonic() - started - sum(seconds.values())) / len(latest)
+        start_s = time.monotonic() - started - sum(seconds.values())
         for at, (job, runs) in enumerate(latest.items()):
             _drop_repeats(job, [*latest][:at])
             is_whole = not job.state.ended and all(run.report for run in runs.values())
             pairs = [job.pair(draw, runs)] if is_whole else []
-            yield Batch(job.name, pairs, seconds=seconds[job] + shared_s)
+            yield Batch(job.name, pairs, seconds=seconds[job], start_s=start_s)
 
     def _round(
         self, jobs: Sequence[_RequestJob], draw: Draw

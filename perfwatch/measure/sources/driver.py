@@ -36,6 +36,8 @@ class _PairTaken:
     # Where it was taken, if it had company there.
     crowded_place: Place | None = None
     seconds: float = 0
+    # Of the start that it shared with the rest of its strip.
+    start_s: float = 0
 
 
 class _Admission:
@@ -147,20 +149,23 @@ class Driver:
                     taken.seconds = (self._clock() - prepared) * held
                     shared_s += (prepared - begun) * held
             for taken in strip:
-                taken.seconds += shared_s / len(strip)
+                taken.start_s = shared_s
 
         list(self._runner.on_all_cores(run_strip, strips, lanes))
-        scale = (self._clock() - started) / (sum(each.seconds for each in pairs_taken) or 1)
+        busy = sum(each.seconds for each in pairs_taken) + sum(s[0].start_s for s in strips)
+        scale = (self._clock() - started) / (busy or 1)
         spent: dict[LadderProgress, float] = defaultdict(float)
-        for taken in pairs_taken:
+        starts: dict[LadderProgress, float] = defaultdict(float)
+        for taken in (each for each in pairs_taken if each.runs):
             begun = self._clock()
+            starts[taken.progress] += taken.start_s * scale
             if taken.runs and not taken.progress.job.state.ended:
                 self._settle(taken, taken.runs)
             spent[taken.progress] += taken.seconds * scale + self._clock() - begun
         for progress, seconds in spent.items():
             progress.choose()
             progress.job.state.at_once = self._width(progress)
-            yield progress.deliver(seconds)
+            yield replace(progress.deliver(seconds), start_s=starts[progress])
 
     def _settle(self, taken: _PairTaken, runs: Runs) -> None:
         progress, step, draws = taken.progress, taken.step, taken.draws
