@@ -1,12 +1,15 @@
 """An inherited variable leads to a database of the user's only if their config names it."""
 
 import json
+import re
 import sqlite3
 import sys
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
+from perfwatch.errors import MeasureError
 from perfwatch.measure.process.databases import STAND_IN
 from perfwatch.measure.process.site import Site
 
@@ -34,6 +37,8 @@ def seen(tmp_path, monkeypatch):
         ("DATABASE_URL", "postgresql://localhost?user=a&dbname={}"),
         ("ANY_NAME", "postgresql+psycopg:///{}"),
         ("SPRING_DATASOURCE_URL", "jdbc:mysql://localhost/{}"),
+        ("DB_URL", "jdbc:sqlserver://localhost;databaseName={};encrypt=false"),
+        ("DSN", "host=localhost dbname={} user=a"),
         ("MONGO_URI", "mongodb+srv://localhost/{}?w=1"),
         *((name, "{}") for name in ("PGDATABASE", "POSTGRES_DB", "MYSQL_DATABASE", "APP_DB_NAME")),
     ],
@@ -45,13 +50,37 @@ def test_only_the_database_s_name_is_replaced_and_each_side_has_its_own(seen, na
     assert len(f"test_{own}_gw10") <= 63
 
 
+@pytest.mark.parametrize(
+    ("url", "form"),
+    [
+        ("postgres://shop:a;b@localhost:5432", "postgres://shop:a;b@localhost:5432/{}"),
+        ("postgres://localhost/", "postgres://localhost/{}"),
+        ("postgres://localhost?sslmode=disable", "postgres://localhost/{}?sslmode=disable"),
+        ("postgresql://", "postgresql:///{}"),
+        ("postgresql:///?host=/run", "postgresql:///{}?host=/run"),
+        ("jdbc:sqlserver://localhost;user=a", "jdbc:sqlserver://localhost;databaseName={};user=a"),
+    ],
+)
+def test_a_url_without_a_name_gets_one_in_place_of_the_default(seen, url, form):
+    start, end = map(re.escape, form.split("{}"))
+    own = seen({"DATABASE_URL": url})["DATABASE_URL"]
+    assert re.fullmatch(rf"{start}{STAND_IN}\w{{8}}{end}", own)
+
+
+def test_a_file_that_cannot_be_read_is_named_with_its_variable(seen, tmp_path, monkeypatch):
+    """Root may read any file, so the refusal is made up."""
+    (path := tmp_path / "shop.db").touch()
+    monkeypatch.setattr("shutil.copyfile", Mock(side_effect=PermissionError(13, "Not allowed")))
+    with pytest.raises(MeasureError, match=r"shop\.db.*Not allowed.*unset DB_PATH"):
+        seen({"DB_PATH": str(path)})
+
+
 def test_other_variables_are_left_alone(seen):
     inherited = {
         "USE_DATABASE": "true",
         "TEST_DATABASE": "sqlite",
         "DATABASE_NAME": ":memory:",
         "DATABASE_URL": "sqlite:///data/shop.db",
-        "SERVER_URL": "postgres://localhost:5432/",
         "POSTGRES_USER": "shop",
         "API_URL": "http://localhost/shop",
     }

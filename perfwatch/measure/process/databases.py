@@ -12,13 +12,22 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from perfwatch.errors import MeasureError
+
 # A program that connects is told that no database has this name, which so has to give the remedy.
 # With its suffix, it is within the 63 bytes that the strictest server allows.
 STAND_IN = "perfwatch_hides_your_db_unless_env_names_it_"
 _SERVERS = "postgres|postgis|psql|pgsql|mysql|mariadb|mssql|sqlserver|cockroach|clickhouse|mongodb"
-_IN_URL = re.compile(rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://[^/]*/(?P<name>[^/?;#]+)")
+# Without a name, a client takes a default, such as the database that is called like the user.
+_IN_URL = re.compile(
+    rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://[^/?#;]*(?:[^/?]*@[^/?#;]*)?/?(?P<name>[^/?;#]*)"
+)
 # It overrules the name in the path.
-_IN_QUERY = re.compile(rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://.*[?&]dbname=(?P<name>[^&#]+)")
+_IN_QUERY = re.compile(
+    rf"(?:jdbc:)?(?:{_SERVERS})[\w+]*://.*[?&;](?i:dbname|database(?:name)?)=(?P<name>[^&#;]+)"
+)
+# libpq's other form, as in `host=localhost dbname=shop`.
+_IN_WORDS = re.compile(r"(?:\w+=\S* +)*dbname='?(?P<name>[^'\s]+)")
 _SQLITE_URL = re.compile(r"(?:jdbc:)?(?:sqlite|spatialite)[\w+]*:/*(?P<path>/[^?]+)")
 # The value of a variable with such a name may also be a bare name or path.
 _VARIABLE = re.compile(r"PGDATABASE|(.*_)?(POSTGRES_DB|DATABASE|(DATABASE|DB)_(NAME|PATH|UR[IL]))")
@@ -29,7 +38,7 @@ _NO_NAME = re.compile(rf"(?i)\d*|true|false|yes|no|on|off|memory|sqlite3?|postgr
 
 def databases_named(variables: Mapping[str, str]) -> list[str]:
     """The names of those on a server, and the paths of those in a file."""
-    return [unquote(found[found.lastgroup or 0]) for _, found in _find(variables)]
+    return [unquote(name) for _, found in _find(variables) if (name := found[found.lastgroup or 0])]
 
 
 def pointed_away(
@@ -47,14 +56,18 @@ def pointed_away(
         if kind == "path" and (own_version := in_tree(theirs)) != theirs:
             own = own_version
         elif kind == "path":
-            own = _copy(theirs, folder / own)
-        values[variable] = found.string[: found.start(kind)] + own + found.string[found.end(kind) :]
+            own = _copy(variable, theirs, folder / own)
+        start, end = found.string[: found.start(kind)], found.string[found.end(kind) :]
+        if not theirs and (not start.endswith("/") or start.endswith("://")):
+            start += ";databaseName=" if start.startswith("jdbc:sqlserver") else "/"
+        values[variable] = start + own + end
     return values
 
 
 def _find(variables: Mapping[str, str]) -> Iterator[tuple[str, re.Match[str]]]:
     for variable, value in variables.items():
-        found = _IN_QUERY.match(value) or _IN_URL.match(value) or _SQLITE_URL.match(value)
+        forms = (_IN_QUERY, _IN_URL, _IN_WORDS, _SQLITE_URL)
+        found = next(filter(None, (form.match(value) for form in forms)), None)
         if not found and _VARIABLE.fullmatch(variable):
             is_choice = re.fullmatch(r"(.*_)?DATABASE", variable) and _NO_NAME.fullmatch(value)
             found = None if is_choice else _BARE.match(value)
@@ -69,12 +82,20 @@ def _is_database_file(found: re.Match[str]) -> bool:
     return os.path.isfile(path) or not (may_be_relative or os.path.exists(path))
 
 
-def _copy(path: str, folder: Path) -> str:
+def _copy(variable: str, path: str, folder: Path) -> str:
     own = str(folder / os.path.basename(path))
-    if not folder.exists():
+    if folder.exists():
+        return own
+    try:
         folder.mkdir()
         # SQLite keeps the latest changes in a second file.
         for suffix in ("", "-wal"):
             if os.path.isfile(path + suffix):
                 shutil.copyfile(path + suffix, own + suffix)
+    except OSError as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise MeasureError(
+            f"{variable} names the database {path}, of which each side needs a copy, but copying "
+            f"it failed: {error.strerror or error}. Mend that, or unset {variable}."
+        ) from error
     return own
