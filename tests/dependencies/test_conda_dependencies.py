@@ -38,8 +38,11 @@ def channel(folder):
     return folder.as_uri()
 
 
-@pytest.mark.parametrize("top", ["", "install: micromamba install -q -f environment.yml"])
+@pytest.mark.parametrize(
+    "top", ["", "install: sh deps.sh", "dependencies: shared\nbuild: sh deps.sh"]
+)
 def test_a_changed_environment_file(repo, tmp_path, monkeypatch, top):
+    repo.write({"deps.sh": "micromamba install -q -f environment.yml"})
     users = tmp_path / "mamba/envs/shop"
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MAMBA_ROOT_PREFIX", str(tmp_path / "mamba"))

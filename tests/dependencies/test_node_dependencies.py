@@ -126,7 +126,7 @@ class TestTheCheckoutsPackages:
         repo.write({"cost.js": cost.format(2)})
         assert values(repo.check()) == (100, 200)
 
-    def test_a_benchmark_that_installs_gets_no_links(self, repo):
+    def test_a_benchmark_that_installs_gets_no_packages(self, repo):
         repo.commit({"perfwatch.yml": config("echo yarn install; ls | grep -c node_mod || true")})
         repo.write({"other": ""})
         assert values(repo.check()) == (0, 0)
@@ -138,3 +138,40 @@ class TestTheCheckoutsPackages:
         repo.commit(files | {"packages/core/index.js": "console.log(100)"})
         repo.write({"packages/core/index.js": "console.log(200)"})
         assert values(repo.check()) == (100, 200)
+
+    @pytest.mark.parametrize(
+        ("command", "top"), [("sh edit.sh", ""), ("cat cost", "build: sh edit.sh > cost")]
+    )
+    def test_what_is_written_into_them_stays_on_its_side(self, repo, command, top):
+        """As `patch-package` and `prisma generate` do, in place."""
+        edit = """
+            cd node_modules; mkdir -p .cache .prisma dep/.cache
+            grep -q ';' dep/index.js || echo "; // $(cat ../patch)" >> dep/index.js
+            cp dep/index.js .prisma/client.js; sed 's,.*// ,,' .prisma/client.js | tail -n 1
+        """
+        repo.write({"node_modules/.prisma/client.js": "", "edit.sh": edit})
+        repo.commit({"perfwatch.yml": config(command, top), "patch": "100"})
+        repo.write({"patch": "200"})
+        before = repo.state()
+        assert values(repo.check()) == (100, 200)
+        assert repo.state() == before
+
+    def test_a_committed_link_is_not_the_sides_own(self, repo, tmp_path):
+        (repo.root / "node_modules").rename(shared := tmp_path / "shared")
+        (repo.root / "node_modules").symlink_to(shared)
+        settings = config("cat node_modules/dep/cost", "build: cp cost node_modules/dep")
+        repo.commit({".gitignore": "", "perfwatch.yml": settings, "cost": "100"})
+        repo.write({"cost": "200"})
+        assert values(repo.check()) == (100, 200)
+        assert not (shared / "dep/cost").exists()
+
+    @pytest.mark.parametrize("folder", ["src", "node_modules"])
+    def test_a_python_suite_gets_them_only_if_it_may_use_them(self, repo, folder):
+        suite = f"import os\ndef track_found(): return 1 + os.path.exists('{folder}/dep')"
+        settings = "dependencies: shared\n" * (folder != "src")
+        repo.commit({"perfwatch.yml": settings + "benchmarks: {s: {python: s.py}}", "s.py": suite})
+        repo.write({"package.json": json.dumps({"dependencies": {"dep": "2"}})})
+        repo.write({"s.py": f"{suite} + 0"})
+        outcome = repo.check()
+        assert values(outcome) == ((1, 1) if folder == "src" else (2, 2))
+        assert bool(unmeasured(outcome)) == (folder != "src")

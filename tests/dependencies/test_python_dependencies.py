@@ -42,6 +42,7 @@ def wheels(tmp_path, repo, monkeypatch):
     for path in Path(pytest.importorskip("pip").__path__[0]).parent.glob("pip*"):
         (site / path.name).symlink_to(path)
     repo.write({".venv/bin/tool": f"#!{venv}/bin/python\nimport tool; tool.main()"})
+    (venv / "bin/tool").chmod(0o755)
     repo.write({".gitignore": ".venv\n__pycache__", "run.py": "import dep; print(dep.COST)"})
     settings = {
         "PATH": f"{venv}/bin{os.pathsep}{os.environ['PATH']}",
@@ -222,11 +223,41 @@ def test_pip_is_never_given_an_empty_prefix(repo, monkeypatch):
 
 
 @slow
-def test_a_script_of_the_build_installs_into_the_side(repo):
-    script = "python -m pip install -q dep==$(cat pin)"
-    repo.write({"tools/setup.sh": script})
-    outcome = move_pin(repo, config("python run.py", "build: sh ./tools/setup.sh"), "pin", "{}")
-    assert_measured(outcome)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "python -m venv --without-pip x && pip install -q dep==$(cat pin)",
+        "deploy dep==$(cat pin)",
+        pytest.param("uv pip install -q dep==$(cat pin)", marks=needs("uv")),
+        pytest.param("uv pip install -q --system dep==$(cat pin)", marks=needs("uv")),
+    ],
+)
+def test_an_install_that_hides_in_a_script_fills_the_side(repo, monkeypatch, line):
+    python = repo.root / ".venv/bin/python"
+    deploy = "import os, sys; os.system(f'{sys.executable} -m pip install {sys.argv[1]}')"
+    repo.write({".venv/bin/deploy": f"#!{python}\n{deploy}"})
+    python.with_name("deploy").chmod(0o755)
+    repo.write({"setup.sh": "sh ./tools/*.sh", "tools/packages.sh": line})
+    monkeypatch.setenv("UV_PYTHON", str(python))
+    assert_measured(move_pin(repo, config("tool", "build: sh setup.sh"), "pin", "{}"))
+
+
+def test_a_build_that_installs_nothing_has_the_users_packages_and_leaves_no_trace(repo):
+    repo.write({"run.py": "import os, sys; print(open('out').read(), sys.prefix)"})
+    settings = config('python run.py | grep -cx "200 $USERS"', "build: printf $(tool) > out")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("USERS", str(repo.root / ".venv"))
+        assert values(move_pin(repo, settings, "pin", "{}")) == (1, 1)
+
+
+@pytest.mark.parametrize("top", ["", "install: 'true'"])
+def test_a_new_extra_takes_nothing_from_the_baseline(repo, top):
+    """With `install`, each side gets an environment because of the other requirement."""
+    repo.commit({"perfwatch.yml": config("python run.py", top), "pyproject.toml": project("")})
+    needed = "dependencies = ['tool']\n" if top else ""
+    repo.write({"pyproject.toml": project(f"{needed}optional-dependencies.fast = ['dep>=1']")})
+    outcome = repo.check()
+    assert (values(outcome), outcome.status, unmeasured(outcome)) == ((200, 200), 0, "")
 
 
 @pytest.mark.writes(".venv/*")
@@ -280,14 +311,15 @@ def test_a_marker_is_held_against_the_projects_python():
 
 
 @slow
-@pytest.mark.parametrize("build", ["maturin develop", "flit install", "uv sync --active"])
-def test_a_build_sees_only_one_active_environment(repo, tmp_path, monkeypatch, build):
-    """maturin refuses two."""
+def test_maturin_sees_only_one_active_environment(repo, tmp_path, monkeypatch):
+    """It refuses two, and the rest of a build may need conda's."""
     monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
-    repo.write(
-        {f"bin/{build.split()[0]}": '#!/bin/sh\n[ -n "$VIRTUAL_ENV" ] && [ -z "$CONDA_PREFIX" ]'}
+    (maturin := repo.root / ".venv/bin/maturin").write_text(
+        '#!/bin/sh\n[ -n "$VIRTUAL_ENV" ] && [ -z "$CONDA_PREFIX" ]'
     )
-    outcome = move_pin(repo, config("python run.py", f"build: bin/{build}"), "pin", "{}")
+    maturin.chmod(0o755)
+    top = 'build: maturin develop && [ -n "$CONDA_PREFIX" ]'
+    outcome = move_pin(repo, config("python run.py", top), "pin", "{}")
     assert (values(outcome), outcome.status) == ((200, 200), 0)
 
 

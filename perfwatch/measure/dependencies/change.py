@@ -34,8 +34,15 @@ class Change:
 
     @property
     def absent(self) -> set[str]:
-        """The packages that only the other side asks for."""
-        return _packages(self.other) - _packages(self.own)
+        """The packages that only the other side asks for, and does not merely offer."""
+        offered = _packages(filter(self.is_lone_option, self.other))
+        return _packages(self.other) - _packages(self.own) - offered
+
+    def is_lone_option(self, listing: Listing) -> bool:
+        """An extra or a group that one side lacks. It often names what was in use already."""
+        is_optional = listing.role in (Role.EXTRA, Role.GROUP)
+        places = ({each.place for each in side} for side in (self.own, self.other))
+        return is_optional and not all(listing.place in each for each in places)
 
     def versions_of(self, listing: Listing) -> list[Listing]:
         """Each side's version of a list, where it has one."""

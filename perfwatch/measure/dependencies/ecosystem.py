@@ -1,6 +1,5 @@
 """What an adapter gives so that each side can have packages of its own."""
 
-import posixpath
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,13 +13,11 @@ from perfwatch.config.schema import Config
 from perfwatch.measure.dependencies.change import Change
 from perfwatch.measure.dependencies.listings import Dependency, Listing, Read
 from perfwatch.measure.dependencies.shell import Shell
-from perfwatch.measure.own_code.named_files import words_in
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.site import Site
 
 _ASIDE = re.compile(r"docs?|documentation|website|examples?|samples?|demos?|\.?binder|\.github")
-_RECIPES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
 
 
 @dataclass(frozen=True)
@@ -65,15 +62,6 @@ class SideNeeds:
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, f"{self.build_text}\n{self.benchmarks_text}"))
 
-    def build_may_call(self, pattern: str) -> bool:
-        """Through a script or a Makefile that the build names. It need not reach that line."""
-        words = words_in(self.build_text)
-        names = {*words, *(name for word in words for name in _RECIPES.get(word, ()))}
-        paths = {posixpath.normpath(self.folder / name.removeprefix("{root}/")) for name in names}
-        scripts = (self.site.root / path for path in paths.intersection(self.files))
-        texts = (path.read_text("latin-1") for path in scripts if path.is_file())
-        return any(re.search(pattern, text) for text in texts)
-
     def may_run(self, suffixes: tuple[str, ...]) -> bool:
         """Whether there are such sources, and a command of the user's that could start them."""
         is_free = any(plan.benchmark.command or plan.benchmark.serve for plan in self.plans)
@@ -109,8 +97,11 @@ class SidePackages(Protocol):
     def install(self, site: Site) -> Site:
         """The site to build and run in. `install`, if the config has one, has run."""
 
-    def finish(self, site: Site) -> None:
-        """The build has run."""
+    def shield(self, site: Site) -> Site:
+        """The site for the config's `build` alone, in which no installer finds the user's."""
+
+    def finish(self, site: Site) -> Site:
+        """The site to run in. The build has run."""
 
     def versions(self) -> Mapping[str, Collection[str]]:
         """Of the packages that the benchmarks get from an install."""

@@ -1,7 +1,7 @@
 """Giving each side its dependencies, and saying which changes to them were not measured."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -42,9 +42,10 @@ class Dependencies:
     def to_install(self, own: Revision, other: Revision) -> Changes:
         return self._changes(own, other) if self._config.dependencies == "per-side" else ()
 
-    @contextmanager
-    def provided(self, site: Site, changes: Changes, what: str) -> Iterator[Site]:
-        """The site with its dependencies, to be built inside this block. Raises MeasureError."""
+    def provide(
+        self, site: Site, changes: Changes, what: str, build: Callable[[Site], Site]
+    ) -> Site:
+        """The site with its dependencies, and built. Raises MeasureError."""
         shell = Shell(self._config, self._launcher, what)
         each_change = changes or [Change()] * len(self._ecosystems)
         packages = self._packages[site.root] = [
@@ -59,9 +60,12 @@ class Dependencies:
             shell.run(aimed, self._config.install)
         for each in packages:
             site = each.install(site)
-        yield site
+        shielded = site
+        for each in reversed(packages if self._config.build else []):
+            shielded = each.shield(shielded)
+        site = replace(build(shielded), variables=site.variables, stand_ins=site.stand_ins)
         for each, change in zip(packages, each_change, strict=True):
-            each.finish(site)
+            site = each.finish(site)
             _verify(each, change, what)
         if (changes or self._config.build) and (touched := self._users.changed()):
             raise MeasureError(
@@ -69,6 +73,7 @@ class Dependencies:
                 "`build` or `install` did that, reinstall them, and have it install only into the "
                 "side's tree. If another program did, check again."
             )
+        return site
 
     def reach_benchmarks(
         self, baseline: Revision, candidate: Revision, sites: Mapping[SideName, Site]

@@ -15,13 +15,14 @@ from pathlib import Path
 _REMOVED = re.compile(
     r"PIP_(TARGET|PREFIX|ROOT|PYTHON|SRC)|UV_PROJECT_ENVIRONMENT|PDM_PYTHON"
     r"|(?i:p?npm_config_(modules|virtual_store|lockfile)_dir)"
-    r"|YARN_(MODULES_FOLDER|INSTALL_STATE_PATH|PNP_UNPLUGGED_FOLDER)"
+    r"|YARN_(MODULES_FOLDER|INSTALL_STATE_PATH|PNP_UNPLUGGED_FOLDER|PNP_DATA_PATH)"
     # Yarn runs packages from this folder, and deletes those that the lock file lacks.
     r"|YARN_CACHE_FOLDER"
 )
 _CARGO_FOLDERS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"}
-# Where `go install` and `cargo install` put programs, and the part of it that is on PATH.
-_PROGRAM_FOLDERS = {"GOBIN": "", "CARGO_INSTALL_ROOT": "bin"}
+# Where `go install` and `cargo install` put programs, the part of it that is on PATH, and the sign
+# of a project whose programs would otherwise replace those in ~/go/bin or ~/.cargo/bin.
+_PROGRAM_FOLDERS = {"GOBIN": ("", "go.mod"), "CARGO_INSTALL_ROOT": ("bin", "Cargo.toml")}
 
 
 def with_own_targets(inherited: Mapping[str, str], root: Path) -> dict[str, str]:
@@ -33,10 +34,10 @@ def with_own_targets(inherited: Mapping[str, str], root: Path) -> dict[str, str]
     # In a shared folder cargo takes one side's build for the other's.
     for name in (env.keys() | _cargo_settings(env)) & _CARGO_FOLDERS:
         env[name] = str(root / "target")
-    for name in sorted(env.keys() & _PROGRAM_FOLDERS.keys()):
-        own = root / f".perfwatch-{name.lower()}"
-        env[name] = str(own)
-        env["PATH"] = f"{own / _PROGRAM_FOLDERS[name]}{os.pathsep}{env.get('PATH', os.defpath)}"
+    for name, (programs, sign) in _PROGRAM_FOLDERS.items():
+        if name in env or any(root.glob(sign)) or any(root.glob(f"*/{sign}")):
+            env[name] = str(own := root / f".perfwatch-{name.lower()}")
+            env["PATH"] = f"{own / programs}{os.pathsep}{env.get('PATH', os.defpath)}"
     return env
 
 

@@ -245,9 +245,13 @@ class Lab:
         folder.mkdir(parents=True, exist_ok=True)
         if paths := config.from_candidate:
             overlay(self._unbuilt(benchmarks_from) / self.project.folder, folder, paths)
+
+        def built(site: Site) -> Site:
+            with self._programs.watching(site):
+                return build(config, plans, site, self._builder, name, changed, compilers())
+
         site = Site(root, folder, self.project.repository.root)
-        with self._dependencies.provided(site, needs, name) as site, self._programs.watching(site):
-            return build(config, plans, site, self._builder, name, changed, compilers())
+        return self._dependencies.provide(site, needs, name, built)
 
     def _unbuilt(self, revision: Revision) -> Path:
         if revision.content not in self._templates:

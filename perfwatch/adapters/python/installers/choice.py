@@ -100,6 +100,8 @@ class Choice:
             return self.project_at(listing.folder) in self.users.packages
         if not self.users.applies(entry) or self._only_raises_a_floor(listing, entry):
             return False
+        if self.change.is_lone_option(listing):
+            return listing.place in self.wanted and not self.users.satisfies(entry)
         if self._is_for_documents(listing) and not (self.has_own_install or self.follows(listing)):
             return False
         if not entry.package:

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Self
 import yaml
 from packaging.utils import canonicalize_name
 
-from perfwatch.adapters.python.installers import conda_files, lending, virtualenv
+from perfwatch.adapters.python.installers import conda_files, decoy, lending, virtualenv
 from perfwatch.adapters.python.installers.conda_files import PIP
 from perfwatch.adapters.python.installers.inventory import Inventory
 from perfwatch.adapters.python.installers.requirements import dependency
@@ -26,11 +27,17 @@ from perfwatch.measure.process.site import Site
 # The side's own base environment, which holds its named ones.
 _BASE = ".perfwatch-conda"
 _CALLS = re.compile(r"conda|mamba", re.IGNORECASE)
-_INSTALLS = re.compile(r"(conda|mamba) +(install|update|env +update)\b")
+_PROGRAMS = ("conda", "mamba", "micromamba")
+# `conda run` and `$CONDA_PREFIX/include` must still lead a build to the user's environment.
+_AIM = """for word; do case $word in
+    run) break ;;
+    install | update | upgrade | remove | uninstall) unset {removed}; export {changed}; break ;;
+esac; done
+"""
 _RUNS_BY_NAME = r"(conda|mamba) +run +.*(-n|--name|-p|--prefix)\b"
 _AGREEING = {"CONDA_ALWAYS_YES": "true", "MAMBA_ALWAYS_YES": "true", "PIP_USER": "0"}
 # Through these, pip or uv would pass over the side's conda environment.
-_OTHER_TARGETS = dict.fromkeys(("VIRTUAL_ENV", "UV_PYTHON", "PDM_PYTHON"))
+_OTHER_TARGETS = dict.fromkeys(("VIRTUAL_ENV", "UV_PYTHON", "PDM_PYTHON", decoy.AIM_VARIABLE))
 
 
 def environments_in(site: Site) -> list[Path]:
@@ -53,7 +60,7 @@ class CondaPackages:
         if not (is_called or self._users or os.environ.get("CONDA_PREFIX")):
             return site
         site = self._with_own_base(site).with_variables({"HOME": str(self._home)})
-        return self._with_empty_active(site) if is_called else site
+        return self._with_empty_active(site) if is_called else self.shield(site)
 
     def install(self, site: Site) -> Site:
         needs = self._needs
@@ -66,11 +73,28 @@ class CondaPackages:
             self._lend(site, self._own)
             # Outside a virtual environment, pip would uninstall a lent package through its link.
             return site.with_variables({"PIP_IGNORE_INSTALLED": "1"})
-        is_built = bool(_INSTALLS.search(needs.build_text))
-        return self._with_empty_active(self._with_own_base(site)) if is_built else site
+        return site
 
-    def finish(self, site: Site) -> None:
-        self._own = self._own or next(iter(environments_in(site)), None)
+    def shield(self, site: Site) -> Site:
+        has_environments = site.inherited.keys() & {"CONDA_PREFIX", "MAMBA_ROOT_PREFIX"}
+        if not (has_environments or self._shell.find(site, "conda")):
+            return site
+        aimed = self._with_own_base(site)
+        aimed = aimed if self._own else self._with_empty_active(aimed)
+        changed = aimed.inherited.items() - site.inherited.items()
+        start = _AIM.format(
+            removed=" ".join(("CONDA_ENVS_PATH", *_OTHER_TARGETS)),
+            changed=shlex.join(f"{k}={v}" for k, v in sorted(changed) if k != "PATH"),
+        )
+        programs = Path(aimed.inherited["CONDA_PREFIX"], "bin")
+        return decoy.in_front(self._shell, site, dict.fromkeys(_PROGRAMS, start), programs)
+
+    def finish(self, site: Site) -> Site:
+        if self._own or not (filled := environments_in(site)):
+            return site
+        self._own = filled[0]
+        variables = {"CONDA_PREFIX": str(self._own), **_OTHER_TARGETS}
+        return self._with_own_base(site).with_variables(variables, self._own / "bin")
 
     def versions(self) -> Mapping[str, set[str]]:
         return {name: {version} for name, version in _installed_in(self._own).items()}

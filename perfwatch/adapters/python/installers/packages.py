@@ -1,6 +1,7 @@
 """A side's Python packages: the user's, or an environment of its own where they differ."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Self
 
 from perfwatch.adapters.python.adapter import PythonAdapter
 from perfwatch.adapters.python.imports import interpreters
-from perfwatch.adapters.python.installers import conda, files, lending, virtualenv
+from perfwatch.adapters.python.installers import conda, decoy, files, lending, virtualenv
 from perfwatch.adapters.python.installers.choice import Choice
+from perfwatch.adapters.python.installers.decoy import Decoy
 from perfwatch.adapters.python.installers.inventory import Inventory
 from perfwatch.adapters.python.installers.requirements import public
 from perfwatch.measure.dependencies.ecosystem import Ecosystem, SideNeeds, moves
@@ -17,18 +19,16 @@ from perfwatch.measure.dependencies.listings import Dependency, Listing, Role
 from perfwatch.measure.process.site import Site
 
 _PROGRAMS = r"\b(python|pypy|pytest|pip|uv|poetry|pdm|pipenv|pixi|tox|nox|hatch)[\d.]*t?\b"
-# These write to the active environment, or need one.
-_USES_ACTIVE = (
+# A benchmark that calls one of these writes to the active environment, or needs one.
+_USES_ACTIVE = re.compile(
     r"(?<!/)\bpip[\d.]*( +-\S+)* +(install|sync)\b(?![^\n;&|]*--(target|prefix))"
     r"|\bmaturin +develop|\bflit +install|\buv\b[^\n;&|]* --active\b"
     r"|\bsetup\.py +(develop|install)|\b(poetry|pdm|pipenv) +(install|sync|run)\b"
 )
-_MAKES_ITS_OWN = r"\b(uv +|-m +)venv\b|\bvirtualenv\b"
+_MAKES_ITS_OWN = re.compile(r"\b(uv +|-m +)venv\b|\bvirtualenv\b")
 _SETTINGS_FILES = ("uv.toml", "poetry.toml", "pdm.toml")
 # The variables of an installer's own run. maturin refuses this one beside VIRTUAL_ENV.
 _INSTALLING = {"CONDA_PREFIX": None}
-# `uv pip` takes the environment that these name before the one that `uv venv` has just made.
-_UV_PREFERS = dict.fromkeys(("VIRTUAL_ENV", "CONDA_PREFIX", "UV_SYSTEM_PYTHON"))
 
 
 class PythonPackages:
@@ -36,6 +36,8 @@ class PythonPackages:
         self._needs, self._site, self._shell = needs, needs.site, needs.shell
         self._venv: Path | None = None
         self._has_installed = False
+        # That of the benchmarks' Python comes first.
+        self._decoys: list[Decoy] = []
         # Environments in the tree that only lead to the user's packages.
         self._borrowed: set[Path] = set()
         # Of each interpreter that a benchmark runs under.
@@ -58,7 +60,8 @@ class PythonPackages:
             return site
         users, venv = self._choice.users, self._create(self._choice)
         virtualenv.add_pip(self._shell, site, users, venv)
-        return virtualenv.activated(site, venv, users).with_variables(_INSTALLING)
+        activated = virtualenv.activated(site, venv, users.python.parent)
+        return self.shield(activated).with_variables(_INSTALLING)
 
     def install(self, site: Site) -> Site:
         needs = self._needs
@@ -69,8 +72,7 @@ class PythonPackages:
             return site
         needs_active = self._needs_active
         if not (self._venv or self._due or needs_active) or not (choice := self._choice):
-            fills_its_own = needs.mentions(r"(?s)\buv +venv\b.*\buv +pip\b")
-            return site.with_variables(_UV_PREFERS) if fills_its_own else site
+            return site
         if self._venv:
             self._venv = min(virtualenv.environments_in(site) - {self._venv}, default=self._venv)
             self._has_installed = True
@@ -81,10 +83,30 @@ class PythonPackages:
         absent = needs.change.absent if self._has_installed else ()
         self._lend(choice, venv, lending.needless(choice.users, absent, site.checkout))
         self._set_entry_points(choice, venv)
-        site = virtualenv.activated(site, venv, choice.users)
+        site = virtualenv.activated(site, venv, choice.users.python.parent)
         return site.with_variables(_INSTALLING) if needs_active else site
 
-    def finish(self, site: Site) -> None:
+    def shield(self, site: Site) -> Site:
+        if conda.environments_in(site):
+            return site
+        # As it was before the side had an environment, which a command may empty or remove.
+        plain, shell = self._site, self._shell
+        on_path = shell.find(plain, "python3") or shell.find(plain, "python")
+        usual = None if self._venv else virtualenv.usual_python(self._needs, plain)
+        pythons = {Path(each).parent: Path(each) for each in (usual, on_path) if each}
+        made = (Decoy.make(shell, plain, each) for each in pythons.values())
+        self._decoys = list(filter(None, made))
+        if self._decoys and on_path:
+            site = site.with_variables({}, self._decoys[-1].prefix / "bin")
+        if self._venv:
+            return decoy.aimed_at(shell, site.with_variables({}, self._venv / "bin"), self._venv)
+        for each in self._decoys:
+            site = virtualenv.standing_in(site, each.prefix, each.users_programs)
+        return decoy.aimed_at(shell, site, self._decoys[0].prefix) if self._decoys else site
+
+    def finish(self, site: Site) -> Site:
+        if not self._venv and (filled := [each for each in self._decoys if each.is_filled]):
+            site = self._adopt(site, filled[0])
         for place in virtualenv.named_environments(self._needs, site):
             if not os.path.lexists(site.root / place):
                 virtualenv.borrow(self._shell, site, place)
@@ -93,6 +115,7 @@ class PythonPackages:
             commands = self._needs.commands(site)
             pythons = sorted({each for command in commands for each in interpreters(command, site)})
             self._pythons = [Inventory.take(self._shell, site, each) for each in pythons]
+        return site
 
     def versions(self) -> Mapping[str, set[str]]:
         """Without what was lent, or installed by a build: `was_measured` speaks of those."""
@@ -156,10 +179,9 @@ class PythonPackages:
 
     @cached_property
     def _needs_active(self) -> bool:
-        """Whether a command would otherwise install into the user's environment."""
-        needs = self._needs
-        may_install = needs.mentions(_USES_ACTIVE) or needs.build_may_call(_USES_ACTIVE)
-        return may_install and not needs.mentions(_MAKES_ITS_OWN)
+        """Whether a benchmark would otherwise install into the user's environment."""
+        text = self._needs.benchmarks_text
+        return bool(_USES_ACTIVE.search(text)) and not _MAKES_ITS_OWN.search(text)
 
     @cached_property
     def _names_python(self) -> bool:
@@ -189,6 +211,14 @@ class PythonPackages:
     def _made_by_commands(self) -> set[Path]:
         return virtualenv.environments_in(self._site) - self._borrowed - {self._venv}
 
+    def _adopt(self, site: Site, filled: Decoy) -> Site:
+        """The build has installed something, so the benchmarks run where it did."""
+        usual = site.folder / ".venv"
+        place = virtualenv.place_in_tree(filled.users_programs.parent, site, usual)
+        self._venv = site.root / ".perfwatch-venv" if os.path.lexists(place) else place
+        filled.move(self._venv)
+        return virtualenv.activated(site, self._venv, filled.users_programs)
+
     def _create(self, choice: Choice) -> Path:
         usual = self._site.root / choice.home / ".venv"
         self._venv = virtualenv.place_in_tree(choice.users.prefix, self._site, usual)
@@ -200,7 +230,8 @@ class PythonPackages:
 
     def _run_installers(self, choice: Choice, venv: Path) -> None:
         shell, root = self._shell, self._site.root
-        site = virtualenv.activated(self._site, venv, choice.users).with_variables(_INSTALLING)
+        site = virtualenv.activated(self._site, venv, choice.users.python.parent)
+        site = site.with_variables(_INSTALLING)
         self._needs.bring_settings(choice.home, _SETTINGS_FILES)
         for step in choice.locked_steps():
             shell.run(site, step.argv, root / step.folder)

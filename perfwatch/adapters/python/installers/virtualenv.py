@@ -96,7 +96,7 @@ def borrow(shell: Shell, site: Site, place: Path) -> None:
             shutil.copy(program, venv / "bin")
 
 
-def activated(site: Site, venv: Path, users: Inventory) -> Site:
+def activated(site: Site, venv: Path, users_programs: Path) -> Site:
     """The site with every usual way to a Python, or to an installer's target, leading to `venv`."""
     python = str(venv / "bin" / "python")
     variables = {
@@ -119,13 +119,13 @@ def activated(site: Site, venv: Path, users: Inventory) -> Site:
         "PIPENV_ACTIVE": None,
         "PIPENV_SYSTEM": None,
     }
-    return standing_in(site.with_variables(variables, venv / "bin"), venv, users.python.parent)
+    return standing_in(site.with_variables(variables, venv / "bin"), venv, users_programs)
 
 
 def standing_in(site: Site, prefix: Path, users_programs: Path) -> Site:
     """The site in which a command that names one of the user's programs gets that of `prefix`."""
     stand_ins = {
-        str(users_programs / path.name): path.relative_to(site.root).as_posix()
+        str(users_programs / path.name): os.path.relpath(path, site.root)
         for path in prefix.glob("bin/*")
     }
     return replace(site, stand_ins={**site.stand_ins, **stand_ins})
