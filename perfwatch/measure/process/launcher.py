@@ -19,6 +19,7 @@ Report = tuple[str, int, float, float, float, float | None, int, int, int | None
 
 _POLL_S = 0.05
 _REMOVAL_ATTEMPTS = 3
+_REMOVING_THREADS = 16
 _PR_SET_CHILD_SUBREAPER = 36
 # Stopping for the release and exiting give up the core once each. Any wait adds to that.
 _SWITCHES_WITHOUT_WAITING = 2
@@ -252,7 +253,13 @@ def _remove(folder: str) -> None:
     """Done here so that it happens even if perfwatch is killed outright."""
     if folder:
         import shutil
+        from concurrent.futures import ThreadPoolExecutor
+        from contextlib import suppress
 
+        # Some disks wait over a millisecond for each file, and `node_modules` has many thousands.
+        with suppress(RuntimeError), ThreadPoolExecutor(_REMOVING_THREADS) as pool:
+            for each, _, _ in os.walk(folder, topdown=False):
+                pool.submit(shutil.rmtree, each, ignore_errors=True)
         # Other launchers may still be ending runs that write there.
         for _ in range(_REMOVAL_ATTEMPTS):
             shutil.rmtree(folder, ignore_errors=True)
