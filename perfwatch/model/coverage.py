@@ -19,6 +19,10 @@ class LineState(IntEnum):
     """A line gets the highest that any case gives it."""
 
     NOT_RUN = auto()
+    # It set a value that no case read.
+    UNREAD = auto()
+    # It was not seen to run, but its file was loaded out of sight, as by another process.
+    UNSEEN = auto()
     # It ran, but only in cases that fail without the change too.
     BROKEN = auto()
     UNTIMED = auto()
@@ -31,9 +35,11 @@ class LineRanges(Record):
     timed: Ranges = ()
     untimed: Ranges = ()
     not_run: Ranges = ()
-    # A part of `timed`, and a part of `untimed`.
+    # A part of `timed`, two parts of `untimed`, and a part of `not_run`.
     brief: Ranges = ()
     broken: Ranges = ()
+    unread: Ranges = ()
+    unseen: Ranges = ()
 
     @classmethod
     def of(cls, states: Mapping[int, LineState], **more: object) -> Self:
@@ -42,10 +48,12 @@ class LineRanges(Record):
 
         found = {
             "timed": having(LineState.TIMED, LineState.BRIEF),
-            "untimed": having(LineState.UNTIMED, LineState.BROKEN),
-            "not_run": having(LineState.NOT_RUN),
+            "untimed": having(LineState.UNTIMED, LineState.BROKEN, LineState.UNREAD),
+            "not_run": having(LineState.NOT_RUN, LineState.UNSEEN),
             "brief": having(LineState.BRIEF),
             "broken": having(LineState.BROKEN),
+            "unread": having(LineState.UNREAD),
+            "unseen": having(LineState.UNSEEN),
         }
         return cls.model_validate(found | more)
 
@@ -53,7 +61,8 @@ class LineRanges(Record):
         """A later one overrules an earlier one."""
         yield from ((self.timed, LineState.TIMED), (self.brief, LineState.BRIEF))
         yield from ((self.untimed, LineState.UNTIMED), (self.broken, LineState.BROKEN))
-        yield self.not_run, LineState.NOT_RUN
+        yield from ((self.not_run, LineState.NOT_RUN), (self.unseen, LineState.UNSEEN))
+        yield self.unread, LineState.UNREAD
 
 
 class FileCoverage(LineRanges):
@@ -99,11 +108,17 @@ class Coverage(Record):
     def missed_all(self) -> bool:
         """Code changed, and it is known that none of it was timed."""
         wholes = {file.whole for file in self.files}
-        return bool(self.files) and not self.timed and wholes <= {None, "not_run"}
+        return (
+            bool(self.files) and not self.count("timed", "unseen") and wholes <= {None, "not_run"}
+        )
 
     @property
     def has_unmeasured(self) -> bool:
         return not all(file.is_measured or file.excused for file in self.files)
+
+
+def lines_of(ranges: Ranges) -> Iterator[int]:
+    return (number for first, last in ranges for number in range(first, last + 1))
 
 
 def ranges_of(lines: Iterable[int]) -> Ranges:
@@ -161,6 +176,8 @@ class ChangeTrace:
     sightings: Sequence[Sighting] = ()
     # The files of its language that it could not parse.
     unparsed: set[str] = field(default_factory=set)
+    # The lines that may have run out of its sight.
+    unseen: set[ChangedLine] = field(default_factory=set)
 
 
 @dataclass

@@ -2,10 +2,16 @@
 
 from collections.abc import Iterator
 
-from perfwatch.model.coverage import Coverage, FileCoverage, Ranges
+from perfwatch.model.coverage import Coverage, FileCoverage, LineState, Ranges, lines_of, ranges_of
 from perfwatch.units import plural, some_of
 
 _MOST_RANGES = 8
+_GAPS = (
+    ((LineState.UNTIMED, LineState.BROKEN), "ran, but not under the clock"),
+    ((LineState.UNREAD,), "set a value that no case read"),
+    ((LineState.UNSEEN,), "may have run in another process or interpreter"),
+    ((LineState.NOT_RUN,), "never ran"),
+)
 _WHOLE = {
     "not_run": "no timed run read it, or used a build that did",
     "unknown": "it is not known whether a timed run used it",
@@ -47,10 +53,10 @@ def describe_brief(coverage: Coverage | None) -> str:
 def _gaps(file: FileCoverage) -> Iterator[str]:
     for part in file.parts:
         noun = "line" if part is file else "deleted line"
-        if part.untimed:
-            yield f"{_lines(noun, part.untimed)} ran, but not under the clock"
-        if part.not_run:
-            yield f"{_lines(noun, part.not_run)} never ran"
+        states = {line: state for spans, state in part.spans() for line in lines_of(spans)}
+        for wanted, said in _GAPS:
+            if ranges := ranges_of(line for line, state in states.items() if state in wanted):
+                yield f"{_lines(noun, ranges)} {said}"
 
 
 def _lines(noun: str, ranges: Ranges) -> str:

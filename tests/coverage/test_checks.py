@@ -90,7 +90,7 @@ def test_merged_shards_count_as_one_machine_does(repo, tmp_path):
     merged = repo.run("report", *paths)
     assert merged.result["coverage"] == whole.result["coverage"]
     assert sorted(case["name"] for case in merged.cases) == sorted(c["name"] for c in whole.cases)
-    assert (merged.status, whole.status, whole.result["coverage"]["timed"]) == (1, 1, 3)
+    assert (merged.status, whole.status, whole.result["coverage"]["timed"]) == (1, 1, 2)
 
 
 @pytest.mark.parametrize(("fail_on", "status"), [([], 0), (["unmeasured"], 1)])
@@ -243,8 +243,8 @@ def test_the_import_does_no_harm_that_the_suite_turns_away(repo, tmp_path):
         import lib, {", ".join(effects)}
         def track_it(): return 1
         """
-    files |= {"where.py": f"PATH = {str(users)!r}", "lib.py": "N = 1"}
-    prepare(repo, files, {"lib.py": "N = 2"}, threshold="1s")
+    files |= {"where.py": f"PATH = {str(users)!r}", "lib.py": "int(1)"}
+    prepare(repo, files, {"lib.py": "int(2)"}, threshold="1s")
     outcome = repo.check("HEAD")
     assert (outcome.result["coverage"]["timed"], users.read_text()) == (1, "kept")
 
@@ -261,7 +261,7 @@ def test_an_import_that_is_newly_kept_from_its_work_is_not_called_timed(repo):
 @pytest.mark.slow
 def test_the_import_of_a_django_model_is_timed(repo):
     pytest.importorskip("django")
-    models = "from django.db import models\nclass Item(models.Model): pass\nN = %d"
+    models = "from django.db import models\nclass Item(models.Model): pass\nint(%d)"
     bench = """
         import django.conf
         django.conf.settings.configure(INSTALLED_APPS=["shop"])
@@ -370,9 +370,51 @@ def test_a_first_call_that_imports_has_the_margin_of_an_import(repo, line, margi
     assert added["threshold"]["margin"] == margin_s
 
 
-@pytest.mark.parametrize(("path", "status"), [("README.md", 0), ("other.py", 2)])
-def test_a_file_that_cannot_be_loaded_is_a_gap_only_if_code_changed(repo, path, status):
-    files = {"b/good.py": "def track_n(): return 1", "b/bad.py": "import absent\nclass A: pass"}
+@pytest.mark.parametrize(("path", "status"), [("README.md", 0), ("other.py", 2), ("a.json", 2)])
+def test_a_file_that_cannot_be_loaded_is_a_gap_only_if_code_or_data_changed(repo, path, status):
+    files = {"b/good.py": "def track_n(): return 1", "b/bad.py": "import absent\nclass A: 'a.json'"}
     benchmark = {"python": "b", "interpreter": sys.executable}
     prepare(repo, files, {path: "A = 1"}, benchmark, select="changed")
     assert repo.check("HEAD").status == status
+
+
+def test_a_constant_is_timed_only_if_a_compared_case_reads_it(repo):
+    library = "A = %d\nB = %d\nC = A + 1\ndef work(): return C > 0"
+    files = {"lib.py": library % (1, 1), "bench.py": "import lib\ntrack_it = lambda: lib.work()"}
+    prepare(repo, files, {"lib.py": library % (2, 2)}, threshold="1s")
+    outcome = repo.check("HEAD")
+    (file,) = outcome.result["coverage"]["files"]
+    assert (file["timed"], file["untimed"]) == ([[1, 1]], [[2, 2]])
+    assert "line 2 set a value that no case read" in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        ("os.waitpid(os.fork() or os._exit(lib.work()), 0)", "1 of 1 changed line was timed"),
+        ("os.system(f'{sys.executable} -Sc \"import lib; lib.work()\"')", "line 2 may have run in"),
+        ("os.system('true')", "line 2 never ran"),
+    ],
+)
+@pytest.mark.slow
+def test_a_line_that_a_child_runs_is_not_said_never_to_have_run(repo, call, said):
+    bench = f"import lib, os, sys\ndef track_it():\n    {call}\n    return 1"
+    files = {"lib.py": "def work():\n    return 1", "bench.py": bench}
+    prepare(repo, files, {"lib.py": "def work():\n    return 2"}, select="changed")
+    assert said in repo.check("HEAD").stdout
+
+
+@pytest.mark.slow
+def test_tests_that_share_a_cache_are_all_selected_and_other_settings_select_none(repo):
+    tests = "import lib\n" + "".join(
+        f"def test_{name}(): {body}\n"
+        for name, body in (("a", "lib.load()"), ("b", "lib.load()"), ("c", "pass"))
+    )
+    library = "import functools\n@functools.cache\ndef load(): return %d"
+    repo.commit({"pyproject.toml": "[project]\nversion = '1'"})
+    benchmark = {"pytest": "tests", "interpreter": sys.executable, "env": NO_PLUGINS}
+    after = {"lib.py": library % 2, "pyproject.toml": "[project]\nversion = '2'"}
+    files = {"lib.py": library % 1, "tests/test_lib.py": tests}
+    prepare(repo, files, after, benchmark, select="changed", threshold="1s")
+    same = [case["name"] for case in repo.check("HEAD").cases if case["method"] == "same-code"]
+    assert same == ["s/tests/test_lib.py::test_c"]

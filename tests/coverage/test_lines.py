@@ -8,6 +8,7 @@ import textwrap
 import pytest
 
 from perfwatch.adapters.python.reach.lines import changed_statements
+from perfwatch.adapters.python.reach.spread import FileWatch
 from perfwatch.adapters.python.worker.line_log import NOTE
 from perfwatch.adapters.python.worker.watched import Edited
 from perfwatch.checkout.hunks import File, Hunk, TreeEntry
@@ -44,6 +45,7 @@ def counted(old, new):
         pytest.param("for a in b:\n c()\nd()\n", "for a in b:\n c()\n d()\n", {3}, id="indented"),
         pytest.param("if a:\n b()\n c()\n", "if a:\n b()\nelse:\n c()\n", {4}, id="a new else"),
         pytest.param("", "@a\ndef f(\n b,\n):\n return b\n", {1, 2, 3, 5}, id="a new function"),
+        pytest.param("def f(a):\n b = 1\n", "def f(a: A):\n b: B = 1\n", set(), id="annotations"),
         pytest.param("", "@overload\ndef f(a: int): ...\n", set(), id="only a signature"),
         pytest.param("", "if t.TYPE_CHECKING:\n import a\n", {1}, id="only for a type checker"),
         pytest.param("a = 1\r\nb = 2\r\n", "\ufeffa = 1\r\nb = 3\r\n", {2}, id="saved on Windows"),
@@ -140,7 +142,8 @@ def test_the_lines_that_are_called_run_are_those_that_pythons_tracer_sees(tmp_pa
     monkeypatch.setattr(builtins, NOTE, noted.add, raising=False)
     marks = {position: at for at, position in enumerate(statements)}
     names = {"__file__": path}
-    exec(Edited(str(path), "", {}, marks).marked(str(path)), names)
+    watch = {**vars(FileWatch()), "marks": marks, "source": PROGRAM}
+    exec(Edited(watch).marked(str(path)), names)
     ran = {
         line.number for at, lines in enumerate(statements.values()) if at in noted for line in lines
     }

@@ -2,6 +2,7 @@
 
 import pytest
 
+from perfwatch.adapters.python.reach.spread import FileWatch
 from tests.support.worker import collected, function, started
 
 LIB = "def work():\n    return 1\n"
@@ -9,19 +10,22 @@ HIT = "run work() in lib.py"
 
 
 def watching_work(tmp_path):
-    path = str(tmp_path / "root/lib.py")
+    watch = FileWatch(functions={1: HIT})
+    edited = {**vars(watch), "label": "lib.py", "marks": {}, "source": LIB.encode()}
     return {
         "root": f"{tmp_path}/root/",
         "repeat_s": 0.001,
-        "files": {path: "lib.py"},
-        "functions": {path: {1: "work"}},
+        "python": {str(tmp_path / "root/lib.py"): edited},
         "selects": True,
-        **{name: {} for name in ("modules", "folders", "lone", "marks")},
+        "minds_processes": True,
+        "statements": 0,
+        **{name: {} for name in ("modules", "folders", "lone", "files", "not_for_runner")},
     }
 
 
 def ending(run):
-    return run.problem or run.report["skipped"], run.report["record_so_far"]["hit"]
+    hits = run.report["record_so_far"]["hits"]
+    return run.problem or run.report["skipped"], next(iter(hits), None)
 
 
 def test_a_function_of_a_suite(tmp_path):

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,7 +48,7 @@ LIBRARY = '''
 BENCH = """
     def time_count():
         import lib
-        assert lib.count() and vars(lib)["count"].__doc__
+        assert lib.count()
 
     def time_greet():
         import lib
@@ -86,38 +87,39 @@ def slowed(trees):
         pytest.param("return 0", "return 1", set(), id="overridden method"),
         pytest.param("return None", "return 1", set(), id="unused function"),
         pytest.param("return function(", "return 0, function(", {"greet"}, id="wrapper"),
-        pytest.param("STEPS = 10", "STEPS = 99", IMPORTERS, id="constant"),
-        pytest.param("step=1", "step=2", IMPORTERS, id="default"),
-        pytest.param("@logged", "@functools.cache", IMPORTERS, id="decorator"),
+        pytest.param("STEPS = 10", "STEPS = 99", {"count"}, id="constant"),
+        pytest.param("step=1", "step=2", {"count"}, id="default"),
+        pytest.param("@logged", "@functools.cache", {"greet"}, id="decorator"),
         pytest.param("return wrapper", "return function", IMPORTERS, id="decorator's body"),
-        pytest.param("Square(Shape)", "Square(Shape, dict)", IMPORTERS, id="base class"),
-        pytest.param("def area(self):\n        return 4", "pass", IMPORTERS, id="override"),
+        pytest.param("Square(Shape)", "Square(Shape, dict)", {"area"}, id="base class"),
+        pytest.param("def area(self):\n        return 4", "pass", {"area"}, id="override"),
     ],
 )
 def test_a_change_to_code_reaches_the_cases_that_run_it(trees, old, new, timed):
     assert trees.edit("lib.py", old, new).timed() == timed
 
 
-def test_nothing_is_run_if_only_a_docstring_differs(trees):
+def test_a_docstring_that_nobody_reads_reaches_nothing(trees):
     assert trees.edit("lib.py", "Counts.", "Adds up.").reasons() == {}
-    assert trees.recorded == []
 
 
 @pytest.mark.parametrize(
     ("body", "old", "timed"),
     [
-        ("lib.__doc__", "Shapes.", {"it", "idle"}),
+        ("lib.__doc__", "Shapes.", {"it"}),
         ("lib.__doc__", "Counts.", set()),
-        ("import inspect; inspect.getdoc(lib.count)", "Counts.", {"it", "idle"}),
+        ("import inspect; inspect.getdoc(lib.count)", "Counts.", {"it"}),
+        ("import re; re.match('C', lib.count.__doc__)", "Counts.", {"it"}),
+        ("open('lib.py').close()", "Counts.", {"it"}),
     ],
 )
 def test_a_docstring_that_another_file_reads_is_code(tmp_path, body, old, timed):
     assert with_case(tmp_path, body).edit("lib.py", old, "Other words.").timed() == timed
 
 
-def test_a_reached_case_is_recorded_once_and_leaves_no_marked_byte_code(trees):
+def test_an_edit_takes_one_recording_and_leaves_no_marked_byte_code(trees):
     assert slowed(trees).reasons() == {"time_count": "run count() in lib.py"}
-    assert trees.recorded[1] == ("baseline", ["time_greet", "time_area", "time_idle"])
+    assert [side for side, _ in trees.recorded] == ["candidate"]
     assert not list(trees.roots["candidate"].glob("__pycache__/lib.*"))
 
 
@@ -138,7 +140,7 @@ def test_a_function_that_runs_on_import_reaches_every_case_of_the_module(tmp_pat
     assert slowed(with_case(tmp_path, "pass", top="SIZE = lib.count()")).timed() == {"it", "idle"}
 
 
-def test_a_function_that_became_a_generator_is_seen_on_the_baseline(tmp_path):
+def test_a_function_that_became_a_generator_reaches_those_who_call_it(tmp_path):
     assert with_case(tmp_path, "lib.count()").edit("lib.py", "return sum", "yield sum").timed() == {
         "it"
     }
@@ -183,23 +185,19 @@ def test_a_case_that_uses_a_socket_is_timed(tmp_path):
         assert trees.reasons() == {"time_it": "use a socket"}
 
 
-def test_a_case_that_takes_another_path_in_the_second_recording_is_timed(tmp_path):
-    body = "lib.greet() if os.environ['PYTHONHASHSEED'] == '1' else lib.unused()"
-    assert slowed(with_case(tmp_path, body)).timed() == {"it"}
+def test_a_socket_whose_other_end_is_in_the_process_is_no_doubt(tmp_path):
+    body = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
+    assert slowed(with_case(tmp_path, body, top="import socket")).timed() == set()
 
 
-@pytest.mark.parametrize(
-    ("body", "timed"),
-    [
-        ("spin(); lib.greet()", set()),
-        ("spin(); lib.count()", {"it"}),
-        ("(lib.greet if os.environ['PYTHONHASHSEED'] == '1' else lib.unused)(); spin()", {"it"}),
-    ],
-)
-def test_a_long_call_is_profiled_at_its_start_and_watched_to_its_end(tmp_path, body, timed):
-    spin = "from time import process_time as t\ndef spin():\n    end = t() + 0.15\n"
-    spin += "    while t() < end: sum(range(9999))"
-    assert slowed(with_case(tmp_path, body, top=spin)).timed() == timed
+def test_a_function_that_no_case_ran_reaches_those_that_could_call_it(tmp_path):
+    assert slowed(with_case(tmp_path, "os.getpid() == 1 and lib.count()")).timed() == {"it"}
+
+
+@pytest.mark.parametrize(("command", "timed"), [("true", set()), ("wc a.md >&2", {"it", "idle"})])
+def test_a_document_reaches_a_process_only_if_that_opens_it(tmp_path, command, timed):
+    trees = with_case(tmp_path, f"os.system('{command}')", {"a.md": "1"})
+    assert trees.edit("a.md", "1", "2").timed() == timed
 
 
 def test_a_case_that_fails_while_it_is_recorded_is_timed(tmp_path):
@@ -270,7 +268,7 @@ def test_code_that_was_built_beside_each_tree_is_not_taken_for_the_same(tmp_path
     trees = with_case(tmp_path, body, {"grammar.y": "1"})
     for root in trees.roots.values():
         os.mkdir(f"{root}-out")
-        shutil.copy(root / "lib.py", f"{root}-out/generated.py")
+        Path(f"{root}-out/generated.py").write_text(f"N = {int(root.name)}")
     assert trees.edit("grammar.y", "1", "2").timed() == {"it"}
 
 

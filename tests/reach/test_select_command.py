@@ -78,11 +78,17 @@ def test_a_change_to_a_docstring_passes_with_nothing_timed(repo):
     assert outcome.result["tally"]["same_code"] == 4
 
 
-def test_a_change_to_the_dependencies_reaches_every_case(repo):
-    files = {"requirements.txt": "packaging==26.0", "perfwatch.yml": f"{CONFIG}install: 'true'"}
-    change = {"requirements.txt": "packaging==25.0"}
-    outcome = check(repo, change, "--only", "s/track_idle", files=files)
-    assert timed(outcome) == {"s/track_idle": "unchanged", "s (import)": "unchanged"}
+@pytest.mark.parametrize(
+    ("module", "expected"),
+    [("os", {}), ("dep", {"s/track_idle": "unchanged", "s (import)": "unchanged"})],
+)
+@pytest.mark.slow
+def test_a_changed_dependency_reaches_the_cases_only_if_it_is_loaded(repo, module, expected):
+    install = "install: sed s/packaging=/N/ requirements.txt > ../dep.py"
+    config = f"{CONFIG}{install}\nenv: {{PYTHONPATH: '{{root}}/..'}}"
+    files = {"requirements.txt": "packaging==26.0", "perfwatch.yml": config}
+    files["bench.py"] = f"import lib, {module}\ndef track_idle(): return 1"
+    assert timed(check(repo, {"requirements.txt": "packaging==25.0"}, files=files)) == expected
 
 
 def test_a_case_that_the_change_breaks_still_fails(repo):

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from perfwatch.adapters.python.reach.difference import find_difference
-from perfwatch.adapters.python.reach.survey import reasons_to_time
+from perfwatch.adapters.python.reach.survey import CaseSurvey
 from perfwatch.adapters.python.worker import recording
 from perfwatch.measure.reach.trees import differing_paths
 
@@ -23,6 +23,7 @@ watch, names = marshal.load(sys.stdin.buffer)
 recorder = Recorder(watch)
 with recorder.watching():
     import bench
+recorder.end_import()
 for name in names:
     if os.fork():
         os.wait()
@@ -66,7 +67,7 @@ class Trees:
         bench = (self.roots["baseline"] / "bench.py").read_text()
         names = [f"time_{each.partition('(')[0]}" for each in bench.split("def time_")[1:]]
         difference = find_difference(self.roots, differing_paths(*self.roots.values()))
-        found = reasons_to_time(difference, self.checkout, names, self._record)
+        found = CaseSurvey(difference, self.checkout, self._record).reasons_to_time(names)
         return {name: reach.reason for name, reach in found.items()}
 
     def timed(self):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from perfwatch.adapters.python.process import Request
-from perfwatch.adapters.python.reach.decision import Record
+from perfwatch.adapters.python.reach.survey import Record
 from perfwatch.adapters.python.workers import Address, Assignment, Workers
 from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Lane
@@ -24,6 +24,8 @@ def record_cases(
             case = cases[name]
             assignment = Assignment(case.module, seed, timeout_s=case.timeout_s, row=row)
             runs = _runs(workers, Place(lane), assignment, side, case)
+            if _record_of(runs[-1]).get("is_stale"):
+                runs = _runs(workers, Place(lane), assignment, side, case)
             if all(records := list(map(_record_of, runs))):
                 found[name] = records
             # An import or a fixture that hangs would use up the timeout for each of its cases.

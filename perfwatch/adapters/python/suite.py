@@ -1,19 +1,22 @@
 """What asv suites and pytest's tests have in common: recording, and the cases that it adds."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 from perfwatch.adapters.python.cold import added_case, project_import
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.long_runs import LongRuns
-from perfwatch.adapters.python.reach.decision import Record
 from perfwatch.adapters.python.reach.difference import Difference, find_difference
-from perfwatch.adapters.python.reach.survey import reasons_to_time
+from perfwatch.adapters.python.reach.outside import is_installed
+from perfwatch.adapters.python.reach.sources import Sources
+from perfwatch.adapters.python.reach.survey import CaseSurvey, Record
 from perfwatch.adapters.python.reach.tracer import LineTracer
 from perfwatch.adapters.python.workers import Workers
 from perfwatch.measure.coverage.change import is_product
+from perfwatch.measure.coverage.reading import noting_reads
 from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
@@ -22,13 +25,15 @@ from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import Reach, Suite
 from perfwatch.model.added_cases import AddedClock
-from perfwatch.model.coverage import ChangeTrace
+from perfwatch.model.coverage import ChangeTrace, FilesRead
 from perfwatch.model.metric import TIME
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Batch, JobState, Order
 
 
 class PythonSuite(Suite):
+    sees_dependencies = True
+
     def __init__(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> None:
         self.plan, self.runner, self.changed = plan, runner, changed
         self.long_runs = LongRuns()
@@ -36,6 +41,9 @@ class PythonSuite(Suite):
         self._checkout = runner.sites["candidate"].checkout
         self._recorded: dict[SideName, set[str]] = {side: set() for side in SIDES}
         self._imports: list[Mapping[str, Any]] = []
+        # The cases that the candidate showed to have nothing to say of the baseline's lines.
+        self._unconcerned: set[str] = set()
+        self._loads_other_code = plan.select == "all"
         # The statements that each added case times.
         self._added: dict[str, Set[int]] = {}
         self._importing: tuple[Driver, Workers] | None = None
@@ -60,14 +68,34 @@ class PythonSuite(Suite):
     def take_cases(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
 
     def reach(self, names: Sequence[str]) -> Mapping[str, Reach]:
+        per_side = self.plan.changes_dependencies
         paths = differing_paths(self._roots["baseline"], self._roots["candidate"])
-        difference = find_difference(self._roots, paths, self._tracer.marks)
-        return reasons_to_time(difference, self._checkout, names, self._record)
+        difference = self._difference(p for p in paths if not (per_side and self._is_installed(p)))
+        difference.has_dependencies = per_side
+        survey = CaseSurvey(difference, self._checkout, self._record)
+        found = survey.reasons_to_time(names)
+        self._loads_other_code |= survey.loads_other_code
+        # A module that a case is the first to import gets its clock from that case.
+        for clock in (AddedClock.FIRST_CALL, AddedClock.FIXTURES):
+            for name in self._tracer.needing(clock, names):
+                found.setdefault(name, Reach("import changed code"))
+        return found
+
+    def changes_data(self) -> bool:
+        sources, root = Sources(self._roots["candidate"]), self._roots["candidate"]
+        files = (PurePosixPath(path) for path in self.changed if is_product(path))
+        return any(
+            sources.holding(file.name)
+            or any((root / folder / "__init__.py").exists() for folder in file.parents[:-1])
+            for file in files
+            if file.suffix not in (".md", ".rst") and not self.owns(str(file))
+        )
 
     def follow(self, names: Sequence[str]) -> Collection[str]:
-        for side in SIDES:
+        for side in SIDES[::-1]:
             is_needed = self._tracer.marks[side] or (side == "candidate" and self._must_import)
-            left = [name for name in names if name not in self._recorded[side]]
+            known = self._recorded[side] | (self._unconcerned if side == "baseline" else set())
+            left = [name for name in names if name not in known]
             if is_needed and left:
                 self._record(side, self._watch_lines(side), left, 1)
         return list(filter(self._tracer.runs_change, names))
@@ -107,25 +135,45 @@ class PythonSuite(Suite):
 
     @property
     def _must_import(self) -> bool:
-        return self.plan.asks_for_import or self.plan.changes_dependencies
+        is_other = self.plan.changes_dependencies and self._loads_other_code
+        return self.plan.asks_for_import or is_other
 
-    @cached_property
-    def _python_difference(self) -> Difference:
-        paths = {path for marks in self._tracer.marks.values() for path in marks}
-        return Difference(self._roots, sorted(paths), marks=self._tracer.marks)
+    def _difference(self, paths: Iterable[str]) -> Difference:
+        difference = find_difference(self._roots, paths, self._tracer.marks)
+        self._tracer.values |= difference.spread.values
+        return difference
+
+    def _is_installed(self, path: str) -> bool:
+        """In an environment that lies in a tree. What is loaded of that is compared."""
+        folders = PurePosixPath(path, "_").parents[:-1]
+        roots = self._roots.values()
+        return is_installed(path) or any(
+            (root / folder / "pyvenv.cfg").exists() for root in roots for folder in folders
+        )
 
     def _watch_lines(self, side: SideName) -> Mapping[str, object]:
-        return {**self._python_difference.watch(side, self._checkout, 0), "selects": False}
+        paths = self._tracer.marks["candidate"] if side == "candidate" else ()
+        return {**self._difference(paths).watch(side, self._checkout, 0), "selects": False}
 
     def _record(
         self, side: SideName, watch: Mapping[str, object], names: Sequence[str], seed: int
     ) -> Mapping[str, Sequence[Record]]:
-        found = self.record(side, watch, names, seed)
-        self._recorded[side].update(names)
+        # A recording has the changed files' text, so whoever opens one is beyond its sight.
+        read, marked = FilesRead(), self._tracer.marks[side] if watch["statements"] else {}
+        with noting_reads(read, self._roots[side], marked):
+            found = self.record(side, watch, names, seed)
+        if any(record["is_blind"] for records in found.values() for record in records):
+            self._tracer.note_unseen(side, read.paths | read.unknown)
+        is_first = side == "candidate" and watch["selects"]
         for name, records in found.items():
+            # One case of each process is kept, for the lines that run on import.
+            if is_first and name not in self._recorded[side]:
+                is_met = any(record["hits"] or record["import"] for record in records)
+                self._unconcerned.update(() if is_met else [name])
             for record in records:
                 self._tracer.note(name, record)
                 self._imports += [record["import"]] if side == "candidate" else []
+        self._recorded[side].update(names)
         return found
 
     def _start_import(self) -> dict[str, JobState]:

@@ -13,6 +13,7 @@ from perfwatch.model.coverage import (
     LineRanges,
     LineState,
     Whole,
+    lines_of,
 )
 from perfwatch.model.result import NOT_COMPARED, SIDES, BenchmarkResult, Verdict
 
@@ -29,10 +30,10 @@ def coverage_by(
     before, after = ({f.case for f in benchmark.failures if f.side == side} for side in SIDES)
     # A case that the change mends must not stand in the way of that change.
     broken -= before - after
-    states: dict[ChangedLine, LineState] = {}
+    states = dict.fromkeys(trace.unseen, LineState.UNSEEN)
     for case, lines, state in trace.sightings:
         if case not in timed:
-            state = LineState.BROKEN if case in broken else LineState.UNTIMED
+            state = min(state, LineState.BROKEN if case in broken else LineState.UNTIMED)
         states.update({line: state for line in lines if state > states.get(line, 0)})
 
     def whole(path: str) -> Whole:
@@ -86,7 +87,7 @@ def _best(versions: Sequence[FileCoverage]) -> FileCoverage:
 def _states(file: FileCoverage) -> Iterator[tuple[ChangedLine, LineState]]:
     for part in file.parts:
         for ranges, state in part.spans():
-            numbers = (number for first, last in ranges for number in range(first, last + 1))
+            numbers = lines_of(ranges)
             yield from ((ChangedLine(file.path, each, part is not file), state) for each in numbers)
 
 

@@ -92,6 +92,9 @@ class Reach(NamedTuple):
 class Suite(ABC):
     """One benchmark's cases on both sides. The engine calls these in the order given."""
 
+    # Whether `reach` can tell the cases that use a changed dependency from the others.
+    sees_dependencies: ClassVar[bool] = False
+
     @abstractmethod
     def list(self) -> Mapping[SideName, Listing]: ...
 
@@ -101,6 +104,10 @@ class Suite(ABC):
     def reach(self, names: Sequence[str]) -> Mapping[str, Reach]:
         """For `select: changed`. A case that is left out runs the same code on both sides."""
         return dict.fromkeys(names, Reach())
+
+    def changes_data(self) -> bool:
+        """Whether the change has a file that is no code, and that the project may well read."""
+        return False
 
     def follow(self, names: Sequence[str]) -> Collection[str]:
         """Look which changed lines these cases run. Those returned go first, so a guess will do."""

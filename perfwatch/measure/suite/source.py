@@ -47,12 +47,11 @@ class SuiteSource:
     def _start(self, cases: Sequence[MatchedCase], listing: Listing) -> None:
         verdicts = {case.name: case.meaning.verdict for case in cases}
         runnable = [name for name, verdict in verdicts.items() if verdict is None]
-        if self._plan.select == "changed":
-            # What cannot be loaded may reach any code, which is no gap if none has changed.
-            has_code = any(change.is_product for change in self._plan.changes)
-            broken = [
-                n for n, verdict in verdicts.items() if verdict is Verdict.BROKEN and has_code
-            ]
+        is_blind = self._plan.changes_dependencies and not self._suite.sees_dependencies
+        if self._plan.select == "changed" and not is_blind:
+            broken = [name for name, verdict in verdicts.items() if verdict is Verdict.BROKEN]
+            # What cannot be loaded may reach anything, which is no gap if only prose has changed.
+            broken = broken if broken and self._changes_product() else []
             reach = self._suite.reach([*runnable, *broken])
             reached: dict[str, bool | None] = {
                 name: name in reach and reach[name].meets_change for name in verdicts
@@ -86,6 +85,10 @@ class SuiteSource:
             f"cases that {reason} were timed: {count:,}"
             for reason, count in reasons.most_common(_MOST_REASONS)
         ]
+
+    def _changes_product(self) -> bool:
+        has_code = any(change.is_product for change in self._plan.changes)
+        return has_code or self._plan.changes_dependencies or self._suite.changes_data()
 
     def _review(self) -> None:
         explained = [case for job in self.jobs.values() for case in job.unpaired if case.notes]

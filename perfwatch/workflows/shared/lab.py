@@ -177,8 +177,13 @@ class Lab:
             plans, _ = self.project.against(baseline.side.commit or baseline.content)
         sites = self.sites(baseline, candidate, benchmarks_from or candidate)
         if self._dependencies.reach_benchmarks(baseline, candidate, sites):
-            # That reaches every case, so none may be cleared as running the same code.
-            plans = [replace(p, select="all", changes_dependencies=follows_change) for p in plans]
+            # Only a check that follows the change can tell which cases that leaves alone.
+            plans = [
+                replace(p, changes_dependencies=True)
+                if follows_change
+                else replace(p, select="all")
+                for p in plans
+            ]
         if follows_change:
             changes = changes_of(self.project, self.workspace, baseline, candidate)
             plans = [replace(plan, changes=changes) for plan in plans]

@@ -8,7 +8,7 @@ from perfwatch.adapters.python.asv.edits import FunctionEdits
 from perfwatch.adapters.python.asv.values import ValueJob
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.process import Request
-from perfwatch.adapters.python.reach.decision import Record
+from perfwatch.adapters.python.reach.survey import Record
 from perfwatch.adapters.python.recordings import record_cases
 from perfwatch.adapters.python.suite import PythonSuite
 from perfwatch.adapters.python.timings import TimingJob

@@ -1,7 +1,7 @@
 """A project's tests as a suite. Each test is a case."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,7 +9,7 @@ from perfwatch.adapters.python.job import WorkerCase
 from perfwatch.adapters.python.pytest.job import PytestJob
 from perfwatch.adapters.python.pytest.launches import Launches, by_version
 from perfwatch.adapters.python.pytest.lending import LentTests, groups_of
-from perfwatch.adapters.python.reach.decision import Record
+from perfwatch.adapters.python.reach.survey import Record
 from perfwatch.adapters.python.recordings import record_cases
 from perfwatch.adapters.python.suite import PythonSuite
 from perfwatch.measure.coverage.change import is_product
@@ -79,6 +79,15 @@ class PytestSuite(PythonSuite):
                 found.update(super().reach(group))
         return found
 
+    def follow(self, names: Sequence[str]) -> Collection[str]:
+        """The tests that read a changed name depend on that version too."""
+        found: set[str] = set()
+        tests = [name for name in names if name in self._addresses]
+        for version, group in by_version(tests, self._addresses.__getitem__):
+            with self._launches.overlay.applied(version):
+                found.update(super().follow(group))
+        return found
+
     def owns(self, path: str) -> bool:
         return path in self._lent.test_paths or (path in self._test_files and not is_product(path))
 
@@ -89,7 +98,9 @@ class PytestSuite(PythonSuite):
         named = [name for name in names if side in self._addresses.get(name, {})]
         for version, group in by_version(named, self._addresses.__getitem__):
             cases = {name: self._addresses[name][side] for name in group}
-            files = self._recorded_files.setdefault(version, set())
+            # For the lines of a few new tests, their own files will do.
+            is_late = side == "candidate" and not watch["selects"] and self.plan.select == "changed"
+            files = set() if is_late else self._recorded_files.setdefault(version, set())
             files.update(case.request["file"] for case in cases.values())
             with self._launches.overlay.applied(version):
                 workers = self._launches.workers(partial(self._files_among, files), watch)

@@ -2,43 +2,46 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import tomllib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from perfwatch.adapters.python.reach.lines import Position
-from perfwatch.adapters.python.reach.syntax import EditedFunction, edited_functions
-from perfwatch.measure.process.site import holds_tools
-from perfwatch.model.result import SideName
+from perfwatch.adapters.python.reach.sources import Sources
+from perfwatch.adapters.python.reach.spread import FileWatch, Spread
+from perfwatch.adapters.python.reach.syntax import Position
+from perfwatch.model.result import SIDES, SideName
 
 Marks = Mapping[SideName, Mapping[str, Mapping[Position, int]]]
 
-_DOCSTRING_OF = re.compile(
-    rb"\b(\w+)(?:\.| import )__doc__\b(?!\s*[+%]?=[^=])|getdoc\((?:\w+\.)*(\w+)"
-)
-# Far quicker, and most files have neither.
-_ASKS = re.compile(rb"__doc__|getdoc")
 _NATIVE = re.compile(r".*\.(so(\.\d+)*|dylib)")
+_PROSE = re.compile(r"\.(md|rst)$|^(docs?(/|$)|\.[^/]*\.ya?ml$|\.github(/|$))")
+# pytest looks into these for its settings.
+_SETTINGS = ("pyproject.toml", "tox.ini", "setup.cfg")
+_PYTESTS_SECTION = re.compile(rb"(?ms)^\[(?:tool:)?pytest\].*?(?=^\[|\Z)")
 # No C code is expected to open these.
-_READ_BY_PYTHON = (".py", ".md", ".rst")
+_READ_BY_PYTHON = (".py", ".md", ".rst", *_SETTINGS)
 
 
 @dataclass
 class Difference:
-    """Paths are from the roots. It is false if the sides hold the same code and data."""
+    """Paths are from the roots. It is false if the sides hold the same bytes."""
 
     roots: Mapping[SideName, Path]
-    # Files and folders. Any use of one counts, apart from importing one of `functions`.
-    paths: list[str] = field(default_factory=list)
-    # The Python files among them of which only some functions differ.
-    functions: dict[str, list[EditedFunction]] = field(default_factory=dict)
+    # Files and folders. Any use of one counts, apart from importing one that is in `python`.
+    paths: list[str]
+    spread: Spread
+    # The candidate's Python files that are changed, or that hold what a change has made.
+    python: Mapping[str, FileWatch]
     # For each side and path, the changed statements that are to report, each with its number.
     marks: Marks = field(default_factory=dict)
 
+    # Each side may then have other packages.
+    has_dependencies: bool = False
+
     def __bool__(self) -> bool:
-        return bool(self.paths)
+        return bool(self.paths) or self.has_dependencies
 
     @property
     def reaching_all(self) -> str | None:
@@ -49,23 +52,32 @@ class Difference:
                 return path
         return None
 
-    def is_on(self, side: SideName, path: str) -> bool:
-        return os.path.lexists(self.roots[side] / path)
+    @property
+    def needs_baseline(self) -> bool:
+        """The sides run alike until one meets a difference, and the candidate shows all others."""
+        has_removed = bool(self._watched("baseline"))
+        return has_removed or self.has_dependencies or self.spread.has_other_imports
+
+    @property
+    def is_only_prose(self) -> bool:
+        """Documents and tools' settings, of which no build makes a program."""
+        is_prose = (_PROSE.search(path) and not path.endswith(".py") for path in self.paths)
+        return bool(self.paths) and all(is_prose) and not self.has_dependencies
+
+    def is_on_both(self, path: str) -> bool:
+        return all(os.path.lexists(root / path) for root in self.roots.values())
 
     def data_files(self, side: SideName) -> list[str]:
         """Those that C code could open, or the interpreter before a recording starts."""
-        files = {path: self.roots[side] / path for path in self.paths}
-        return [
-            path
-            for path, file in files.items()
-            if file.is_file() and not path.endswith(_READ_BY_PYTHON)
-        ]
+        files = (path for path in self._watched(side) if (self.roots[side] / path).is_file())
+        left_out = () if self.is_only_prose else _READ_BY_PYTHON
+        return [path for path in files if not path.endswith(left_out)]
 
     def watch(self, side: SideName, checkout: Path, repeat_s: float) -> dict[str, object]:
         """What a side's `Recorder` is to look out for. Calls are repeated for `repeat_s`."""
-        root, marks = self.roots[side], self.marks.get(side, {})
-        own = [path for path in self.paths if self.is_on(side, path)]
-        lone = [path for path in own if not all(self.is_on(each, path) for each in self.roots)]
+        root, marks, own = self.roots[side], self.marks.get(side, {}), self._watched(side)
+        python = self.python if side == "candidate" else {}
+        lone = [path for path in own if not self.is_on_both(path)]
         folders = {os.path.dirname(path) or "." for path in lone}
         # If both sides ran the user's copy, or an installed one, neither would meet its own.
         copies = {str(checkout / path): f"{path} in your checkout" for path in own}
@@ -73,48 +85,61 @@ class Difference:
             "root": f"{root}{os.sep}",
             "repeat_s": repeat_s,
             "selects": True,
-            "marks": {str(root / path): marks[path] for path in own if path in marks},
+            "minds_processes": not self.is_only_prose,
+            "python": {
+                str(root / path): {
+                    **vars(python.get(path) or FileWatch(is_whole=path in own)),
+                    "label": path,
+                    "marks": dict(marks.get(path, {})),
+                    "source": (root / path).read_bytes(),
+                }
+                for path in {*python, *marks}
+                if (root / path).is_file()
+            },
+            "statements": sum(len(each) for side in self.marks.values() for each in side.values()),
             "files": copies | {str(root / path): path for path in own},
+            "not_for_runner": {str(root / path): path for path in own if self._spares_pytest(path)},
             "lone": {str(root / path): path for path in lone},
             "folders": {str(root / folder): f"the folder {folder}" for folder in folders},
-            "functions": {
-                str(root / path): {getattr(edit, side): edit.name for edit in edits}
-                for path, edits in self.functions.items()
-            },
             "modules": {_module_name(root, path): path for path in own if path.endswith(".py")},
         }
+
+    def _watched(self, side: SideName) -> list[str]:
+        own = [path for path in self.paths if os.path.lexists(self.roots[side] / path)]
+        return own if side == "candidate" else [path for path in own if not self.is_on_both(path)]
+
+    def _spares_pytest(self, path: str) -> bool:
+        """It reads Python files to show a failure, and settings of which few are its own."""
+        if PurePosixPath(path).name not in _SETTINGS:
+            return path.endswith(".py")
+        old, new = (_pytests_settings(root / path) for root in self.roots.values())
+        return old == new
 
 
 def find_difference(
     roots: Mapping[SideName, Path], paths: Iterable[str], marks: Marks | None = None
 ) -> Difference:
-    """Out of `paths`, whose bytes differ. Comments, layout and docstrings do not count."""
-    difference = Difference(roots, marks=marks or {})
-    documented = cache(lambda: set(_read_docstrings(roots["candidate"])))
+    """Out of `paths`, whose bytes differ."""
+    paths, marks = list(paths), marks or {}
+    old, new = (Sources(roots[side]) for side in SIDES)
+    spread = Spread(old, new, marks.get("candidate", {}))
     for path in paths:
-        old, new = roots["baseline"] / path, roots["candidate"] / path
-        edits = None
-        if path.endswith(".py") and _is_plain(old) and _is_plain(new):
-            same_mode = old.stat().st_mode == new.stat().st_mode
-            module = _module_name(roots["candidate"], path).rpartition(".")[2]
-            names = documented() | ({""} if module in documented() else set())
-            edits = (
-                edited_functions(old.read_bytes(), new.read_bytes(), names) if same_mode else None
-            )
-        if edits:
-            difference.functions[path] = edits
-        if edits != []:
-            difference.paths.append(path)
-    return difference
+        if path.endswith(".py") and _is_plain(roots["candidate"] / path):
+            try:
+                spread.compare(path)
+            except RecursionError:
+                spread.files[path].is_whole = True
+    spread.finish()
+    return Difference(roots, paths, spread, spread.files, marks)
 
 
-def _read_docstrings(root: Path) -> Iterator[str]:
-    """The names whose docstring some file asks for, as a command line's parser may."""
-    for folder, inside, files in os.walk(root):
-        inside[:] = [name for name in inside if not holds_tools(Path(folder, name))]
-        for file in (Path(folder, name) for name in files if name.endswith(".py")):
-            if _is_plain(file) and _ASKS.search(source := file.read_bytes()):
-                yield from (b"".join(each).decode() for each in _DOCSTRING_OF.findall(source))
+def _pytests_settings(file: Path) -> object:
+    try:
+        if file.suffix == ".toml":
+            return tomllib.loads(file.read_text("utf-8")).get("tool", {}).get("pytest")
+        return _PYTESTS_SECTION.findall(file.read_bytes())
+    except (OSError, ValueError, AttributeError):
+        return file
 
 
 def _is_plain(file: Path) -> bool:

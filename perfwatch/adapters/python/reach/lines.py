@@ -4,22 +4,27 @@ A statement that only has another layout or comment has not changed.
 """
 
 import ast
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from perfwatch.adapters.python.reach.syntax import (
+    BLOCKS,
+    Function,
+    Position,
+    is_for_type_checkers,
+    own_parts,
+    parse,
+    shape,
+    signature,
+)
 from perfwatch.adapters.python.worker.line_log import DEFINING
 from perfwatch.model.coverage import ChangedLine, FileChange
 from perfwatch.model.result import SideName
 
-# A statement's line and column, by which the worker finds it again.
-Position = tuple[int, int]
 Statements = dict[Position, frozenset[ChangedLine]]
 
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _Node = ast.stmt | ast.ExceptHandler | ast.match_case
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class _Statement(NamedTuple):
@@ -37,12 +42,12 @@ class _Statement(NamedTuple):
 
 def changed_statements(change: FileChange) -> dict[SideName, Statements] | None:
     """The baseline's are those that nothing replaces. None if a version cannot be parsed."""
+    before, after = parse(change.old), parse(change.new)
+    if before is None or after is None:
+        return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            old, new = (
-                list(_within(ast.parse(text), 0, 0, None)) for text in (change.old, change.new)
-            )
-    except (SyntaxError, ValueError, RecursionError):
+        old, new = (list(_within(tree, 0, 0, None)) for tree in (before, after))
+    except RecursionError:
         return None
     written = {number for block in change.blocks for number in block.new}
     added = dict(_differing(new, old, written, change.new.split(b"\n")))
@@ -88,42 +93,42 @@ def _differing(
 def _within(
     parent: ast.AST, kinds: int, way: int, function: Position | None
 ) -> Iterator[_Statement]:
-    for name in _BLOCKS:
+    for name in BLOCKS:
         block, before = hash((kinds, type(parent), name)), 0
         for node in filter(_can_run, getattr(parent, name, ())):
-            own = _own_parts(node)
-            code = hash((type(node), *(_dumped(value) for value in own)))
+            own = own_parts(node)
+            code = _code(node, is_local=bool(function) and not isinstance(parent, ast.ClassDef))
             start = node.pattern if isinstance(node, ast.match_case) else node
             position, where = (start.lineno, start.col_offset), hash((way, name, before, code))
             lines, what = _lines(node, start, own), hash((block, code))
             yield _Statement(position, lines, what, where, function, _defining(node))
             if not _is_for_type_checkers(node):
-                inner = position if isinstance(node, _Function) else function
+                inner = position if isinstance(node, Function) else function
                 yield from _within(node, block, hash((way, name, code)), inner)
             before = code
 
 
 def _defining(node: _Node) -> Position | None:
-    if not isinstance(node, _Function):
+    if not isinstance(node, Function):
         return None
     parts = (part for each in (*node.decorator_list, node.args) for part in ast.walk(each))
     return (node.lineno, DEFINING) if any(isinstance(part, ast.Call) for part in parts) else None
 
 
-def _own_parts(node: _Node) -> list[object]:
-    return [value for name, value in ast.iter_fields(node) if name not in _BLOCKS]
-
-
-def _dumped(value: object) -> object:
-    if isinstance(value, list):
-        return tuple(map(_dumped, value))
-    return ast.dump(value) if isinstance(value, ast.AST) else value
+def _code(node: _Node, *, is_local: bool) -> int:
+    """The annotations of a function and of its variables are not among what it runs."""
+    if isinstance(node, Function):
+        return hash((type(node), node.name, signature(node), shape(node.decorator_list)))
+    is_simple = not any(hasattr(node, name) for name in BLOCKS)
+    return hash(
+        shape(node, is_local=is_local) if is_simple else (type(node), shape(own_parts(node)))
+    )
 
 
 def _lines(
     node: _Node, start: ast.stmt | ast.excepthandler | ast.pattern, own: list[object]
 ) -> range:
-    if not any(hasattr(node, name) for name in _BLOCKS):
+    if not any(hasattr(node, name) for name in BLOCKS):
         return range(start.lineno, (start.end_lineno or start.lineno) + 1)
     values = (each for value in own for each in (value if isinstance(value, list) else [value]))
     parts = (part for value in values if isinstance(value, ast.AST) for part in ast.walk(value))
@@ -134,7 +139,7 @@ def _lines(
 
 def _can_run(node: _Node) -> bool:
     """Not a docstring, nor a function that only declares its signature."""
-    if isinstance(node, _Function):
+    if isinstance(node, Function):
         return any(map(_can_run, node.body))
     if isinstance(node, ast.ImportFrom):
         return node.module != "__future__"
@@ -142,6 +147,4 @@ def _can_run(node: _Node) -> bool:
 
 
 def _is_for_type_checkers(node: _Node) -> bool:
-    if not isinstance(node, ast.If) or node.orelse:
-        return False
-    return "TYPE_CHECKING" in (getattr(node.test, "id", None), getattr(node.test, "attr", None))
+    return isinstance(node, ast.If) and not node.orelse and is_for_type_checkers(node.test)

@@ -1,101 +1,123 @@
-"""Which functions differ between two versions of a Python file."""
+"""Comparing Python code apart from its layout. No I/O."""
 
 import ast
 import warnings
-from collections.abc import Container, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Documented = ast.Module | ast.ClassDef | _Function
-# In a file that names one of these, a docstring may be a grammar or a command line.
-_READ_DOCSTRINGS = frozenset({"__doc__", "getdoc", "doctest", "lex", "yacc"})
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+# A statement's line and column, by which the worker finds it again.
+Position = tuple[int, int]
 
-
-class EditedFunction(NamedTuple):
-    """A function whose body differs, and the line of its `def` on each side."""
-
-    name: str
-    baseline: int
-    candidate: int
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
-def edited_functions(
-    baseline: bytes, candidate: bytes, documented: Container[str] = ()
-) -> list[EditedFunction] | None:
-    """None if what runs on import differs too, or if this Python cannot parse either file.
-
-    The docstrings of the names in `documented` count as code. The module's name is "".
-    """
+@lru_cache(maxsize=64)
+def parse(source: bytes) -> ast.Module | None:
+    """None if this Python cannot. The tree is shared, so it must not be changed."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            old, new = ast.parse(baseline), ast.parse(candidate)
-        if not (_reads_docstrings(old) or _reads_docstrings(new)):
-            _drop_docstrings(old, documented)
-            _drop_docstrings(new, documented)
-        return _edits(old, new)
+            return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         return None
 
 
-def _edits(old: ast.Module | _Function, new: ast.Module | _Function) -> list[EditedFunction] | None:
-    """Those inside a scope, or None if its own statements differ."""
-    if _outline(old) != _outline(new):
-        return None
-    edits = []
-    for before, after in zip(_functions(old.body), _functions(new.body), strict=True):
-        inner = _edits(before, after)
-        edits += (
-            [EditedFunction(after.name, before.lineno, after.lineno)] if inner is None else inner
-        )
-    return edits
+def shape(value: object, *, is_local: bool = False) -> Hashable:
+    """Without the bodies of functions, and the annotations of their variables, which never run."""
+    if isinstance(value, list):
+        return tuple(shape(each, is_local=is_local) for each in value)
+    if not isinstance(value, ast.AST):
+        return repr(value)
+    if is_local and isinstance(value, ast.AnnAssign):
+        return "Assign", (shape(value.target),), shape(value.value), "None"
+    if isinstance(value, Function):
+        head = (value.name, value.args, value.returns, value.decorator_list)
+        return kind_of(value), ast.get_docstring(value, clean=False), *map(shape, head)
+    is_local &= not isinstance(value, ast.ClassDef)
+    fields = (shape(each, is_local=is_local) for _, each in ast.iter_fields(value))
+    return type(value).__name__, *fields
 
 
-def _outline(scope: ast.Module | _Function) -> tuple[list[str], set[str]]:
-    """What runs with the scope: all but the code of the functions that it defines."""
-    bodies = {function: function.body for function in _functions(scope.body)}
-    for function in bodies:
-        function.body = function.body[: ast.get_docstring(function) is not None]
-    statements = [ast.dump(statement) for statement in scope.body]
-    # A variable is kept in another way once an inner function uses it.
-    own = set() if isinstance(scope, ast.Module) else _variables(scope)
-    shared = {
-        node.id
-        for statement in (each for body in bodies.values() for each in body if own)
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name) and node.id in own
-    }
-    for function, body in bodies.items():
-        function.body = body
-    return statements, shared
+def kind_of(function: Function) -> tuple[str, bool]:
+    """A call to a generator or a coroutine runs none of its lines."""
+    nodes = own_nodes(function.body)
+    return type(function).__name__, any(isinstance(n, ast.Yield | ast.YieldFrom) for n in nodes)
 
 
-def _functions(nodes: Iterable[ast.AST]) -> Iterator[_Function]:
+def signature(function: Function) -> Hashable:
+    """Without annotations."""
+    given = function.args
+    groups = (given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg])
+    names = tuple(tuple(each.arg for each in group if each) for group in groups)
+    return names, shape(given.defaults), shape(given.kw_defaults)
+
+
+def parameters(function: Function) -> list[ast.arg]:
+    return [each for each in ast.iter_child_nodes(function.args) if isinstance(each, ast.arg)]
+
+
+def defaults(function: Function) -> list[ast.expr]:
+    return [*function.args.defaults, *filter(None, function.args.kw_defaults)]
+
+
+def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """These and all that they hold, but the bodies of functions."""
+    left = list(nodes)
+    while left:
+        yield (node := left.pop())
+        if isinstance(node, Function):
+            left += filter(None, (node.args, node.returns, *node.decorator_list))
+        else:
+            left += ast.iter_child_nodes(node)
+
+
+def own_parts(node: ast.AST) -> list[object]:
+    """Of a statement, without the statements that it holds."""
+    return [value for name, value in ast.iter_fields(node) if name not in BLOCKS]
+
+
+def functions_in(nodes: Iterable[ast.AST]) -> Iterator[Function]:
     """The outermost ones. A class body is part of the scope around it, since it runs with it."""
     for node in nodes:
-        if isinstance(node, _Function):
+        if isinstance(node, Function):
             yield node
         elif not isinstance(node, ast.expr):
-            yield from _functions(ast.iter_child_nodes(node))
+            yield from functions_in(ast.iter_child_nodes(node))
 
 
-def _variables(function: _Function) -> set[str]:
-    nodes = list(ast.walk(function))
-    assigned = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return assigned | {node.arg for node in nodes if isinstance(node, ast.arg)}
+def all_functions_in(nodes: Iterable[ast.AST]) -> Iterator[Function]:
+    for function in functions_in(nodes):
+        yield function
+        yield from all_functions_in(function.body)
 
 
-def _reads_docstrings(tree: ast.Module) -> bool:
-    for node in ast.walk(tree):
-        name = getattr(node, "id", None) or getattr(node, "attr", None)
-        if isinstance(node, ast.alias):
-            name = node.name.rpartition(".")[2]
-        if name in _READ_DOCSTRINGS:
-            return True
-    return False
+def edited_functions(old: Function, new: Function) -> Iterator[Function]:
+    """The new one, or else those within it, whose own statements differ."""
+    if _outline(old) != _outline(new):
+        yield from all_functions_in([new])
+        return
+    for before, after in zip(functions_in(old.body), functions_in(new.body), strict=True):
+        yield from edited_functions(before, after)
 
 
-def _drop_docstrings(tree: ast.Module, but: Container[str]) -> None:
-    for node in ast.walk(tree):
-        is_kept = getattr(node, "name", "") in but
-        if isinstance(node, _Documented) and not is_kept and ast.get_docstring(node) is not None:
-            del node.body[0]
+def is_for_type_checkers(test: ast.expr) -> bool:
+    return last_name(test) == "TYPE_CHECKING"
+
+
+def last_name(node: ast.AST | None) -> str:
+    """Such as `b` of `a.b`."""
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _outline(function: Function) -> tuple[Hashable, set[str]]:
+    body = function.body[ast.get_docstring(function) is not None :]
+    # A variable is kept in another way once an inner function uses it.
+    inner = (node for each in functions_in(body) for node in ast.walk(each))
+    shared = {node.id for node in inner if isinstance(node, ast.Name)}
+    return shape(body, is_local=True), shared and shared & _variables(function)
+
+
+def _variables(function: Function) -> set[str]:
+    names = (node for node in own_nodes(function.body) if isinstance(node, ast.Name))
+    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return assigned | {each.arg for each in parameters(function)}

@@ -1,11 +1,12 @@
 """From the recordings to the changed lines that each case ran, and to the clocks to add. No I/O."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from perfwatch.adapters.python.reach.decision import Record
-from perfwatch.adapters.python.reach.lines import Position, changed_statements
-from perfwatch.adapters.python.worker.line_log import FIRST, FIXTURES, LATER
+from perfwatch.adapters.python.reach.lines import changed_statements
+from perfwatch.adapters.python.reach.survey import Record
+from perfwatch.adapters.python.reach.syntax import Position
+from perfwatch.adapters.python.worker.line_log import FIRST, FIXTURES, LATER, reading
 from perfwatch.model.added_cases import AddedClock
 from perfwatch.model.coverage import ChangedLine, ChangeTrace, FileChange, LineState, Sighting
 from perfwatch.model.result import SIDES, SideName
@@ -33,6 +34,8 @@ class LineTracer:
         self._cases: dict[str, _Ran] = {}
         # While the suite was loaded.
         self.on_import: set[int] = set()
+        # These set a value, which counts as timed only where it is read.
+        self.values: set[int] = set()
         for change in changes:
             if is_suites(change.path) or not (change.old or change.new):
                 # With no lines to count, or it would count as a whole and pass for timed code.
@@ -65,6 +68,7 @@ class LineTracer:
         """Few cases that together run those lines there. The longest has the largest input."""
         cases = {name: self._cases[name] for name in names if name in self._cases}
         wanted = {number for number, lines in enumerate(self._statements) if lines}
+        wanted.update(map(reading, self.values))
         if clock is AddedClock.FIRST_CALL:
             wanted = wanted.difference(*(ran.usual for ran in cases.values()))
         phase = FIRST if clock is AddedClock.FIRST_CALL else FIXTURES
@@ -86,11 +90,22 @@ class LineTracer:
             state = LineState.TIMED if name in with_long_run else LineState.BRIEF
             seen += [(name, ran.usual, state), (name, ran.anywhere - ran.usual, LineState.UNTIMED)]
         sightings = [
-            Sighting(name, {line for at in numbers for line in self._statements[at]}, state)
+            Sighting(
+                name, {line for at in part for line in self._statements[max(at, reading(at))]}, how
+            )
             for name, numbers, state in seen
-            if numbers
+            for part, how in (
+                (numbers - self.values, state),
+                (numbers & self.values, LineState.UNREAD),
+            )
+            if part
         ]
-        return ChangeTrace(self._trace.lines, sightings, self._trace.unparsed)
+        return replace(self._trace, sightings=sightings)
+
+    def note_unseen(self, side: SideName, paths: Iterable[str]) -> None:
+        """These files were loaded where no line tells of itself."""
+        numbers = (at for path in paths for at in self.marks[side][path].values())
+        self._trace.unseen.update(line for at in numbers for line in self._statements[at])
 
     def outside(self, name: str, clock: AddedClock) -> Set[int]:
         return self._cases[name].outside[clock] if name in self._cases else set()

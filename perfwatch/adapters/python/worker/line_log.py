@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import mmap
 import sys
 from contextlib import contextmanager
 from time import process_time
@@ -19,8 +20,15 @@ DEFINING = -1
 IMPORT, FIXTURES, FIRST, LATER, ELSEWHERE = "import", "fixtures", "first", "later", "elsewhere"
 
 
+def reading(number: int) -> int:
+    """Stands for a read of the value that this statement set, and the other way round."""
+    return ~number
+
+
 class LineLog:
-    def __init__(self) -> None:
+    def __init__(self, statements: int) -> None:
+        # A child that a case forks sets a byte for each number, and those of reads count back.
+        self._statements, self._of_children = statements, mmap.mmap(-1, 2 * statements + 1)
         self._ran: dict[str, set[int]] = {}
         self._seconds: dict[str, float] = {}
         self._phase, self._since = IMPORT, process_time()
@@ -32,10 +40,22 @@ class LineLog:
     def enter(self, phase: str) -> None:
         """A phase keeps the lines of all its turns, and the time of its longest."""
         now = process_time()
+        while (at := self._of_children.find(b"\1", 0)) >= 0:
+            self._of_children[at] = 0
+            number = at if at < self._statements else at - len(self._of_children)
+            self._ran.setdefault(self._phase, set()).add(number)
         self._seconds[self._phase] = max(self._seconds.get(self._phase, 0), now - self._since)
         self._importing.update([self._phase] * (len(sys.modules) > self._modules))
         self._phase, self._since, self._modules = phase, now, len(sys.modules)
         setattr(builtins, NOTE, self._ran.setdefault(phase, set()).add)
+
+    def pass_to_parent(self) -> None:
+        """In a fork, which will make no report of its own."""
+        setattr(builtins, NOTE, lambda number: self._of_children.__setitem__(number, 1))
+
+    @property
+    def has_any(self) -> bool:
+        return any(self._ran.values())
 
     def during(self, phase: str, call: Callable[[], object]) -> None:
         self.enter(phase)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
 
 _STANDARD = (os.path.dirname(os.__file__), "<frozen")
 
@@ -34,11 +34,24 @@ def loaded_files() -> Iterator[str]:
     for file in filter(None, map(file_of, modules)):
         if not is_standard(file):
             yield file
+    yield from mapped_libraries()
+
+
+def mapped_libraries() -> Iterator[str]:
     with suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
         yield from (line[line.index("/") : -1] for line in maps if ".so" in line and "/" in line)
 
 
-def digest(texts: Iterable[str]) -> int:
-    from zlib import crc32
-
-    return crc32(ascii(sorted(set(texts))).encode())
+def loaded_places(root: str) -> dict[str, str]:
+    """By a name that is the same on both sides. An installed package goes by its folder."""
+    files = {name: file_of(module) for name, module in list(sys.modules.items())}
+    found = {"Python": os.path.realpath(sys.executable)}
+    for name, file in files.items():
+        if not file or is_standard(file) or name.startswith("_perfwatch"):
+            continue
+        if file.startswith(root) and "-packages" not in file:
+            found[file[len(root) :]] = file
+        elif not files.get(name.rpartition(".")[0]):
+            is_package = os.path.basename(file).startswith("__init__.")
+            found[name] = os.path.dirname(file) if is_package else file
+    return found

@@ -1,8 +1,8 @@
 """Noticing whether this process meets anything that differs between the sides.
 
 Nothing is traced for that. A changed function or line is compiled with one more statement, which
-reports that it ran, and Python's audit events tell of files, processes and sockets. None of this
-can be undone, so a process that has recorded must not be timed.
+reports that it ran. A changed name is wired, and Python's audit events tell of files, processes and
+sockets. None of this can be undone, so a process that has recorded must not be timed.
 """
 
 from __future__ import annotations
@@ -11,11 +11,7 @@ import builtins
 import mmap
 import os
 import posix
-import signal
 import sys
-
-# Not through cProfile, whose imports a project's own profile.py would break.
-from _lsprof import Profiler
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from time import process_time
@@ -24,9 +20,11 @@ from .children import Children
 from .clock import perf_counter
 from .django_start import settings_in_use
 from .line_log import IMPORT, LineLog
-from .loaded import digest, file_of, is_standard, loaded_files
+from .loaded import file_of
 from .meter import has_children
+from .surroundings import Surroundings
 from .timing import LONG_CALL_S
+from .uses import Uses
 from .watched import REPORT, Edited, Spy, by_identity, identity_of
 
 TYPE_CHECKING = False
@@ -37,20 +35,19 @@ if TYPE_CHECKING:
 
     from .watched import Identity
 
-_STARTS_A_PROCESS = "start another process"
+_STARTS_A_PROCESS, _STARTS_AN_INTERPRETER = "start another process", "start another interpreter"
 _UNSEEN = {
     **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", "os.posix_spawn"), _STARTS_A_PROCESS),
     **dict.fromkeys(("os.system", "subprocess.Popen"), _STARTS_A_PROCESS),
-    **dict.fromkeys(("socket.connect", "socket.sendto", "socket.sendmsg"), "use a socket"),
-    "cpython.PyInterpreterState_New": "start another interpreter",
+    "cpython.PyInterpreterState_New": _STARTS_AN_INTERPRETER,
 }
+_SENDING = ("socket.connect", "socket.sendto", "socket.sendmsg")
 _FEWEST_CALLS = 3
 # How much longer than planned the calls may go on, if they are slow or get little of a core.
 _PATIENCE = 10
 # Where a setup is slow, timing goes on for longer, and so gets to later calls.
 _SHARE_OF_SETUP, _LONGEST_S = 0.25, 0.5
 _SLOW_SETUP_S = 0.1
-_NOTED_S = 0.1
 
 
 class Recorder:
@@ -58,32 +55,32 @@ class Recorder:
 
     def __init__(self, watch: Mapping[str, Any], runner: tuple[str, ...] = ()) -> None:
         """`runner` has the folders of a program such as pytest, whose searches do not count."""
-        self._runner = runner
         self._root: str = watch["root"]
+        # Without that, opening a changed file is all that another program could do to meet it.
+        self._minds_processes: bool = watch["minds_processes"]
+        self._unseen = _UNSEEN if self._minds_processes else ()
         self._repeat_s: float = watch["repeat_s"]
         self._modules: Mapping[str, str] = watch["modules"]
         self._files, self._folders = by_identity(watch["files"]), by_identity(watch["folders"])
         self._lone = by_identity(watch["lone"])
-        functions, marks = watch["functions"], watch["marks"]
-        self._edited = {
-            identity: Edited(
-                path, watch["files"][path], functions.get(path, {}), marks.get(path, {})
-            )
-            for path in {*functions, *marks}
-            if (identity := identity_of(path))
-        }
-        self._selects, self.notes_lines, self.lines = watch["selects"], bool(marks), LineLog()
+        self._not_for_runner = by_identity(watch["not_for_runner"])
+        python = watch["python"]
+        self._edited = by_identity({path: Edited(each) for path, each in python.items()})
+        self._selects, self.lines = watch["selects"], LineLog(watch["statements"])
+        self.notes_lines = any(each["marks"] for each in python.values())
         # Shared by all forks. It is set once one of them has told what the import did.
         self._has_told = mmap.mmap(-1, 1)
         self._environment = dict(os.environ)
         self._import: dict[str, object] = {}
         # Each completes "The cases ...". A dict, since the first is the one that is shown.
         self._hits: dict[str, None] = {}
-        self._ran: set[str] = set()
-        self._marked: list[CodeType] = []
-        self._watching = self._cut_short = False
+        self._import_hits: dict[str, None] = {}
+        self._uses = Uses(python, runner, self._hits.setdefault)
+        self._surroundings = Surroundings(self._root)
+        # The code that was compiled here, and whether importing it meets the change.
+        self._marked: list[tuple[CodeType, bool]] = []
+        self._watching = self._has_met = self._has_other_loader = False
         self._call_s, self._children = 0.0, Children()
-        self._outside: int | None = None
         self._install()
 
     @property
@@ -99,8 +96,14 @@ class Recorder:
     def is_done(self) -> bool:
         return self.reached and not self.notes_lines
 
+    @property
+    def is_stale(self) -> bool:
+        """An earlier case met the change, so this one may have found the outcome in a cache."""
+        return self._has_met and not self.reached
+
     def end_import(self) -> None:
         """Notes what it takes to make the same imports in another process."""
+        self._import_hits, self._uses.is_collecting = dict(self._hits), False
         files = {name: file_of(module) or "" for name, module in list(sys.modules.items())}
         own = ((name, file) for name, file in files.items() if file.startswith(self._root))
         self._import = {
@@ -125,39 +128,21 @@ class Recorder:
         finally:
             self._watching = outer
             # C code starts processes without an audit event.
-            if self._children.ended() != ended or has_children():
+            if self._minds_processes and (self._children.ended() != ended or has_children()):
                 self._hits.setdefault(_STARTS_A_PROCESS)
 
     def next_case(self) -> None:
-        """For a process that records cases in a row. What they load later depends on the row."""
-        self._ran, self._cut_short, self._call_s = set(), False, 0.0
-        self._outside = self._outside or self._loaded_from_outside()
+        """For a process that records cases in a row."""
+        self._has_met |= bool(self._hits)
+        self._hits.clear()
+        self._hits.update(self._import_hits)
 
     def call_once(self, call: Callable[[], object]) -> None:
-        """Notes what it runs. If another recording runs something else, that depends on chance."""
-        if self.reached:
-            call()
-            return
-        profiler = Profiler(subcalls=False, builtins=False)
-
-        def stop(*_: object) -> None:
-            profiler.disable()
-            self._cut_short = True
-
-        # A profiler can triple the time of a call, so only the start of a long one is noted.
-        usual, started_s = signal.signal(signal.SIGVTALRM, stop), process_time()
-        signal.setitimer(signal.ITIMER_VIRTUAL, _NOTED_S)
-        profiler.enable(subcalls=False, builtins=False)
+        started_s = process_time()
         try:
             call()
         finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-            profiler.disable()
-            signal.signal(signal.SIGVTALRM, usual or signal.SIG_DFL)
             self._call_s = process_time() - started_s
-            for code in (entry.code for entry in profiler.getstats()):
-                if not isinstance(code, str) and code.co_filename.startswith(self._root):
-                    self._ran.add(f"{code.co_filename[len(self._root) :]}:{code.co_name}")
 
     def call_again(
         self,
@@ -167,7 +152,7 @@ class Recorder:
         warm_up_s: float = 0,
     ) -> None:
         """In the ways that timing may: on and on, and with `renew` before each call."""
-        if self.reached or not self._repeat_s or self._call_s > LONG_CALL_S + _NOTED_S:
+        if self.reached or not self._repeat_s or self._call_s > LONG_CALL_S:
             return
         try:
             longer_s = min(_LONGEST_S, _SHARE_OF_SETUP * setup_s)
@@ -189,14 +174,13 @@ class Recorder:
         return {
             "import": {} if told else self._import,
             "lines": self.lines.take(),
-            "hit": self.hit,
-            "ran": [digest([function]) for function in self._ran],
-            "cut_short": self._cut_short,
-            "outside": self._outside or self._loaded_from_outside(),
+            "hits": list(self._hits),
+            "is_stale": self.is_stale,
+            # Changed lines may have run without a word.
+            "is_blind": self._has_other_loader
+            or not self._hits.keys().isdisjoint(_UNSEEN.values()),
+            "places": {} if self.reached else self._surroundings.places(),
         }
-
-    def _loaded_from_outside(self) -> int:
-        return digest(path for path in loaded_files() if not path.startswith(self._root))
 
     def _repeat(self, call: Callable[[], object], fewest: int, seconds: float) -> None:
         enough, end = process_time() + seconds, perf_counter() + _PATIENCE * seconds
@@ -214,52 +198,87 @@ class Recorder:
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
             # Another kind of loader may rewrite the code; the whole file then counts as changed.
             identity = identity_of(loader.path) if type(loader) is SourceFileLoader else None
-            if identity not in self._edited:
+            if identity is None or identity not in self._edited:
                 return usual(loader, fullname)
-            code = self._edited[identity].marked(loader.path)
-            self._marked += [code] if self._edited[identity].functions else []
+            edited = self._edited[identity]
+            code = edited.marked(loader.path)
+            # Without one, as under `runpy`, its names go to whoever asked for its code.
+            module = sys._getframe(1).f_locals.get("module")
+            if is_imported := isinstance(module, type(sys)):
+                self._uses.loading(module, loader.path, edited.watch)
+            self._marked.append((code, edited.watch["is_whole"] or not is_imported))
             return code
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment]
+        os.register_at_fork(after_in_child=self._forked)
         sys.addaudithook(self._audit)
         for name in ("stat", "lstat", "access") if self._lone else ():
             spy = Spy(getattr(os, name), self._looked_for)
             setattr(os, name, spy)
             setattr(posix, name, spy)
         for module in list(sys.modules.values()):
-            self._notice("import", self._files, file_of(module) or "")
+            self._loaded_unmarked(file_of(module) or "")
+
+    def _forked(self) -> None:
+        if self._watching:
+            self.lines.pass_to_parent()
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "exec":
-            if not any(arguments[0] is code for code in self._marked):
-                self._notice("import", self._files, getattr(arguments[0], "co_filename", ""))
+        if event == "object.__getattr__":
+            self._uses.looked_into(arguments[0])
+        elif event == "exec":
+            self._executing(arguments[0])
+        elif event == "socket.bind":
+            self._surroundings.note_bound(arguments[0])
         elif not self._watching:
             return
         elif event == "open":
-            verb = "import" if _is_importing() else "read"
-            self._notice(verb, self._files, arguments[0])
+            self._opening(arguments[0], is_import=_is_importing())
         elif event in ("os.listdir", "os.scandir"):
             # The import system goes on to look for the one file that it wants.
-            if not (_is_importing() or self._is_searching()):
+            if self._folders and not (_is_importing() or self._uses.is_by_runner()):
                 self._notice("list", self._folders, "." if arguments[0] is None else arguments[0])
-        elif event in _UNSEEN and not self._children.only_asks(event):
+        elif event == "ctypes.dlopen":
+            self._surroundings.note_library()
+        elif event in _SENDING and not self._surroundings.is_own_end(arguments[1]):
+            self._hits.setdefault("use a socket")
+        elif event in self._unseen and not self._children.only_asks(event):
             self._hits.setdefault(_UNSEEN[event])
 
+    def _executing(self, code: Any) -> None:
+        file = getattr(code, "co_filename", "")
+        is_whole = next((is_whole for each, is_whole in self._marked if each is code), None)
+        if is_whole:
+            self._hits.setdefault(f"import {self._edited[identity_of(file)].watch['label']}")
+        elif file.startswith("<") and not file.startswith("<frozen"):
+            self._uses.evaluating(code)
+        elif is_whole is None:
+            self._loaded_unmarked(file)
+
+    def _loaded_unmarked(self, file: str) -> None:
+        self._notice("import", self._files, file)
+        if edited := self._edited and self._edited.get(identity_of(file)):
+            self._hits.setdefault(f"import {edited.watch['label']}")
+            self._has_other_loader = True
+
+    def _opening(self, path: Any, *, is_import: bool) -> None:
+        path = os.fspath(path) if isinstance(path, os.PathLike) else path
+        identity = identity_of(path) if self._files else None
+        if identity in self._files:
+            if identity not in self._not_for_runner or not self._uses.is_by_runner():
+                self._hits.setdefault(
+                    f"{'import' if is_import else 'read'} {self._files[identity]}"
+                )
+        elif self._surroundings.may_differ(path) and not (is_import or self._uses.is_by_runner()):
+            self._surroundings.note_file(path)
+
     def _looked_for(self, path: Any, dir_fd: int | None) -> None:
-        if self._watching and not self._is_searching():
-            self._notice("look for", self._lone, path, dir_fd)
+        label = self._watching and self._lone.get(identity_of(path, dir_fd))
+        if label and not (self._uses.is_by_runner() or self._uses.is_foreseen()):
+            self._hits.setdefault(f"look for {label}")
 
-    def _is_searching(self) -> bool:
-        """Whether the nearest caller outside the standard library is the runner."""
-        frame = sys._getframe() if self._runner else None
-        while frame and is_standard(frame.f_code.co_filename):
-            frame = frame.f_back
-        return frame is not None and frame.f_code.co_filename.startswith(self._runner)
-
-    def _notice(
-        self, verb: str, labels: Mapping[Identity | None, str], path: Any, dir_fd: int | None = None
-    ) -> None:
-        if label := labels and labels.get(identity_of(path, dir_fd)):
+    def _notice(self, verb: str, labels: Mapping[Identity | None, str], path: Any) -> None:
+        if label := labels and labels.get(identity_of(path)):
             self._hits.setdefault(f"{verb} {label}")
 
 

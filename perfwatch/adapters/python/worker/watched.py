@@ -4,49 +4,47 @@ from __future__ import annotations
 
 import os
 
-from .line_log import DEFINING, NOTE
+from .line_log import DEFINING, NOTE, reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from types import CodeType
-    from typing import Any
+    from typing import Any, TypeVar
 
     Identity = tuple[int, int]
-    Position = tuple[int, int]
+    Label = TypeVar("Label")
 
-# The built-in function that a changed function calls first.
-REPORT = "__perfwatch_reached__"
+# The built-in function that a changed function calls first, and the one that gives a decorator.
+REPORT, WIRE = "__perfwatch_reached__", "__perfwatch_wire__"
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 # Before a spy takes its place.
 _stat = os.stat
 
 
 class Edited:
-    """A changed file, which is compiled so that it tells what runs of the change."""
+    """A file that is compiled so that it tells what runs of the change. See `FileWatch`."""
 
-    def __init__(
-        self, path: str, label: str, functions: Mapping[int, str], marks: Mapping[Position, int]
-    ) -> None:
-        """`functions` go by the line of their `def`. `marks` gives each statement a number."""
-        self._label, self.functions, self._marks = label, functions, marks
-        # Now, since later this would look like a case reading it.
-        with open(path, "rb") as file:
-            self._source = file.read()
+    def __init__(self, watch: Mapping[str, Any]) -> None:
+        self.watch = watch
 
     def marked(self, filename: str) -> CodeType:
         import ast
 
-        tree = ast.parse(self._source, filename)
-        for node in list(ast.walk(tree)):
+        tree = ast.parse(self.watch["source"], filename)
+        left: list[Any] = [tree]
+        while left:
+            node = left.pop()
+            left += (each for name in _BLOCKS for each in getattr(node, name, ()))
             self._mark(node)
         return compile(tree, filename, "exec", dont_inherit=True)
 
     def _mark(self, node: Any) -> None:
         import ast
 
-        functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+        watch, functions = self.watch, (ast.FunctionDef, ast.AsyncFunctionDef)
         for name in ("body", "orelse", "finalbody"):
-            if isinstance(block := getattr(node, name, None), list):
+            if block := getattr(node, name, None):
                 # A function's own lines count only when it is called.
                 block[:] = [
                     each
@@ -58,11 +56,15 @@ class Edited:
                 ]
         if isinstance(node, functions):
             first = self._note(node)
-            if node.lineno in self.functions:
-                hit = f"run {self.functions[node.lineno]}() in {self._label}"
-                first.append(_call(REPORT, hit, node))
+            if node.lineno in watch["functions"]:
+                first.append(_call(REPORT, watch["functions"][node.lineno], node))
             after_docstring = ast.get_docstring(node) is not None
             node.body[after_docstring:after_docstring] = first
+            if node.lineno in watch["traits"]:
+                node.decorator_list.append(_call(WIRE, (watch["label"], node.lineno), node).value)
+        elif isinstance(node, ast.ClassDef) and node.lineno in watch["classes"]:
+            place = (*node.decorator_list, node)[0]
+            node.decorator_list.insert(0, _call(WIRE, (watch["label"], node.lineno), place).value)
         elif isinstance(node, ast.ExceptHandler) and node.type:
             # Such a line runs whenever an exception is held against it.
             for note in self._note(node):
@@ -71,11 +73,13 @@ class Edited:
             node.body[:0] = self._note(getattr(node, "pattern", node))
 
     def _note(self, node: Any, *, defining: bool = False) -> list[Any]:
-        number = self._marks.get((node.lineno, DEFINING if defining else node.col_offset))
-        return [] if number is None else [_call(NOTE, number, node)]
+        position = node.lineno, DEFINING if defining else node.col_offset
+        numbers = [reading(number) for number in self.watch["readers"].get(position, ())]
+        numbers += [self.watch["marks"][position]] if position in self.watch["marks"] else []
+        return [_call(NOTE, number, node) for number in numbers]
 
 
-def _call(function: str, argument: str | int, place: Any) -> Any:
+def _call(function: str, argument: Any, place: Any) -> Any:
     import ast
 
     call = ast.Expr(ast.Call(ast.Name(function, ast.Load()), [ast.Constant(argument)], []))
@@ -111,5 +115,5 @@ def identity_of(path: Any, dir_fd: int | None = None) -> Identity | None:
     return status.st_dev, status.st_ino
 
 
-def by_identity(labels: Mapping[str, str]) -> dict[Identity | None, str]:
+def by_identity(labels: Mapping[str, Label]) -> dict[Identity | None, Label]:
     return {identity: label for path, label in labels.items() if (identity := identity_of(path))}

@@ -45,8 +45,6 @@ def main(folder: str) -> None:
 
 
 def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
-    import _pytest
-    import pluggy
     import pytest
 
     from .calls import CallTracer
@@ -60,8 +58,7 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     if start["watch"]:
         from ..recording import Recorder
 
-        own = tuple(f"{package.__path__[0]}{os.sep}" for package in (_pytest, pluggy))
-        recorder = Recorder(start["watch"], own)
+        recorder = Recorder(start["watch"], _runners_files())
     # What Hypothesis stores would make the sides' trees differ.
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = os.path.join(folder, "hypothesis")
     # Random parameters are then the same on both sides and in every process.
@@ -77,3 +74,17 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
         session = SessionPlugin(folder, start, recorder, collecting.close, tracer)
         pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session, session.databases])
     return None if session.served else _NOT_STARTED
+
+
+def _runners_files() -> tuple[str, ...]:
+    """Hypothesis reads every module's source, for constants to try."""
+    parts = {
+        "_pytest": "",
+        "pluggy": "",
+        "iniconfig": "",
+        "hypothesis": "internal/constants_ast.py",
+    }
+    origins = {name: getattr(find_spec(name), "origin", None) for name in parts}
+    return tuple(
+        os.path.join(os.path.dirname(file), parts[name]) for name, file in origins.items() if file
+    )

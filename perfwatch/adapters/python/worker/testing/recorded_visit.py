@@ -29,11 +29,11 @@ class RecordedVisit(Visit):
         self._recorder, self._is_long = recorder, False
 
     def _act(self) -> None:
-        """The second call is noted, since the first finds caches as earlier tests left them."""
+        """A second call tells the changed lines that every call runs from those of the first."""
         lines = self._recorder.lines
         lines.enter(FIXTURES)
         self._test.run(self._call_first)
-        if not (self._target or self._recorder.is_done or self._is_long):
+        if lines.has_any and not (self._target or self._is_long):
             lines.enter(FIXTURES)
             try:
                 self._test.run(self._call_later)

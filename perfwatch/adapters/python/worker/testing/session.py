@@ -88,7 +88,6 @@ class SessionPlugin(Actions):
         session.config.pluginmanager.register(self._protocol)
         if self._recorder:
             self._recorder.end_import()
-            self._recorder.next_case()
         # A collection would touch every object, and so make a fork copy all of its memory.
         gc.freeze()
         gc.enable()
@@ -148,15 +147,14 @@ class SessionPlugin(Actions):
     def _record(
         self, test: RepeatedTest, request: dict[str, Any], turns: Turns, recorder: Recorder
     ) -> dict[str, Any]:
-        """The row ends once changed code has run, so that no later test finds it in a cache."""
+        """A stale record ends the row, and the test is then recorded again."""
+        recorder.next_case()
         if recorder.is_done:
             return {}
-        was_reached = recorder.reached
-        recorder.next_case()
         self._visit = RecordedVisit(test, request, turns, recorder)
         with recorder.watching():
             self._visit.report(self._start["seed"])
-        return {"ends_row": recorder.reached and not was_reached}
+        return {"ends_row": recorder.is_stale}
 
     def _find(self, request: dict[str, Any]) -> RepeatedTest:
         name, function, position = request["test"]
