@@ -61,6 +61,7 @@ BENCH = """
     def time_idle():
         pass
     """
+INTERPRETERS = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
 IMPORTERS = {"count", "greet", "area"}
 
 
@@ -158,6 +159,7 @@ def test_a_function_that_became_a_generator_reaches_those_who_call_it(tmp_path):
         ("", "import inspect; inspect.getsource(lib.count)"),
         ("import importlib", "importlib.reload(lib).count()"),
         ("", "os.waitpid(os.fork() or os._exit(lib.count()), 0)"),
+        (f"import {INTERPRETERS} as i", "i.destroy(i.create())"),
         ("import ctypes", "ctypes.CDLL(None).system(b'true')"),
     ],
 )

@@ -7,6 +7,11 @@ from __future__ import annotations
 
 import resource
 import sys
+from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _ASKING = ("platform", "ctypes.util", "uuid")
 
@@ -39,6 +44,16 @@ class Children:
         if event == "subprocess.Popen":
             popen.wait = wait
         return True
+
+
+def on_new_interpreter(tell: Callable[[], object]) -> None:
+    """From Python 3.12 on, hooks in Python do not get the audit event for that."""
+    with suppress(ImportError):
+        module = __import__(
+            "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+        )
+        create = module.create
+        vars(module)["create"] = lambda *given, **named: (tell(), create(*given, **named))[1]
 
 
 def _faults() -> int:

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from time import process_time
 
-from .children import Children
+from .children import Children, on_new_interpreter
 from .clock import perf_counter
 from .django_start import settings_in_use
 from .line_log import IMPORT, LineLog
@@ -216,6 +216,7 @@ class Recorder:
             spy = Spy(getattr(os, name), self._looked_for)
             setattr(os, name, spy)
             setattr(posix, name, spy)
+        on_new_interpreter(lambda: self._hits.setdefault(_STARTS_AN_INTERPRETER))
         for module in list(sys.modules.values()):
             self._loaded_unmarked(file_of(module) or "")
 
