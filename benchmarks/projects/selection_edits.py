@@ -67,7 +67,7 @@ def traced(root: Path, python: str) -> dict[str, list[str]]:
 
 
 def chosen(root: Path, chance: random.Random, count: int) -> list[SmallEdit]:
-    """The kinds take turns. Half as many are of those that no test need meet."""
+    """No two are the same. The kinds take turns, twice if some test has to meet them."""
     files = {str(path.relative_to(root)): path.read_bytes() for path in sorted(root.rglob("*.py"))}
     packages = tuple(path.removesuffix("__init__.py") for path in files if "/__init__.py" in path)
     own = {p: text for p, text in files.items() if is_product(p) and p.startswith(packages)}
@@ -75,7 +75,8 @@ def chosen(root: Path, chance: random.Random, count: int) -> list[SmallEdit]:
     for edit in small_edits(own, files):
         kinds.setdefault(edit.kind, []).append(edit)
     turns = [*kinds.values(), *(each for each in kinds.values() if each[0].facts)]
-    return [chance.choice(turns[at % len(turns)]) for at in range(count)]
+    drawn = (chance.choice(turns[at % len(turns)]) for at in range(100 * count))
+    return list(dict.fromkeys(drawn))[:count]
 
 
 def trials(clone: Path, python: str, count: int) -> Iterator[Trial]:
