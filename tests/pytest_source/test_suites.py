@@ -291,12 +291,14 @@ def test_only_tests_that_reach_the_change_are_timed(repo):
         def made(): return lib.work()
         def test_work(): lib.work()
         def test_fixture(made): pass
-        def test_later(seen=[]): seen and lib.work(); seen.append(1)
+        def test_later(seen=[]): seen and lib.rare(); seen.append(1)
         def test_benchmark(benchmark, seen=[]): benchmark(lambda: seen.append(1) or len(seen) > 9 and lib.work())
         def test_idle(): lib.idle()
         def test_idle_benchmark(benchmark): benchmark(lib.idle)
         """  # noqa: E501
-    outcome = check(repo, tests, select="changed", floor="50us")
+    old, new = (f"{LIB.format(n)}def rare(): sum(range({n}))" for n in (500, 50_000))
+    files = {"tests/test_a.py": tests, "lib.py": old}
+    outcome = check(repo, files, changed={"lib.py": new}, select="changed", floor="50us")
     same = [name for name, verdict in verdicts(outcome).items() if verdict == "same"]
     assert (outcome.status, same) == (1, ["test_idle", "test_idle_benchmark"])
 
