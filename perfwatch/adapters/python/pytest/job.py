@@ -1,5 +1,6 @@
 """Timing one test. It was not written to be repeated, nor to follow just any other."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -20,8 +21,11 @@ from perfwatch.model.sampling import Draw, Pair
 
 # A generation samples for at least as long as pytest takes to start, shared out over its tests.
 _GENERATION_S = 0.3
-# How far the times of two single calls lie apart. A run narrows that to the threshold.
-_SCATTER = 0.1
+# How far the times of two single calls lie apart: a part of them, and what cold caches add.
+# A run makes enough calls to narrow that to the threshold.
+_SCATTER, _COLD_S = 0.1, 50e-6
+# A test that this many pairs have not settled is a noisy one, and gets twice the calls.
+_USUAL_PAIRS = 6
 _ONCE = "it was called once in each process, since it fails when it is repeated"
 
 
@@ -39,7 +43,7 @@ class PytestJob(TimingJob):
         self.joins_row = not (workers.keeps_apart or case.clock)
         self._whole: dict[SideName, bool] = {}
         self._calibration: Sequence[Run] = ()
-        self._retries = 0
+        self._retries = self._pairs = 0
         # Whether its threads work one at a time, as Python's do unless calibration shows otherwise.
         self._hands_over = True
         self._has_waited, self._tolerance = False, self.terms.threshold
@@ -87,6 +91,8 @@ class PytestJob(TimingJob):
     def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
         """One that only computes, in turns with the other side, would read the same alone."""
         found = super().pairs(draw, runs)
+        self._pairs += len(found)
+        self.need *= 2 if found and self._pairs == _USUAL_PAIRS else 1
         self._has_waited |= any(_stands_out(run.usage.waited_s, run) for run in runs.values())
         only_computes = self._hands_over and not self._has_waited
         self.terms = replace(self.terms, threshold=None if only_computes else self._tolerance)
@@ -100,8 +106,10 @@ class PytestJob(TimingJob):
         threshold = self.plan.threshold("time", "s")
         call_s = min(run.usage.time_s for run in calibration)
         # The more that the floor widens its threshold, the more noise it can bear.
-        bearable = threshold.at(call_s) / (call_s if threshold.unit else 1)
-        self.need = seconds_per_call(calibration) * (_SCATTER / bearable) ** 2
+        bearable_s = threshold.at(call_s) * (1 if threshold.unit else call_s)
+        calls = (math.hypot(_SCATTER * call_s, _COLD_S) / bearable_s) ** 2
+        # Long calls share their core all the time, and so scatter little.
+        self.need = seconds_per_call(calibration) * (1 if pace.long_calls else calls)
         if pace.long_calls or any(_stands_out(r.usage.overlap_s, r) for r in calibration):
             # The system's turns and cores are handed out as a process starts.
             self.joins_row = self._hands_over = False
