@@ -22,6 +22,8 @@ inputs:
     description: all times every case, and changed only those that run changed code. By default the config's.
   explain:
     description: Time for finding the lines that cause a regression, like 2m, or false. By default the config's.
+  grow:
+    description: Time for trying larger inputs on changed Python code, like 1m, or false. By default the config's.
   threshold:
     description: The change that matters, like 5% or 2ms.
   alpha:
@@ -137,6 +139,7 @@ runs:
         PERFWATCH_INPUT_EXCLUDE: ${{ inputs.exclude }}
         PERFWATCH_INPUT_SELECT: ${{ inputs.select }}
         PERFWATCH_INPUT_EXPLAIN: ${{ inputs.explain }}
+        PERFWATCH_INPUT_GROW: ${{ inputs.grow }}
         PERFWATCH_INPUT_THRESHOLD: ${{ inputs.threshold }}
         PERFWATCH_INPUT_ALPHA: ${{ inputs.alpha }}
         PERFWATCH_INPUT_BUDGET: ${{ inputs.budget }}

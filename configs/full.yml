@@ -2,6 +2,7 @@
 threshold: {time: 5%, memory: 10%}  # Or one for all, such as 5%, 2ms or 300 evaluations.
 alpha: 0.01                         # The chance of a false alarm, for the whole check.
 budget: 10m                         # Measuring time, for the whole check.
+grow: 1m                            # Time for trying larger inputs on Python code. Default: false.
 explain: 2m                         # Time for finding the causes of regressions. Default: false.
 timeout: 5m                         # One run.
 fail_on: [regressed]                # May add changed, flaky, inconclusive, removed and unmeasured.

@@ -34,8 +34,10 @@ import time
 start = time.process_time()
 try:
     {run}
-except Exception:
-    pass
+except Exception as error:
+    # A baseline that does not fit together is no faster.
+    if isinstance(error, (AttributeError, ImportError, NameError, TypeError)):
+        raise
 print(time.process_time() - start)
 """
 
@@ -120,7 +122,7 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--confirm", action="store_true")
     parser.add_argument("--perfwatch", default="")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if unknown := set(options.names) - SLOWDOWNS.keys():
         parser.error(f"there is no slowdown {', '.join(unknown)}")
     (folder := options.folder.resolve()).mkdir(exist_ok=True)

@@ -29,6 +29,11 @@ choosing_options = combined(
         metavar="TIME|false",
         help="Time for finding the lines that cause a regression, apart from the budget.",
     ),
+    click.option(
+        "--grow",
+        metavar="TIME|false",
+        help="Time for trying larger inputs on changed Python code, apart from the budget.",
+    ),
 )
 # All that `check` and `explain` take.
 check_options = combined(

@@ -310,6 +310,7 @@ class Config(Section):
     dependencies: Literal["shared", "per-side"] = "per-side"
     install: Command | None = None
     explain: DurationOrFalse = 0.0
+    grow: DurationOrFalse = 0.0
 
     @property
     def case_count(self) -> int:

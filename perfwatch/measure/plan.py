@@ -2,19 +2,19 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from perfwatch.config.schema import Benchmark, Config
 from perfwatch.config.thresholds import Thresholds, threshold_for
-from perfwatch.measure.process.runner import Task
+from perfwatch.measure.process.runner import Runner, Task
 from perfwatch.measure.selection import Selection, ShardPart, matches, may_match_under, selects
 from perfwatch.model.added_cases import AddedClock, clock_of, origin_of
 from perfwatch.model.coverage import FileChange
 from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Case
+from perfwatch.model.sampling import Case, PairSource
 from perfwatch.readers.building import Unit
 from perfwatch.units import is_rate
 
@@ -50,6 +50,8 @@ class Plan:
     changes_dependencies: bool = False
     # The cases of a check that are measured again, each in the way that the check found for it.
     revisited: frozenset[str] = frozenset()
+    # Opens what is measured in place of the benchmark's own cases.
+    stand_in: Callable[["Plan", Runner], PairSource] | None = None
 
     @property
     def selection(self) -> Selection:

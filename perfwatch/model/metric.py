@@ -43,8 +43,11 @@ TIME = Metric("time", "s")
 MEMORY = Metric("memory", "B")
 INSTRUCTIONS = Metric("instructions", "instructions")
 ALLOCATIONS = Metric("allocations", "B")
+RETAINED = Metric("retained", "B")
 TAIL = Metric("tail", "s")
 CPU = Metric("cpu", "s")
 
 # Those that `metrics:` can name.
-METRICS = {each.name: each for each in (TIME, MEMORY, INSTRUCTIONS, ALLOCATIONS, TAIL, CPU)}
+METRICS = {
+    each.name: each for each in (TIME, MEMORY, INSTRUCTIONS, ALLOCATIONS, RETAINED, TAIL, CPU)
+}

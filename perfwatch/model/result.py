@@ -11,6 +11,7 @@ from perfwatch.model.added_cases import clock_of
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.coverage import Coverage
 from perfwatch.model.explanation import Cause, Explanation, Hotspot
+from perfwatch.model.grown import GrownInput
 from perfwatch.model.record import Record
 
 FORMAT_VERSION = 1
@@ -138,6 +139,9 @@ class CaseResult(Record):
     candidate_missed: tuple[int, ...] = ()
     looks: tuple[Look, ...] = ()
     notes: tuple[str, ...] = ()
+    # For a grown input: what it is, and a test that shows the slowdown.
+    grown: GrownInput | None = None
+    reproducer: str | None = None
 
     @property
     def is_same_code(self) -> bool:
@@ -171,7 +175,7 @@ class BenchmarkResult(Record):
     @property
     def own_cases(self) -> tuple[CaseResult, ...]:
         """Without those that perfwatch added."""
-        return tuple(case for case in self.cases if not clock_of(case.name))
+        return tuple(case for case in self.cases if not (clock_of(case.name) or case.grown))
 
 
 class Side(Record):

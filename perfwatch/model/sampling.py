@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from perfwatch.model.caveat import Caveat
 from perfwatch.model.coverage import ChangeTrace, FilesRead
+from perfwatch.model.grown import GrownInput
 from perfwatch.model.metric import Kind
 from perfwatch.model.result import Better, CaseResult, Failure, Judge, Threshold, Verdict
 
@@ -114,6 +115,8 @@ class JobState:
     unpaired: list[CaseResult] = field(default_factory=list)
     # To be asked after measuring, of the one job that speaks for a suite.
     trace: Callable[[], ChangeTrace | None] | None = None
+    # Likewise, but before measuring. It is given the seconds that it may take.
+    grow: Callable[[float], "GrowthSearch"] | None = None
 
 
 class PairSource(Protocol):
@@ -123,6 +126,22 @@ class PairSource(Protocol):
     def jobs(self) -> Mapping[str, JobState]: ...
 
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
+
+
+class Suspect(NamedTuple):
+    grown: GrownInput
+    reproducer: str | None
+    # A plan's `stand_in`, whose one case is this input.
+    open: Callable[..., PairSource]
+
+
+class GrowthSearch(NamedTuple):
+    """What came of growing a suite's inputs."""
+
+    suspect: Suspect | None = None
+    # What was tried in vain, and why nothing could be.
+    note: str = ""
+    warning: str = ""
 
 
 @dataclass(frozen=True)

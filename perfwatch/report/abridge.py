@@ -12,6 +12,7 @@ _USUAL = {
     "errors": 20,
     "notices": 20,
     "whys": 3,
+    "large_inputs": 3,
     "failures": 6,
     "ruled_out": 5,
     "untimed": 10,

@@ -55,7 +55,8 @@ def _command(
 
 def _names(result: Result, verdicts: Collection[Verdict]) -> Iterator[str]:
     for benchmark in result.benchmarks:
-        cases = [case.name for case in benchmark.cases if case.verdict in verdicts]
+        wrong = (case for case in benchmark.cases if case.verdict in verdicts)
+        cases = [case.grown.case if case.grown else case.name for case in wrong]
         if 0 < len(cases) <= _MOST_NAMED:
             yield from cases
         elif cases or benchmark.verdict in verdicts:

@@ -12,6 +12,7 @@ from rich.text import Text
 from perfwatch.model.result import Result, Verdict
 from perfwatch.report.abridge import abridged
 from perfwatch.report.escape import lines, log_safe, one_line
+from perfwatch.report.grown import LargeInput
 from perfwatch.report.marks import BETWEEN_SIDES
 from perfwatch.report.plain_table import plain_table
 from perfwatch.report.view import FIRST_ROWS, Remark, Row, View, build_view
@@ -69,6 +70,7 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
     for each in view.growths:
         yield Text(one_line(f"{each.names[0]}: {each.text}"))
+    yield from _large_inputs(view.large_inputs)
     yield from why_sections(view.whys)
     if view.rows or view.quiet_rows:
         yield ""
@@ -93,6 +95,12 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
     for message in filter(None, (*view.errors, *view.notices, view.footer)):
         yield Text(f"\n{lines(message)}")
     yield from _next_steps(view)
+
+
+def _large_inputs(found: Sequence[LargeInput]) -> Iterator[RenderableType]:
+    for each in found:
+        yield Text("\n" + one_line(f"{each.function} {each.text}"))
+        yield from _headed(each.code_title, each.code) if each.code else ()
 
 
 def why_sections(whys: Sequence[Why]) -> Iterator[RenderableType]:

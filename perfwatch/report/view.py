@@ -21,6 +21,7 @@ from perfwatch.report import wording
 from perfwatch.report.advice import advice, how_to_accept, worst_regression
 from perfwatch.report.coverage import describe_brief, describe_coverage, untimed_parts
 from perfwatch.report.doubts import notices_of
+from perfwatch.report.grown import LargeInput, large_inputs
 from perfwatch.report.growth import growths
 from perfwatch.report.headline import first_line_remarks, headline, is_complete
 from perfwatch.report.retest import explain_command, retest_command
@@ -108,6 +109,7 @@ class View:
     # How much of the change was timed, and for each file the parts that were not.
     coverage: str
     untimed: tuple[Remark, ...]
+    large_inputs: tuple[LargeInput, ...] = ()
     # What a shortened report lacks.
     left_out: str = ""
 
@@ -184,6 +186,7 @@ def build_view(result: Result) -> View:
         retest=retest_command(result),
         methods=_remarks([(case_title(case), wording.describe_runs(case)) for _, case in entries]),
         growths=_growths(result),
+        large_inputs=large_inputs(result),
         whys=whys(inquiries(result), result.source_pages, regressed),
         explain=explain_command(result),
         accept=how_to_accept(result),

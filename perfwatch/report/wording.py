@@ -36,7 +36,11 @@ def describe_verdict(verdict: Verdict, under_floor: Direction | None) -> str:
 
 
 def with_metric(name: str, metric: str) -> str:
-    return name if metric in ("time", "value") else f"{name} ({metric})"
+    return (
+        name
+        if metric in ("time", "value") or name.endswith(f"({metric})")
+        else f"{name} ({metric})"
+    )
 
 
 def typical(case: CaseResult, values: Sequence[float]) -> float:

@@ -41,6 +41,7 @@ def check(
     exclude: str | Sequence[str] = (),
     select: Select | None = None,
     explain: str | Literal[False] | None = None,
+    grow: str | Literal[False] | None = None,
 ) -> Result:
     """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
 
@@ -54,7 +55,9 @@ def check(
     options = Options(
         config, words, patterns, threshold, alpha, budget, seed, shard, unwanted, select
     )
-    return run_check(open_project(repo, replace(options, explain=explain)), base, candidate)
+    return run_check(
+        open_project(repo, replace(options, explain=explain, grow=grow)), base, candidate
+    )
 
 
 def run_check(

@@ -7,6 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from perfwatch.adapters.python.cold import added_case, project_import
+from perfwatch.adapters.python.grow.run import cases_to_grow, grow
+from perfwatch.adapters.python.grow.targets import find_targets
+from perfwatch.adapters.python.hosts import Host
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.long_runs import LongRuns
 from perfwatch.adapters.python.reach.difference import Difference, find_difference
@@ -14,6 +17,7 @@ from perfwatch.adapters.python.reach.outside import is_installed
 from perfwatch.adapters.python.reach.sources import Sources
 from perfwatch.adapters.python.reach.survey import CaseSurvey, Record
 from perfwatch.adapters.python.reach.tracer import LineTracer
+from perfwatch.adapters.python.retention import Retention
 from perfwatch.adapters.python.workers import Workers
 from perfwatch.measure.coverage.change import is_product
 from perfwatch.measure.coverage.reading import noting_reads
@@ -25,10 +29,11 @@ from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import Reach, Suite
 from perfwatch.model.added_cases import AddedClock
+from perfwatch.model.caveat import Caveat
 from perfwatch.model.coverage import ChangeTrace, FilesRead
-from perfwatch.model.metric import TIME
+from perfwatch.model.metric import ALLOCATIONS, RETAINED, TIME
 from perfwatch.model.result import SIDES, SideName
-from perfwatch.model.sampling import Batch, JobState, Order
+from perfwatch.model.sampling import Batch, GrowthSearch, JobState, Order
 
 
 class PythonSuite(Suite):
@@ -47,6 +52,8 @@ class PythonSuite(Suite):
         # The statements that each added case times.
         self._added: dict[str, Set[int]] = {}
         self._importing: tuple[Driver, Workers] | None = None
+        self._retention = Retention(plan, runner, self.host)
+        self._timed: list[str] = []
 
     @abstractmethod
     def owns(self, path: str) -> bool:
@@ -60,6 +67,13 @@ class PythonSuite(Suite):
 
     @abstractmethod
     def case(self, name: str, edit: Edit) -> WorkerCase: ...
+
+    @abstractmethod
+    def host(self, plan: Plan, runner: Runner, names: Sequence[str]) -> Host:
+        """A `Hosting`."""
+
+    @abstractmethod
+    def file_of(self, name: str) -> str: ...
 
     @abstractmethod
     def start_cases(self, cases: Sequence[WorkerCase]) -> Mapping[str, WorkerJob]: ...
@@ -103,7 +117,9 @@ class PythonSuite(Suite):
     def start(self, edits: Mapping[str, Edit]) -> Mapping[str, JobState]:
         usual = {name: self.case(name, edit) for name, edit in edits.items()}
         timed = [name for name, case in usual.items() if TIME in case.metrics]
-        cases = list(usual.values())
+        cases = [case for case in usual.values() if RETAINED not in case.metrics]
+        self._retention.measure([case for case in usual.values() if RETAINED in case.metrics])
+        self._timed = [case.name for case in cases if {TIME, ALLOCATIONS} & {*case.metrics}]
         for clock in (AddedClock.FIRST_CALL, AddedClock.FIXTURES):
             asked = (name for name in timed if name + clock.suffix in self.plan.revisited)
             for name in dict.fromkeys((*asked, *self._tracer.needing(clock, timed))):
@@ -113,9 +129,33 @@ class PythonSuite(Suite):
                     self._added[cases[-1].name] = self._tracer.outside(name, clock)
         self.long_runs.wanted.update(self._tracer.for_long_runs(timed), self.plan.revisited)
         jobs = {name: job.state for name, job in self.start_cases(cases).items()}
+        self._retention.screen(self._timed, self._tracer.for_long_runs(self._timed))
+        jobs |= {name: job for each in self._retention.sources for name, job in each.jobs.items()}
         return jobs | self._start_import()
 
+    def grow(self, seconds: float) -> GrowthSearch:
+        changes = (
+            each
+            for each in self.plan.changes
+            if each.path in self._tracer.marks["candidate"]
+            or each.old_path in self._tracer.marks["baseline"]
+        )
+        targets = find_targets(changes, self._roots["candidate"])
+        ran = list(filter(self._tracer.runs_change, self._timed))
+        names = cases_to_grow(targets, self._timed, ran, self._tracer.for_long_runs(ran))
+        if not names:
+            return GrowthSearch()
+        files = sorted(set(map(self.file_of, names)))
+        return grow(self.plan, self.runner, self.host, names, targets, files, seconds)
+
+    def caveats(self) -> Sequence[Caveat]:
+        return self._retention.caveats
+
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]:
+        for source in self._retention.sources:
+            if own := [order for order in orders if order.job in source.jobs]:
+                yield from source.take(own)
+            orders = [order for order in orders if order.job not in source.jobs]
         if self._importing:
             driver, workers = self._importing
             if own := [order for order in orders if order.job in driver.jobs]:

@@ -18,7 +18,7 @@ from perfwatch.model.caveat import Caveat
 from perfwatch.model.coverage import ChangeTrace
 from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import SideName
-from perfwatch.model.sampling import Batch, JobState, Order, PairSource
+from perfwatch.model.sampling import Batch, GrowthSearch, JobState, Order, PairSource
 
 # Runs a command of the build in a folder. Raises BuildError.
 BuildStep = Callable[[Sequence[str], Path], Run]
@@ -119,6 +119,10 @@ class Suite(ABC):
 
     @abstractmethod
     def take(self, orders: Sequence[Order]) -> Iterator[Batch]: ...
+
+    def grow(self, seconds: float) -> GrowthSearch:
+        """Look for an input, larger than those of the started cases, that shows a slowdown."""
+        return GrowthSearch()
 
     def trace(self) -> ChangeTrace | None:
         """None if it cannot see lines."""

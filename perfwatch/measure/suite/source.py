@@ -79,7 +79,7 @@ class SuiteSource:
         # The added cases are few and run the change, so a short budget goes to them first.
         for name in sorted(jobs, key=timed.__contains__):
             self.jobs[name], jobs[name].reached = jobs[name], reached.get(name, True)
-        self._rest.trace = self._suite.trace
+        self._rest.trace, self._rest.grow = self._suite.trace, self._suite.grow
         reasons = Counter(filter(None, (reach[name].reason for name in timed)))
         self._why_timed = [
             f"cases that {reason} were timed: {count:,}"

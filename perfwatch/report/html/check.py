@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from perfwatch.model.result import CaseResult, Result, Verdict
 from perfwatch.report import wording
+from perfwatch.report.grown import grown_cases
+from perfwatch.report.html.curves import draw_curves
 from perfwatch.report.html.figure import Figure
 from perfwatch.report.html.flame import flame_boxes
 from perfwatch.report.html.intervals import MOST_SHOWN, Interval, draw_intervals, interval_of
@@ -58,6 +60,7 @@ def render_check(result: Result) -> str:
         report=report,
         intervals=draw_intervals(intervals[:MOST_CASES_DRAWN]) if intervals else None,
         cards=cards,
+        curves=[draw_curves(grown) for _, grown in grown_cases(result)],
         links=links,
         omissions=omissions,
         flames=[

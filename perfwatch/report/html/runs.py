@@ -10,7 +10,7 @@ from perfwatch.report.html.figure import WORSE, Axis, Figure, Json
 Item = TypeVar("Item")
 
 MOST_RUNS = 2000
-_STYLES = {
+STYLES = {
     "baseline": ("--baseline", "circle-open", "dot"),
     "candidate": ("--candidate", "diamond", "solid"),
 }
@@ -27,7 +27,7 @@ def draw_runs(case: CaseResult) -> Figure:
         strict=True,
     )
     for side, values, missed in sides:
-        colour, symbol, dash = _STYLES[side]
+        colour, symbol, dash = STYLES[side]
         shown = _thinned(range(len(values)))
         marker = {"color": colour, "symbol": symbol, "size": 4 if len(shown) > _CROWDED else 7}
         common = {"name": side, "legendgroup": side, "marker": marker}

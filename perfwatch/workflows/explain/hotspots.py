@@ -36,7 +36,8 @@ def find_hotspots(
     seconds: float,
 ) -> Profiled:
     """Ends within `seconds`, and samples for two thirds of them or four seconds at most."""
-    if case.unit != "s" or not (case.baseline and case.candidate):
+    # A profiler cannot start in a confined process.
+    if case.unit != "s" or case.grown or not (case.baseline and case.candidate):
         return Profiled()
     if not can_profile(plan):
         return Profiled(notes=(_NEEDS_PROFILE,))

@@ -91,15 +91,16 @@ def explain(
     return result
 
 
-def _regressions(result: Result, plans: Sequence[Plan]) -> Iterator[_Regression]:
-    by_name = {plan.name: plan for plan in plans}
+def _regressions(result: Result, lab: Lab) -> Iterator[_Regression]:
+    by_name = {plan.name: plan for plan in lab.project.plans}
     for benchmark in result.benchmarks:
         groups = [[case] for case in benchmark.cases if case.verdict is Verdict.REGRESSED]
         if not groups and benchmark.verdict is Verdict.REGRESSED:
             groups = [_worst_of(benchmark)]
         for cases in groups:
             if cases and Slowdown.of(cases).size > 0:
-                yield _Regression(by_name[benchmark.name], benchmark, cases)
+                plans = lab.grown if cases[0].grown else by_name
+                yield _Regression(plans[benchmark.name], benchmark, cases)
 
 
 def _worst_of(benchmark: BenchmarkResult) -> list[CaseResult]:
@@ -146,7 +147,7 @@ class _Inquiry:
     def run(self, trees: Trees, hunks: Sequence[Hunk]) -> None:
         # The clearest needs the fewest pairs, and only a time has a profile.
         self.waiting = sorted(
-            _regressions(self._result, self._lab.project.plans),
+            _regressions(self._result, self._lab),
             key=lambda each: (each.cases[0].unit != "s", -each.slowdown.clarity),
         )
         deadline = trees.deadline

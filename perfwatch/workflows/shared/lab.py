@@ -39,6 +39,7 @@ from perfwatch.model.sampling import Subject
 from perfwatch.report.wording import describe_side
 from perfwatch.units import some_of
 from perfwatch.workflows.shared.covering import changes_of, coverage_of
+from perfwatch.workflows.shared.growing import Growing
 from perfwatch.workflows.shared.project import Project
 from perfwatch.workflows.shared.subjects import open_subjects, open_unguarded
 
@@ -67,6 +68,8 @@ class Lab:
         self, project: Project, workspace: Workspace, builder: Launcher, progress: Progress
     ) -> None:
         self.project, self.workspace, self.progress = project, workspace, progress
+        # By benchmark, the plans that measure the grown inputs of the last comparison.
+        self.grown: dict[str, Plan] = {}
         self._builder = builder
         self._sites: dict[tuple[object, ...], Site] = {}
         self._templates: dict[str, Path] = {}
@@ -189,7 +192,8 @@ class Lab:
             plans = [replace(plan, changes=changes) for plan in plans]
         changed = self.changed_between(baseline, candidate, sites)
         self.progress.stage("Measuring")
-        outcome, subjects = self._measure(plans, sites, changed, policy)
+        grow_s = self.project.grow_s if follows_change else 0
+        outcome, subjects = self._measure(plans, sites, changed, policy, grow_s)
         measured = zip(plans, subjects, outcome.benchmarks, strict=True)
         split = {plan.name for plan in plans if plan.shard_part}
         benchmarks = [b if b.name in split else failed_if_idle(b) for b in outcome.benchmarks]
@@ -222,11 +226,18 @@ class Lab:
         sites: Mapping[SideName, Site],
         changed: Sequence[str],
         policy: Policy,
+        grow_s: float,
     ) -> tuple[LoopResult, list[Subject]]:
         sources = {suffix for compiler in compilers() for suffix in compiler.sources}
         twins = TwinCheck(plans, sites, changed, sources, self._programs.replaced(sites))
         with twins.watching(), self.subjects(plans, sites, changed) as subjects:
-            outcome = run_loop(subjects, policy, time.monotonic, self.progress.step)
+            growing = Growing.search(subjects, grow_s, self.progress.stage)
+            outcome = run_loop(
+                subjects, growing.rest_of(policy), time.monotonic, self.progress.step
+            )
+        self.grown = {plan.name: plan for plan in growing.plans(plans)}
+        opening = partial(self.subjects, sites=sites, changed=changed)
+        outcome = growing.proven(outcome, plans, policy, opening, self.progress.step)
         if outcome.interrupted:
             return outcome, subjects
         reopen = partial(open_unguarded, sites, changed, self.workspace.folder)

@@ -51,6 +51,7 @@ class Options:
     select: Select | None = None
     build: str | None = None
     explain: str | Literal[False] | None = None
+    grow: str | Literal[False] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Project:
     select: Select = "all"
     # The time for finding the causes of regressions. 0 is none.
     explain_s: float = 0
+    # Likewise for growing inputs.
+    grow_s: float = 0
 
     def for_check(self) -> "Project":
         """With `select` in force. Nights, bisections and calibrations time every case."""
@@ -122,6 +125,7 @@ class Project:
         if arguments[:1] == ("check",):
             words += [word for pattern in options.exclude for word in ("--exclude", pattern)]
             words += ["--select", self.select] if self.select != self.config.select else []
+            words += ["--grow", str(options.grow).lower()] if options.grow is not None else []
             words += ["--build", options.build] if options.build else []
         for flag in ("threshold", "alpha", "budget"):
             if (value := getattr(options, flag)) is not None:
@@ -158,14 +162,16 @@ def open_project(start: StrPath, options: Options) -> Project:
         plans = plans_of_shard(plans, shard)
     folder = folder.relative_to(root)
     project = Project(repository, config, options, config_path, folder, plans, policy, shard)
-    return replace(project, explain_s=_explain_s(options, config))
+    explain_s, grow_s = (_seconds(key, options, config) for key in ("explain", "grow"))
+    return replace(project, explain_s=explain_s, grow_s=grow_s)
 
 
-def _explain_s(options: Options, config: Config) -> float:
+def _seconds(key: str, options: Options, config: Config) -> float:
     try:
-        return config.explain if options.explain is None else time_or_false(options.explain)
+        given = getattr(options, key)
+        return float(getattr(config, key)) if given is None else time_or_false(given)
     except ValueError as error:
-        raise ConfigError(f"--explain {error}.") from error
+        raise ConfigError(f"--{key} {error}.") from error
 
 
 def _plans(options: Options, config: Config) -> tuple[Plan, ...]:

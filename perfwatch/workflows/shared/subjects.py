@@ -67,6 +67,8 @@ def _is_plain_command(plan: Plan) -> bool:
 
 
 def _source(plan: Plan, runner: Runner, changed: Sequence[str]) -> PairSource:
+    if plan.stand_in:
+        return plan.stand_in(plan, runner)
     if isinstance(plan.benchmark, Adapter):
         return plan.benchmark.open(plan, runner, changed)
     if plan.benchmark.serve:

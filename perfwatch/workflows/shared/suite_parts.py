@@ -104,10 +104,10 @@ def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
     if change:
         notes.append(f"the mean change is that of the {len(deciding.cases)} cases of one shard")
     every = [case for part in parts for case in part.cases]
-    # Each shard that meets a change to the import times it, out of its own share of alpha.
-    imports = [case for case in every if _is_import(case)]
-    cases = dict.fromkeys(case for case in every if not _is_import(case))
-    cases |= dict.fromkeys(sorted(imports, key=lambda case: list(Verdict).index(case.verdict))[:1])
+    # Each shard that meets one of these times it, out of its own share of alpha.
+    shared = sorted(filter(_is_shared, every), key=lambda case: -list(Verdict).index(case.verdict))
+    cases = dict.fromkeys(case for case in every if not _is_shared(case))
+    cases |= dict.fromkeys({case.name: case for case in shared}.values())
     return deciding.model_copy(
         update={
             "cases": tuple(sorted(cases, key=lambda case: case.name)),
@@ -147,15 +147,15 @@ def miscounts(shards: Sequence[Result]) -> Iterator[str]:
         for key in {
             (case.name, case.metric, case.unit)
             for case in each.cases
-            if case.candidate and not _is_import(case)
+            if case.candidate and not _is_shared(case)
         }
     )
     if twice := sorted({key[0] for key, count in copies.items() if count > 1}):
         yield f"More than one shard measured {some_of(twice, 1)}. {_RUN_AGAIN}"
 
 
-def _is_import(case: CaseResult) -> bool:
-    return clock_of(case.name) is AddedClock.IMPORT
+def _is_shared(case: CaseResult) -> bool:
+    return clock_of(case.name) is AddedClock.IMPORT or bool(case.grown)
 
 
 def _answered_for(benchmark: BenchmarkResult) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A suite of Python functions. Each function and combination of its parameters is a case."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from perfwatch.adapters.python.asv.catalogue import Catalogue, Variant, discover
 from perfwatch.adapters.python.asv.edits import FunctionEdits
 from perfwatch.adapters.python.asv.values import ValueJob
+from perfwatch.adapters.python.hosts import Host
 from perfwatch.adapters.python.job import WorkerCase, WorkerJob
 from perfwatch.adapters.python.process import Request
 from perfwatch.adapters.python.reach.survey import Record
@@ -70,6 +72,17 @@ class AsvSuite(PythonSuite):
         function = self._variants("candidate")[name].function
         addresses = {side: self._variants(side)[name].address for side in SIDES}
         return WorkerCase(name, function.measured(self.plan.benchmark), addresses, edit)
+
+    def host(self, plan: Plan, runner: Runner, names: Sequence[str]) -> Host:
+        def opening(side: SideName, module: str | None) -> Request:
+            return {"suite": str(runner.sites[side].folder / self._path)}
+
+        addresses = {name: self.case(name, Edit.NONE).addresses for name in names}
+        return Host(Workers(plan, runner, "main", opening), addresses)
+
+    def file_of(self, name: str) -> str:
+        file = self._variants("candidate")[name].function.file
+        return os.path.relpath(file, self._roots["candidate"])
 
     def start_cases(self, cases: Sequence[WorkerCase]) -> Mapping[str, WorkerJob]:
         self._jobs = {case.name: self._job(case) for case in cases}

@@ -36,6 +36,13 @@ class Launches:
     def lend(self, paths: Iterable[str]) -> None:
         self.overlay = Overlay(self._runner.sites, self._runner.lane.folder, paths)
 
+    def copy_for(self, plan: Plan, runner: Runner) -> "Launches":
+        """One that lends the same files in that runner's trees."""
+        other = Launches(plan, runner, self._arguments)
+        other.lend(self.overlay.paths)
+        other.forgiven = self.forgiven
+        return other
+
     def address(self, test: Collected, version: Version) -> Address:
         request = {"test": (test.node, test.function, test.position), "attempt": 0}
         return Address(self._plan.name, {**request, "file": test.file, "version": version.value})

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from perfwatch.adapters.python.hosts import Host
 from perfwatch.adapters.python.job import WorkerCase
 from perfwatch.adapters.python.pytest.job import PytestJob
 from perfwatch.adapters.python.pytest.launches import Launches, by_version
@@ -109,6 +110,20 @@ class PytestSuite(PythonSuite):
 
     def case(self, name: str, edit: Edit) -> WorkerCase:
         return WorkerCase(name, self.plan.benchmark.measured, self._addresses[name], edit)
+
+    def host(self, plan: Plan, runner: Runner, names: Sequence[str]) -> Host:
+        groups = by_version(names, self._addresses.__getitem__)
+        version, names = next(each for each in groups if names[0] in each[1])
+        launches = self._launches.copy_for(plan, runner)
+        addresses = {name: self._addresses[name] for name in names}
+        files = {
+            side: {each[side].request["file"] for each in addresses.values()} for side in SIDES
+        }
+        workers = launches.workers(lambda side, module: files[side])
+        return Host(workers, addresses, partial(launches.overlay.applied, version))
+
+    def file_of(self, name: str) -> str:
+        return str(self._addresses[name]["candidate"].request["file"])
 
     def start_cases(self, cases: Sequence[WorkerCase]) -> Mapping[str, PytestJob]:
         plan, self._jobs = self.plan, {}

@@ -115,6 +115,10 @@ class AsvActions(Actions):
             function.tear_down()
 
     def _act(self, function: AsvFunction, request: dict[str, Any], turns: Turns) -> dict[str, Any]:
+        if request["action"] == "probe":
+            from .probes import probe
+
+            return probe(request, function.run_once)
         if function.prefix == "timeraw":
             from .raw import time_in_new_interpreter
 

@@ -45,6 +45,11 @@ class Timed:
         else:
             meter.time_calls(self.call, number)
 
+    def run_once(self, around: Callable[[Callable[[], object]], object]) -> None:
+        """`around` makes the call. The setup that follows is for the next one."""
+        around(lambda: self.checked_call(*self.arguments))
+        self.renew()
+
     def checked_call(self, *arguments: object) -> object:
         return self.checked(self.call(*arguments))
 

@@ -22,6 +22,7 @@ from .givens import Givens
 from .item import ProtocolPlugin, RepeatedTest, summary
 from .others import MARKERS
 from .plain import PlainTest, is_plain
+from .probed_visit import ProbedVisit
 from .recorded_visit import RecordedVisit
 from .trial import TrialVisit
 from .visit import Visit
@@ -129,6 +130,8 @@ class SessionPlugin(Actions):
             self._join_row(request)
         if request["action"] == "try":
             self._visit: Visit = TrialVisit(test, request, turns, self._tracer)
+        elif request["action"] == "probe":
+            self._visit = ProbedVisit(test, request, turns)
         else:
             self._visit = Visit(test, request, turns)
         report = self._visit.report(self._start["seed"] + request["attempt"])

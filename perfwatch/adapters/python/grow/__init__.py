@@ -1,0 +1,1 @@
+"""Looking for an input, grown from a case's own, on which the candidate is far slower."""
