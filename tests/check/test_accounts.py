@@ -146,9 +146,9 @@ def test_a_build_given_as_a_flag_is_no_change_to_the_gate(repo):
 
 @pytest.mark.slow
 def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
-    repo.commit({"perfwatch.yml": config(a="echo 1", b="echo 2")})
+    repo.commit({"perfwatch.yml": config(a="cat value", b="cat value"), "value": "1"})
     repo.run("nightly")
-    repo.commit({"perfwatch.yml": config("threshold: 900%", a="echo 1")})
+    repo.commit({"perfwatch.yml": config("threshold: 900%", a="cat value")})
     assert first_line(repo.run("nightly")) == (
         "perfwatch: no regression found; 1 removed, 1 unchanged (2 cases); "
         "this change alters the gate"

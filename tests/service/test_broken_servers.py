@@ -55,6 +55,7 @@ def test_a_request_that_meets_a_closed_connection_is_sent_again(service):
     assert (outcome.status, outcome.result["benchmarks"][0]["failures"]) == (0, [])
 
 
+@pytest.mark.slow
 def test_one_that_was_read_and_dropped_is_not(service):
     kept_open = {"protocol": "HTTP/1.1"}
     outcome = service.check(kept_open | FINE, kept_open | {"/a": {"raises_at": 3}})
