@@ -220,6 +220,12 @@ def test_what_an_event_loop_in_a_thread_does_is_timed(repo, slower):
 
 
 @pytest.mark.slow
+def test_the_temporary_folder_is_known_on_import_as_under_pytest(repo):
+    tests = "from tempfile import tempdir\nimport lib\ndef test_a(): assert tempdir and lib.work()"
+    assert verdicts(check(repo, tests)) == {"test_a": "regressed"}
+
+
+@pytest.mark.slow
 def test_a_hook_that_clears_a_cache_runs_before_each_call(repo):
     files = {
         "tests/conftest.py": "import lib\ndef pytest_runtest_setup(): lib.cached = None",

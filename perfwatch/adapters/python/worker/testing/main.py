@@ -7,6 +7,7 @@ import gc
 import os
 import random
 import sys
+import tempfile
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -54,6 +55,8 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
     from .session import SessionPlugin
 
     hold_logs()
+    # pytest's capturing, which is off here, sets `tempfile.tempdir` before any test is imported.
+    tempfile.gettempdir()
     recorder = None
     if start["watch"]:
         from ..recording import Recorder
