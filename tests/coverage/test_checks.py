@@ -379,12 +379,12 @@ def test_a_file_that_cannot_be_loaded_is_a_gap_only_if_code_or_data_changed(repo
 
 
 def test_a_constant_is_timed_only_if_a_compared_case_reads_it(repo):
-    library = "A = %d\nB = %d\nC = A + 1\ndef work(): return C > 0"
-    files = {"lib.py": library % (1, 1), "bench.py": "import lib\ntrack_it = lambda: lib.work()"}
-    prepare(repo, files, {"lib.py": library % (2, 2)}, threshold="1s")
+    library = "A = %d\nB = %d\nif not A:\n    A = %d\nC = A + 1\ndef work(): return C > 0"
+    files = {"lib.py": library % (1, 1, 1), "bench.py": "import lib\ntrack_it = lambda: lib.work()"}
+    prepare(repo, files, {"lib.py": library % (2, 2, 2)}, threshold="1s")
     outcome = repo.check("HEAD")
     (file,) = outcome.result["coverage"]["files"]
-    assert (file["timed"], file["untimed"]) == ([[1, 1]], [[2, 2]])
+    assert (file["timed"], file["untimed"], file["not_run"]) == ([[1, 1]], [[2, 2]], [[4, 4]])
     assert "line 2 set a value that no case read" in outcome.stdout
 
 

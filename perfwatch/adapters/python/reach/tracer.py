@@ -89,13 +89,15 @@ class LineTracer:
         for name, ran in self._cases.items():
             state = LineState.TIMED if name in with_long_run else LineState.BRIEF
             seen += [(name, ran.usual, state), (name, ran.anywhere - ran.usual, LineState.UNTIMED)]
+        # A name may be set in several places, of which only some have run.
+        unset = set(map(reading, self.values.difference(*(numbers for _, numbers, _ in seen))))
         sightings = [
             Sighting(
                 name, {line for at in part for line in self._statements[max(at, reading(at))]}, how
             )
             for name, numbers, state in seen
             for part, how in (
-                (numbers - self.values, state),
+                (numbers - self.values - unset, state),
                 (numbers & self.values, LineState.UNREAD),
             )
             if part
