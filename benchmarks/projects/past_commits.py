@@ -13,6 +13,7 @@ import argparse
 import ast
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,13 @@ def _syntax(root: Path, name: str, path: str) -> str:
     return ast.dump(tree)
 
 
+def copy_generated(clone: Path, root: Path) -> None:
+    """Such as the version file that installing the clone wrote, which plain pytest needs too."""
+    for path in run(clone, "git", "ls-files", "--others", "--directory", "*.py").splitlines():
+        if path.endswith(".py"):
+            shutil.copy(clone / path, root / path)
+
+
 def adopt(root: Path, name: str) -> tuple[str, str]:
     """The commit and its parent, as if the project had had perfwatch then."""
     run(root, "git", "checkout", "--quiet", "--force", "--detach", f"{name}^")
@@ -57,11 +65,12 @@ def adopt(root: Path, name: str) -> tuple[str, str]:
     return f"before-{name}", f"after-{name}"
 
 
-def outcome(root: Path, name: str) -> dict:
+def outcome(clone: Path, root: Path, name: str) -> dict:
     done, result, seconds = check(root, *adopt(root, name), *_QUICK, program=on_own_path())
     every = [case for each in result["benchmarks"] for case in each["cases"]]
     own = [case for case in every if not clock_of(case["name"])]
     reached = [c for c in own if c["method"] != "same-code" and c["verdict"] != "skipped"]
+    copy_generated(clone, root)
     agreed, disputed = against_coverage_py(root, result["coverage"]["files"])
     return {
         "status": done.returncode,
@@ -142,13 +151,14 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder, "project")
             run(Path(), "git", "clone", "--quiet", clone, root)
+            copy_generated(clone, root)
             plain_s = pytest_seconds(root)
             log = run(root, "git", "log", "--first-parent", "--format=%h").split()
             wanted = (name for name in log if options.every or changes_code(root, name))
             names = list(islice(wanted, options.commits))
             for name in names:
                 if name not in known:
-                    known[name] = outcome(root, name) | {"plain_s": plain_s}
+                    known[name] = outcome(clone, root, name) | {"plain_s": plain_s}
                     options.results.write_text(json.dumps(known))
                 found.append(known[name])
                 headline = known[name]["report"].partition("\n")[0]
