@@ -274,6 +274,22 @@ def test_the_import_of_a_django_model_is_timed(repo):
 
 
 @pytest.mark.slow
+def test_what_django_itself_loads_is_part_of_the_import(repo):
+    pytest.importorskip("django")
+    shim = "import pkgutil\n__path__ = pkgutil.extend_path(__path__, __name__)\nsum(range(%d))"
+    bench = """
+        import django.conf
+        django.conf.settings.configure(INSTALLED_APPS=["shop"])
+        django.setup()
+        def track_it(): return 1
+        """
+    files = {"shop/__init__.py": "", "asgiref/__init__.py": shim % 1, "bench.py": bench}
+    prepare(repo, files, {"asgiref/__init__.py": shim % 50_000_000})
+    verdicts = {case["name"]: case["verdict"] for case in repo.check("HEAD").cases}
+    assert verdicts["s (import)"] == "regressed"
+
+
+@pytest.mark.slow
 def test_the_import_can_be_checked_alone(repo):
     tests, only = "import lib\ndef test_it(): pass", ("--only", "s (import)")
     outcome = check_tests(repo, tests, "N = 1", "N = 2", *only, threshold="1s")

@@ -38,8 +38,8 @@ class ImportActions(Actions):
         for name in start["unset"]:
             os.environ.pop(name, None)
         cache_apart(start["root"])
-        if start["django"] or os.environ.get("DJANGO_SETTINGS_MODULE"):
-            django_start.prepare(start["django"])
+        has_django = start["django"] or os.environ.get("DJANGO_SETTINGS_MODULE")
+        self._django = start["django"] if has_django else None
         # The suite's monkeypatches cannot be made here, and they may be what protects the user.
         self._fence = Fence([os.path.dirname(os.path.dirname(start["root"])), folder])
         self._has_failed = False
@@ -71,6 +71,10 @@ class ImportActions(Actions):
 
     def _import(self, name: str) -> object:
         self._fence.is_closed = True
+        # Under the clock, since it loads much of Django and of what Django depends on.
+        if self._django is not None:
+            django_start.prepare(self._django)
+            self._django = None
         if name == django_start.SETUP:
             return import_module("django").setup()
         return import_module(name)
