@@ -1,11 +1,13 @@
 """A suite of tests, whose every round of pairs costs a start however few of them are open."""
 
 import re
+from dataclasses import replace
 from itertools import chain, repeat
 
 import pytest
 
 from perfwatch.gate.verdicts import UNPROVEN_GAIN
+from perfwatch.model.result import Threshold
 from perfwatch.model.sampling import Batch, Reading
 from perfwatch.units import parse_duration
 from tests.support.replay import World
@@ -109,3 +111,15 @@ def test_a_dear_job_of_its_own_says_nothing_of_what_each_test_costs():
     suite.jobs["tests/test_0"].group = "import"
     (error,) = suite.check(1).errors
     assert parse_duration(re.search(r"at least (\S+), or", error)[1]) < 30
+
+
+def test_a_slower_import_is_proven_before_noisy_tests_use_up_the_budget():
+    suite = WholeSuite(World(0), [Timed(0.1, factor=1.6), *[Timed(0.05, spread=0.5)] * 100])
+    state = suite.jobs["tests/test_0"]
+    margin = Threshold(amount=0.25, margin=0.01)
+    state.cases[0], state.group = replace(state.cases[0], threshold=margin), "import"
+    cases = suite.check(budget=150).benchmarks[0].cases
+    assert cases[0].verdict == "regressed"
+    takes = [take for take in suite.takes if "tests/test_0" in take]
+    assert list(takes[-1]) == ["tests/test_0"]
+    assert suite.takes[-1] is not takes[-1]

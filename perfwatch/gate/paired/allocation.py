@@ -82,3 +82,16 @@ def pursue(jobs: Sequence[JobProgress], seconds: float, remaining: float) -> Cou
 def suspects(jobs: Iterable[JobProgress], remaining: float) -> list[JobProgress]:
     affordable = (job for job in jobs if (job.cost or 0) + job.start_cost <= remaining)
     return [job for job in affordable if job.urgency >= 1]
+
+
+def glaring(jobs: Sequence[JobProgress], remaining: float) -> list[JobProgress]:
+    """The added cases that were beyond their margin in every pair, once alpha can be split."""
+    if any(job.is_unknown for job in jobs):
+        return []
+    return [
+        job
+        for job in jobs
+        if job.pairs >= job.first_look
+        and (job.cost or 0) + job.start_cost < remaining
+        and any(track.is_open and track.is_beyond_margin for track in job.tracks.values())
+    ]

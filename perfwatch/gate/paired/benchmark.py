@@ -107,6 +107,13 @@ class BenchmarkRun:
         if not jobs:
             self._finish()
             return
+        # Their proof is cheap, and need not wait for a whole suite's pairs.
+        if glaring := allocation.glaring(jobs, remaining):
+            if ready := [job for job in glaring if job.pairs >= job.target]:
+                self._look(ready)
+            else:
+                self._take([j.order(j.missing, math.inf, remaining) for j in glaring], on_batch)
+            return
         if due := self._due(jobs, share, remaining, pursuing=pursuing):
             self._spare_pairs(share)
             self._look(due)

@@ -75,6 +75,13 @@ class Track:
         return self.evidence.typical / self.evidence.scale.worse_by(1)
 
     @property
+    def is_beyond_margin(self) -> bool:
+        """In every pair so far. Only an added case, such as an import, has a margin."""
+        if not (self.case.threshold.margin and self.rows):
+            return False
+        return bool(self.evidence.differences.min() > self.evidence.scale.worse_by(1))
+
+    @property
     def looks_better(self) -> bool:
         """By more than the threshold, were there no floor."""
         return self.evidence.typical < self.evidence.scale_without_floor.worse_by(-1)
