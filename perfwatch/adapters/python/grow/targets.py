@@ -1,14 +1,13 @@
 """The functions that a change bears on, and the strings that they look for."""
 
 import ast
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from perfwatch.adapters.python.reach.syntax import Function, parse_anew
 from perfwatch.model.coverage import FileChange
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Binding = ast.Assign | ast.AnnAssign | ast.AugAssign
 # By the names of its classes and its own.
 _Definitions = dict[tuple[str, ...], list[ast.stmt]]
@@ -27,7 +26,7 @@ class Targets:
     def add(self, path: str, nodes: Iterable[ast.stmt]) -> None:
         for node in nodes:
             self.literals |= strings_in(node)
-            if isinstance(node, _Function):
+            if isinstance(node, Function):
                 first = min(each.lineno for each in (node, *node.decorator_list))
                 self.spans.setdefault(path, set()).add((first, node.end_lineno or first))
 
@@ -68,8 +67,8 @@ def _add_readers(
             if any(name.encode() in source for name in names):
                 others = (each for each in _definitions(source).values() if _mentions(each, names))
                 every += [(str(file.relative_to(root)), nodes) for nodes in others]
-    if not any(isinstance(nodes[0], _Function) for _, nodes in every):
-        every += [(path, nodes) for nodes in near.values() if isinstance(nodes[0], _Function)]
+    if not any(isinstance(nodes[0], Function) for _, nodes in every):
+        every += [(path, nodes) for nodes in near.values() if isinstance(nodes[0], Function)]
     for file_path, nodes in every:
         targets.add(file_path, nodes)
 
@@ -85,11 +84,7 @@ def _mentions(nodes: Iterable[ast.stmt], names: set[str]) -> bool:
 
 def parsed(source: bytes | str) -> ast.Module:
     """Empty if it is no Python that this version reads."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return ast.Module([], [])
+    return parse_anew(source) or ast.Module([], [])
 
 
 def _definitions(source: bytes) -> _Definitions:
@@ -104,7 +99,7 @@ def _definitions(source: bytes) -> _Definitions:
 
 def _within(parent: ast.AST, scope: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], ast.stmt]]:
     for node in ast.iter_child_nodes(parent):
-        if isinstance(node, _Function):
+        if isinstance(node, Function):
             yield (*scope, node.name), node
         elif isinstance(node, _Binding):
             bound = node.targets if isinstance(node, ast.Assign) else [node.target]

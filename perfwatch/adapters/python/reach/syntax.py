@@ -14,7 +14,12 @@ BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 @lru_cache(maxsize=64)
 def parse(source: bytes) -> ast.Module | None:
-    """None if this Python cannot. The tree is shared, so it must not be changed."""
+    """The tree is shared, so it must not be changed."""
+    return parse_anew(source)
+
+
+def parse_anew(source: bytes | str) -> ast.Module | None:
+    """None if this Python cannot."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
