@@ -138,6 +138,8 @@ def test_pytest_gets_folders_that_hold_only_benchmarks_and_otherwise_files(repo)
 def test_without_benchmarks_the_tests_are_taken_with_a_floor(repo, files, arguments):
     benchmark = configured(repo, files | {"examples/test_b.py": PLAIN}).benchmarks["tests"]
     assert (benchmark.pytest, benchmark.floor) == (arguments, pytest.approx(50e-6))
+    assert benchmark.metrics == ("time", "retained")
+    assert "\ngrow: 1m " in (repo.root / "perfwatch.yml").read_text()
 
 
 def test_asv_s_names_count_where_benchmarks_are_kept(repo):

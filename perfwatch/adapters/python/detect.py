@@ -24,6 +24,7 @@ _COMPILES = re.compile(r"^[^#\n]*(ext[_-]modules|cythonize|maturin)", re.MULTILI
 _WRITES_VERSION = re.compile(r"^[^#\n]*\b(write_to|version[_-]file)\b", re.MULTILINE)
 _VERSION_FROM_GIT = re.compile(r"^[^#\n]*(setuptools[_-]scm|hatch[_-]vcs)", re.MULTILINE)
 _ADVICE = "The benchmarks run under the python3 on PATH: activate their environment."
+_METRICS = {"metrics": ["time", "retained"]}
 _METADATA = ".perfwatch-install"
 
 
@@ -111,7 +112,8 @@ def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     build = [" -e ".join([install, *targets])] if built else []
     folders += [PurePosixPath(_METADATA)] if built else []
     env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
-    return [replace(each, build=build, env=env, advice=_ADVICE) for each in suites]
+    suites = [replace(each, settings={**each.settings, **_METRICS}) for each in suites]
+    return [replace(each, build=build, env=env, advice=_ADVICE, can_grow=True) for each in suites]
 
 
 def _latest_version(survey: Survey) -> str:

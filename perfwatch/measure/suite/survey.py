@@ -20,7 +20,7 @@ class Proposal:
     # Such as "an asv suite in benchmarks".
     description: str
     # Its entry under `benchmarks`.
-    settings: Mapping[str, str]
+    settings: Mapping[str, str | list[str]]
     # Where its files are.
     places: Sequence[PurePosixPath] = ()
     # What it needs at the top level of the config.
@@ -30,6 +30,7 @@ class Proposal:
     advice: str = ""
     # Set if it was not written to be timed: what to say where it is left out for one that was.
     if_left_out: str = ""
+    can_grow: bool = False
 
 
 class Survey:

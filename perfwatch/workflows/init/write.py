@@ -90,6 +90,8 @@ def _config(suites: Sequence[Proposal]) -> Iterator[str]:
     steps = dict.fromkeys(step for each in suites for step in each.build)
     env = {name: value for each in suites for name, value in each.env.items()}
     yield _OPENING
+    if any(each.can_grow for each in suites):
+        yield "grow: 1m  # the most time to spend trying larger inputs on changed code\n"
     if steps:
         yield "\n# Runs once for each side, in a tree that lacks what git ignores.\n"
         yield _yaml({"build": " && ".join(steps)})
@@ -103,6 +105,8 @@ def _config(suites: Sequence[Proposal]) -> Iterator[str]:
         yield f"  # Runs {suite.description}{calls}.\n"
         if "floor" in suite.settings:
             yield "  # A test that gets slower by less than the floor passes.\n"
+        if "retained" in suite.settings.get("metrics", ()):
+            yield "  # `retained` catches memory that each further call keeps.\n"
         yield textwrap.indent(_yaml({_unused(suite.name, taken): dict(suite.settings)}), "  ")
 
 
