@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 import textwrap
 from contextlib import contextmanager
 
@@ -15,9 +16,11 @@ TIMEOUT_S = 120
 @contextmanager
 def started(folder, files, *, arguments=None, watch=None, python=sys.executable):
     """Gives a function from a request to its run. Without `arguments`, bench.py is the suite."""
-    root, shared, temporary = (folder / name for name in ("root", "shared", "tmp"))
-    for each in (root, shared, temporary):
+    root, shared = folder / "root", folder / "shared"
+    for each in (root, shared):
         each.mkdir()
+    # A socket's path has at most 107 bytes, which one under pytest's own folders can pass.
+    temporary = tempfile.TemporaryDirectory()
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(textwrap.dedent(text))
@@ -26,7 +29,7 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
     start |= {"forgiven": [], "tracing": None}
     start["databases"] = {"folder": str(shared), "prefix": "own_", "shared": [], "stand_in": "none"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    env |= {"TMPDIR": str(temporary), "BEACON": str(shared / "beacon")}
+    env |= {"TMPDIR": temporary.name, "BEACON": str(shared / "beacon")}
     # Starting pytest is most of what these tests cost, so `arguments` name the plugins.
     env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     program = "main" if arguments is None else "testing.main"
@@ -45,6 +48,7 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
         worker.close(TIMEOUT_S)
     finally:
         launcher.close()
+        temporary.cleanup()
 
 
 def function(name):
