@@ -113,11 +113,29 @@ def test_a_dear_job_of_its_own_says_nothing_of_what_each_test_costs():
     assert parse_duration(re.search(r"at least (\S+), or", error)[1]) < 30
 
 
+def with_slower_import(tests):
+    suite = WholeSuite(World(0), [Timed(0.1, factor=1.6), *tests])
+    state, margin = suite.jobs["tests/test_0"], Threshold(amount=0.25, margin=0.01)
+    state.expected, state.group = [replace(state.expected[0], threshold=margin)], "import"
+    return suite
+
+
+def test_a_slower_import_is_proven_though_the_budget_ends_before_each_test_has_run():
+    suite = with_slower_import([Timed(1)] * 100)
+    take = suite.take
+
+    def import_first(orders):
+        yield from take(orders[:1])
+        yield from take(orders[1:]) if orders[1:] else ()
+
+    suite.take = import_first
+    outcome = suite.check(budget=100)
+    cases = outcome.benchmarks[0].cases
+    assert (cases[0].verdict, cases[-1].baseline, outcome.errors) == ("regressed", (), ())
+
+
 def test_a_slower_import_is_proven_before_noisy_tests_use_up_the_budget():
-    suite = WholeSuite(World(0), [Timed(0.1, factor=1.6), *[Timed(0.05, spread=0.5)] * 100])
-    state = suite.jobs["tests/test_0"]
-    margin = Threshold(amount=0.25, margin=0.01)
-    state.cases[0], state.group = replace(state.cases[0], threshold=margin), "import"
+    suite = with_slower_import([Timed(0.05, spread=0.5)] * 100)
     cases = suite.check(budget=150).benchmarks[0].cases
     assert cases[0].verdict == "regressed"
     takes = [take for take in suite.takes if "tests/test_0" in take]

@@ -54,8 +54,9 @@ class WholeSuite:
         self.tests = {f"tests/test_{at}": test for at, test in enumerate(tests)}
         self.jobs = {
             name: JobState(
-                [Case(name, "time", "s", "lower", Kind.TIMING, WITH_FLOOR)],
+                [],
                 "replay",
+                expected=[Case(name, "time", "s", "lower", Kind.TIMING, WITH_FLOOR)],
                 at_once=lanes,
                 group=f"#{at // _GROUP}",
             )
@@ -82,7 +83,8 @@ class WholeSuite:
         seeds = [self._dice.getrandbits(31) for _ in range(self.lanes)]
         first_group = self.jobs[next(iter(left))].group
         for name in left:
-            test, (case,), pairs = self.tests[name], self.jobs[name].cases, []
+            test, (case,), pairs = self.tests[name], self.jobs[name].expected, []
+            self.jobs[name].cases = [case]
             if name in self._calibrated:
                 for seed, draw in zip(seeds, left[name], strict=False):
                     pairs.append(Pair(draw._replace(seed=seed), {case: test.read(self._dice)}))

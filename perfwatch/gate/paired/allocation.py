@@ -86,12 +86,12 @@ def suspects(jobs: Iterable[JobProgress], remaining: float) -> list[JobProgress]
 
 def glaring(jobs: Sequence[JobProgress], remaining: float) -> list[JobProgress]:
     """The added cases that were beyond their margin in every pair, once alpha can be split."""
-    if any(job.is_unknown for job in jobs):
+    if any(job.is_unknown and not job.state.expected for job in jobs):
         return []
     return [
         job
         for job in jobs
-        if job.pairs >= job.first_look
+        if job.pairs >= job.screening
         and (job.cost or 0) + job.start_cost < remaining
         and any(track.is_open and track.is_beyond_margin for track in job.tracks.values())
     ]

@@ -202,7 +202,7 @@ class BenchmarkRun:
         }
         for family, tracks in zip(self._families.values(), members.values(), strict=True):
             family.adopt(tracks)
-        cases = (case for job in self.jobs for case in job.tracks)
+        cases = (case for job in self.jobs for case in job.counted)
         self._sizes = Counter(c if c.threshold.margin else c.family for c in cases).values()
         self._schedule_first_looks()
 

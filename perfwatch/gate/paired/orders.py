@@ -2,6 +2,7 @@
 
 import random
 from bisect import bisect_right
+from collections.abc import Collection
 
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import LOOKS, SCREENING_PAIRS, next_look
@@ -64,6 +65,11 @@ class JobProgress:
     def is_unknown(self) -> bool:
         """Some sources learn a job's cases from its first run."""
         return not self.tracks and not self.same_code
+
+    @property
+    def counted(self) -> Collection[Case]:
+        """The cases that have a share of alpha. One that turns out to be skipped spent none."""
+        return self.state.expected if self.is_unknown and self.is_open else self.tracks
 
     @property
     def target(self) -> int:

@@ -42,7 +42,7 @@ def service_source(plan: Plan, runner: Runner) -> PairSource:
 class _RequestJob:
     def __init__(self, name: str, state: JobState, request: Request | None, edit: Edit) -> None:
         self.name, self.state, self.request = name, state, request
-        self.reliability = Reliability(name, self.state, edit, ())
+        self.reliability = Reliability(name, self.state, edit)
         # It joins the job's cases if the first pair shows a first answer that does more.
         self.first_call: Case | None = None
         self.wanted: Collection[Case] = ()

@@ -61,11 +61,11 @@ class Job(ABC):
     ) -> None:
         """Only a case that was found in a suite has an `edit`."""
         self.plan, self.name, self.terms = plan, name, terms
-        self.state = JobState(cases if edit is None else [], ALTERNATE)
+        self.state = JobState([] if edit else cases, ALTERNATE, expected=cases if edit else ())
         # The cases that are still open, or None for all. It may give values for more.
         self.wanted: frozenset[Case] | None = None
         usual = Edit.ADDED if plan.may_be_new else Edit.NONE
-        self.reliability = Reliability(name, self.state, edit or usual, cases if edit else ())
+        self.reliability = Reliability(name, self.state, edit or usual)
 
     def prepare(self, place: Place, draw: Draw) -> None:  # noqa: B027 - most have nothing to do
         """What the jobs of a group share, and so pay for together. It runs before `run`."""

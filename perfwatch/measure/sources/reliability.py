@@ -1,6 +1,6 @@
 """Keeping a job's attempts, and writing what they mean into its state."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from perfwatch.measure.failures import Attempt, Edit, Ending, Meaning, RunOutcome, meaning
 from perfwatch.measure.process.client import Run
@@ -15,7 +15,7 @@ from perfwatch.model.result import (
     SideName,
     Verdict,
 )
-from perfwatch.model.sampling import Case, JobState
+from perfwatch.model.sampling import JobState
 
 _MOST_FAILURES_KEPT = 20
 _SKIPS_AT_TIMES = "was skipped in some runs only. Make it skip always or never."
@@ -75,12 +75,9 @@ def _told(outcome: RunOutcome) -> str:
 
 
 class Reliability:
-    def __init__(self, job: str, state: JobState, edit: Edit, unproven: Sequence[Case]) -> None:
-        """`unproven` are a suite's cases. They count once both sides have run, as either may skip.
-
-        A job that has none was asked for by name, so it is an error if it cannot be compared.
-        """
-        self._job, self._state, self._edit, self._unproven = job, state, edit, unproven
+    def __init__(self, job: str, state: JobState, edit: Edit) -> None:
+        """A job with no `expected` cases was asked for by name, so it has to be compared."""
+        self._job, self._state, self._edit = job, state, edit
         self._attempts: list[Attempt] = []
         self._is_spotless = True
 
@@ -98,7 +95,7 @@ class Reliability:
         if found.verdict:
             self._end(found.verdict, attempt)
         elif not (found.failed or state.cases):
-            state.cases += self._unproven
+            state.cases += state.expected
         return found
 
     def refuse(self, side: SideName, reason: str, seed: int | None = None) -> None:
@@ -115,10 +112,10 @@ class Reliability:
         # If an added case turns out not to run, that leaves no gap but its lines.
         reached = state.reached is not False and not clock_of(self._job)
         state.ended = (
-            Verdict.FAILED if verdict is Verdict.BROKEN and not self._unproven else verdict
+            Verdict.FAILED if verdict is Verdict.BROKEN and not state.expected else verdict
         )
         if state.ended is not Verdict.FAILED and (verdict is not Verdict.BROKEN or not reached):
             state.failures.clear()
         if not state.cases:
-            metrics = (Metric(case.metric, case.unit, case.better) for case in self._unproven)
+            metrics = (Metric(case.metric, case.unit, case.better) for case in state.expected)
             state.unpaired += uncompared(self._job, metrics, attempt, state.ended, reached=reached)
