@@ -250,6 +250,16 @@ def test_a_build_that_installs_nothing_has_the_users_packages_and_leaves_no_trac
         assert values(move_pin(repo, settings, "pin", "{}")) == (1, 1)
 
 
+def test_no_build_runs_where_nothing_can_stand_in_for_the_users_environment(repo, tmp_path):
+    site = next(repo.root.glob(".venv/lib/*/site-packages"))
+    (site / "no_venv.pth").write_text("import sys; sys.modules['venv'] = None")
+    repo.commit({"perfwatch.yml": config("python run.py", f"build: touch {tmp_path}/built")})
+    repo.write({"run.py": "print(1)"})
+    outcome = repo.check()
+    assert (outcome.status, (tmp_path / "built").exists()) == (2, False)
+    assert "cannot make a virtual environment" in outcome.stderr
+
+
 @pytest.mark.parametrize("top", ["", "install: 'true'"])
 def test_a_new_extra_takes_nothing_from_the_baseline(repo, top):
     """With `install`, each side gets an environment because of the other requirement."""

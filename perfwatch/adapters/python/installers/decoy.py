@@ -34,6 +34,10 @@ for own in glob.glob(glob.escape(sys.argv[1]) + "/lib/*/site-packages"):
         file.write("import sys; %s and open(%a, 'w').close()" % (installs, own + "/.used"))
 print("\\n%d.%d\\n%s" % (*sys.version_info[:2], sys.executable))
 """
+_NOT_MADE = (
+    "{python} cannot make a virtual environment, so a build could change your own packages. "
+    "Mend `{python} -m venv`, or put another python3 first on PATH."
+)
 # With no pip here, the next one on PATH would fill the environment that it belongs to.
 _PIP = """{python} -c 'import pip' 2>/dev/null || {python} -m ensurepip --default-pip >&2
 exec {python} -m pip "$@"
@@ -62,12 +66,19 @@ class Decoy:
 
     @classmethod
     def make(cls, shell: Shell, site: Site, python: Path) -> "Decoy | None":
-        """Beside the tree, where the build does not see it. None if that Python does not start."""
+        """Beside the tree, where the build does not see it. None if that Python does not start.
+
+        Raises BuildError if it starts and fails, since the build would run in the user's own.
+        """
         prefix = Path(tempfile.mkdtemp(prefix=".python-", dir=site.root.parent))
         try:
             printed = shell.run(site, (str(python), "-c", _MAKE, str(prefix)))
-        except BuildError:
-            return None
+        except BuildError as error:
+            try:
+                shell.run(site, (str(python), "-Ic", ""))
+            except BuildError:
+                return None
+            raise BuildError(_NOT_MADE.format(python=python)) from error
         version, program = printed.splitlines()[-2:]
         users, own = Path(program).parent, shlex.quote(str(prefix / "bin" / "python"))
         for name in ("pip", "pip3", f"pip{version}"):
