@@ -6,27 +6,42 @@ The `python3` on PATH must be able to run the tests, and needs coverage.py. Read
 is red, to see whether it is a false alarm. Each outcome is kept in the file RESULTS, so the script
 can be started again. With --beside RELEASE, up to --ratios commits of each project whose lines
 all ran under the usual clock are checked once more by both versions. With --every, commits that
-change no code count too. Times need a quiet machine.
+change no code count too, and coverage.py is not asked. Times need a quiet machine.
 """
 
 import argparse
 import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
 from benchmarks.projects.pytest_releases import pytest_seconds
-from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, on_own_path, release, run
+from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, release, run
 from perfwatch.measure.coverage.change import is_product
 from perfwatch.model.added_cases import clock_of
 
 _QUICK = ("--explain", "false")
+# perfwatch itself, which then also says how long it grew inputs.
+_CLOCKED = """
+import sys, time
+del sys.path[0]
+from perfwatch.cli.main import main
+from perfwatch.workflows.shared.growing import Growing
+def search(*arguments, usual=Growing.search):
+    start, found = time.monotonic(), usual(*arguments)
+    print("grew for", time.monotonic() - start, file=sys.stderr)
+    return found
+Growing.search = search
+main()
+"""
 _UNCOMPARED = ("new", "removed", "broken", "failed")
 
 
@@ -52,11 +67,11 @@ def copy_generated(clone: Path, root: Path) -> None:
             shutil.copy(clone / path, root / path)
 
 
-def adopt(root: Path, name: str) -> tuple[str, str]:
+def adopt(root: Path, name: str, program: Sequence[str] = THIS_PERFWATCH) -> tuple[str, str]:
     """The commit and its parent, as if the project had had perfwatch then."""
     run(root, "git", "checkout", "--quiet", "--force", "--detach", f"{name}^")
     run(root, "git", "clean", "-fdxq")
-    run(root, *on_own_path(), "init")
+    run(root, "env", f"PATH={os.environ['PATH']}", *program, "init")
     config = {"perfwatch.yml": (root / "perfwatch.yml").read_text()}
     run(root, "git", "clean", "-fdxq")
     commit(root, f"before-{name}", config)
@@ -65,16 +80,20 @@ def adopt(root: Path, name: str) -> tuple[str, str]:
     return f"before-{name}", f"after-{name}"
 
 
-def outcome(clone: Path, root: Path, name: str) -> dict:
-    done, result, seconds = check(root, *adopt(root, name), *_QUICK, program=on_own_path())
+def outcome(clone: Path, root: Path, name: str, *, verifies: bool) -> dict:
+    program = ("env", f"PATH={os.environ['PATH']}", sys.executable, "-c", _CLOCKED)
+    done, result, seconds = check(root, *adopt(root, name), *_QUICK, program=program)
+    grow_s = sum(map(float, re.findall(r"grew for (\S+)", done.stderr)))
     every = [case for each in result["benchmarks"] for case in each["cases"]]
     own = [case for case in every if not clock_of(case["name"])]
     reached = [c for c in own if c["method"] != "same-code" and c["verdict"] != "skipped"]
     copy_generated(clone, root)
-    agreed, disputed = against_coverage_py(root, result["coverage"]["files"])
+    agreed, disputed = against_coverage_py(root, result["coverage"]["files"] * verifies)
     return {
         "status": done.returncode,
-        "seconds": seconds,
+        "seconds": seconds - grow_s,
+        "grow_s": grow_s,
+        "red": [case["name"] for case in every if case["verdict"] == "regressed"],
         "report": done.stdout,
         "changed": result["coverage"]["changed"],
         "timed": result["coverage"]["timed"],
@@ -116,7 +135,7 @@ def against_coverage_py(root: Path, files: list[dict]) -> tuple[int, list[str]]:
 
 
 def ratio(root: Path, name: str, earlier: list[str], *, is_first: bool) -> tuple[float, float]:
-    sides, seconds = adopt(root, name), {}
+    sides, seconds = adopt(root, name, earlier), {}
     for program in (earlier, THIS_PERFWATCH)[:: 1 if is_first else -1]:
         words = ("env", f"PATH={os.environ['PATH']}", *program)
         seconds[program is earlier] = check(root, *sides, *_QUICK, program=words)[2]
@@ -134,6 +153,11 @@ def summarise(found: list[dict]) -> None:
     print(f"coverage.py agrees on {agreed} of {agreed + disputed} lines")
     runs = sorted(each["seconds"] / each["plain_s"] for each in found)
     print(f"a check takes {median(runs):.1f} plain runs at the median, and {runs[-1]:.0f} at most")
+    grown = [each["grow_s"] for each in found if each["timed"]]
+    print(f"growing adds {median(grown):.0f} s at the median of {len(grown)} with timed lines")
+    added = ("/grown/", " (retained)")
+    red = sum(any(part in name for name in each["red"] for part in added) for each in found)
+    print(f"{red} checks were red for a grown input or a leak")
     print(f"{sum(bool(each['unsettled']) for each in found)} checks left a case unsettled")
 
 
@@ -158,7 +182,8 @@ def main() -> int:
             names = list(islice(wanted, options.commits))
             for name in names:
                 if name not in known:
-                    known[name] = outcome(clone, root, name) | {"plain_s": plain_s}
+                    known[name] = outcome(clone, root, name, verifies=not options.every)
+                    known[name]["plain_s"] = plain_s
                     options.results.write_text(json.dumps(known))
                 found.append(known[name])
                 headline = known[name]["report"].partition("\n")[0]

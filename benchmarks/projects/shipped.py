@@ -8,6 +8,7 @@ Projects, reports and `results.json` are kept in FOLDER, so the script can be st
 
 Ten are held out by a seeded draw, and are checked only with --held-out. Do not tune for them.
 With --confirm nothing is checked. With --perfwatch, an earlier commit does `init` and `check`.
+--budget shortens the timing of the tests themselves, which can only lower the score.
 """
 
 import argparse
@@ -81,7 +82,7 @@ def workload_ratio(root: Path, name: str) -> float:
     return seconds["slow"] / seconds["fast"]
 
 
-def outcome(root: Path, name: str, perfwatch: Sequence[str]) -> dict:
+def outcome(root: Path, name: str, perfwatch: Sequence[str], budget: str) -> dict:
     """The config is committed on both sides, as if the project had had it then."""
     program = ("env", f"PATH={root.parent}/env/bin:{os.environ['PATH']}", *perfwatch)
     _check_out(root, "fast")
@@ -94,7 +95,7 @@ def outcome(root: Path, name: str, perfwatch: Sequence[str]) -> dict:
         _check_out(root, tag)
         subprocess.run(["git", "tag", "--delete", f"with-{tag}"], cwd=root, capture_output=True)
         commit(root, f"with-{tag}", {"perfwatch.yml": config})
-    flags = ("with-fast", "with-slow", "--explain", "false")
+    flags = ("with-fast", "with-slow", "--explain", "false", "--budget", budget)
     done, result, seconds = check(root, *flags, program=program)
     cases = [case for each in result["benchmarks"] for case in each["cases"]]
     red = [case["name"] for case in cases if case["verdict"] == "regressed"]
@@ -111,7 +112,9 @@ def summarise(ratios: dict[str, float], outcomes: dict[str, dict]) -> None:
         print(f"| {name}{' (held out)' * (name in HELD_OUT)}", f"{ratio:,.1f}", *cells, sep=" | ")
     for title, is_held_out in (("Tried while developing", False), ("Held out", True)):
         names = [n for n in outcomes if (n in HELD_OUT) == is_held_out and ratios[n] >= 2]
-        caught = sum(outcomes[name]["status"] == 1 for name in names)
+        caught = sum(
+            outcomes[name]["status"] == 1 and bool(outcomes[name]["red"]) for name in names
+        )
         print(f"{title}: {caught} caught of {len(names)} that were confirmed and checked")
 
 
@@ -122,6 +125,7 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--confirm", action="store_true")
     parser.add_argument("--perfwatch", default="")
+    parser.add_argument("--budget", default="10m")
     options = parser.parse_intermixed_args()
     if unknown := set(options.names) - SLOWDOWNS.keys():
         parser.error(f"there is no slowdown {', '.join(unknown)}")
@@ -139,7 +143,7 @@ def main() -> None:
                 root = prepared(folder, name)
                 ratios[name] = ratios.get(name) or workload_ratio(root, name)
                 if is_due and name not in outcomes:
-                    outcomes[name] = outcome(root, name, program)
+                    outcomes[name] = outcome(root, name, program, options.budget)
             except SystemExit as error:
                 print(f"{name}: {error}", file=sys.stderr)
                 if is_due and name in ratios:

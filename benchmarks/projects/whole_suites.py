@@ -60,7 +60,7 @@ def main() -> int:
             print(f"Shard {at}: {part.seconds / whole.seconds:.0%}; {part.outcome}", flush=True)
         if options.slow:
             slow_down(root / options.slow[0], options.slow[1])
-            slow = checked(root, "base")
+            slow = checked(root, "base", "--grow", "false")
             print(f"{options.slow[1]} twice as slow: {slow.seconds:.0f} s; {slow.outcome}")
             is_right &= slow.outcome.startswith("exit 1")
     return int(not is_right)

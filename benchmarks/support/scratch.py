@@ -37,7 +37,7 @@ def commit(root: Path, tag: str, files: dict[str, str]) -> None:
         (root / name).write_text(text)
     git = ["git", "-C", root, "-c", "user.name=perfwatch", "-c", "user.email=perfwatch"]
     for arguments in (["add", "--all"], ["commit", "--quiet", "--message", tag], ["tag", tag]):
-        subprocess.run([*git, *arguments], check=True)
+        subprocess.run([*git, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
 def environment() -> dict[str, str]:
