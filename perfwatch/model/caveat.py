@@ -13,6 +13,7 @@ class CaveatKind(StrEnum):
     CHANGE_ON_BOTH_SIDES = "change-on-both-sides"
     WORK_IN_DOUBT = "work-in-doubt"
     BENCHMARKS_NOT_BUILT = "benchmarks-not-built"
+    SEARCH_UNFINISHED = "search-unfinished"
     ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
     TOO_FEW_RUNS = "too-few-runs"

@@ -106,11 +106,9 @@ class Coverage(Record):
 
     @property
     def missed_all(self) -> bool:
-        """Code changed, and it is known that none of it was timed."""
+        """Code changed, and none of what could be followed was seen to be timed."""
         wholes = {file.whole for file in self.files}
-        return (
-            bool(self.files) and not self.count("timed", "unseen") and wholes <= {None, "not_run"}
-        )
+        return bool(self.files) and not self.timed and wholes <= {None, "not_run"}
 
     @property
     def has_unmeasured(self) -> bool:

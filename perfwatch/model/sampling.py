@@ -89,6 +89,8 @@ class JobState:
     cases: list[Case]
     mode: str
     clock: str | None = None
+    # What `cases` will be once both sides have run, if that is known. Either may skip them.
+    expected: Sequence[Case] = ()
     # Why the sides did not share a core, to follow "because".
     mode_reason: str | None = None
     notes: list[str] = field(default_factory=list)
@@ -139,9 +141,9 @@ class GrowthSearch(NamedTuple):
     """What came of growing a suite's inputs."""
 
     suspect: Suspect | None = None
-    # What was tried in vain, and why nothing could be.
+    # What was tried in vain, and why nothing more could be.
     note: str = ""
-    warning: str = ""
+    caveat: Caveat | None = None
 
 
 @dataclass(frozen=True)

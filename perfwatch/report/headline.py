@@ -21,6 +21,7 @@ _GAPS = {
     CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
     CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
+    CaveatKind.SEARCH_UNFINISHED: "the search for slow inputs or leaks was not finished",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",
     CaveatKind.GATE_CHANGED: "this change alters the gate",
     CaveatKind.TOO_FEW_RUNS: "the files hold too few runs for a proof",
@@ -54,7 +55,10 @@ def headline(result: Result) -> str:
     elif accepted:
         opening, accepted = f"{name}: accepted;", False
     elif _missed_all(result):
-        opening = f"{name}: none of the changed code was timed;"
+        is_in_doubt = result.coverage and result.coverage.count("unseen")
+        opening = (
+            f"{name}: none of the changed code {'is known to be' if is_in_doubt else 'was'} timed;"
+        )
     else:
         found = "proven" if any(each.looks_worse for each in doubts) else "found"
         opening = f"{name}: no regression {found}{' above the floor' * doubled};"

@@ -417,7 +417,9 @@ def test_a_line_that_a_child_runs_is_not_said_never_to_have_run(repo, call, said
     bench = f"import lib, os, sys\ndef track_it():\n    {call}\n    return 1"
     files = {"lib.py": "def work():\n    return 1", "bench.py": bench}
     prepare(repo, files, {"lib.py": "def work():\n    return 2"}, select="changed")
-    assert said in repo.check("HEAD").stdout
+    printed = repo.check("HEAD").stdout
+    assert said in printed
+    assert ("passed" in printed) == ("was timed" in said)
 
 
 @pytest.mark.slow

@@ -6,6 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from perfwatch import check
+from perfwatch.adapters.python.grow.search import InputSearch
+from perfwatch.report.headline import headline
 from perfwatch.workflows.shared.covering import changes_of
 from perfwatch.workflows.shared.growing import Growing
 from perfwatch.workflows.shared.lab import open_lab
@@ -101,7 +104,22 @@ def test_where_the_kernel_cannot_confine_nothing_is_grown(repo):
     )
     found = search(repo)
     assert found.suspect is None
-    assert found.warning.startswith("no input was grown")
+    assert "no input was grown, because this system" in found.caveat.text
+
+
+def test_a_search_that_breaks_off_is_a_gap_in_the_check(repo, monkeypatch):
+    change(repo, "def f(items): return WORK", "lib.f([1])")
+    monkeypatch.setattr(InputSearch, "run", lambda *_: 1 / 0)
+    result = check("HEAD~1", repo=repo.root)
+    assert headline(result).startswith("perfwatch: no regression found;")
+    assert headline(result).endswith("the search for slow inputs or leaks was not finished")
+
+
+def test_a_proven_find_fails_a_check_whose_budget_is_too_short_for_the_tests(repo):
+    change(repo, "def f(items): return WORK", "lib.f([1])")
+    outcome = repo.check("HEAD~1", "--budget", "1ms", "--explain", "false")
+    assert outcome.status == 1
+    assert {case["verdict"] for case in outcome.cases} == {"inconclusive", "regressed"}
 
 
 def test_a_new_linear_check_is_no_finding(repo):

@@ -58,7 +58,7 @@ class Retention:
         for host in self._hosts(wanted) if RETAINED.name in plan.benchmark.metrics else ():
             for name, before in _screened(plan, host) if not self.sources else ():
                 if before is None:
-                    self.caveats.append(Caveat(CaveatKind.NOTE, _UNSURE.format(name)))
+                    self.caveats.append(Caveat(CaveatKind.SEARCH_UNFINISHED, _UNSURE.format(name)))
                 else:
                     self._add(host, {name: before})
 
@@ -134,8 +134,8 @@ class RetainedJob(WorkerJob):
         if self._is_leak is None and new[0] - old[0] >= _allowed(self._usual, old[0]):
             leaks = _leaks(self._usual, self._host, self._case, old, new)
             self._is_leak = bool(leaks)
-            self.state.caveats += [Caveat(CaveatKind.NOTE, _UNSURE.format(self.name))] * (
-                leaks is None
-            )
+            self.state.caveats += [
+                Caveat(CaveatKind.SEARCH_UNFINISHED, _UNSURE.format(self.name))
+            ] * (leaks is None)
         after = new[0] if self._is_leak else min(old[0], new[0])
         return [Pair(draw, {self.state.cases[0]: Reading(old[0], after)})]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from perfwatch.gate.paired.loop import LoopProgress, LoopResult, run_loop
 from perfwatch.measure.plan import Plan
-from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import UNSETTLED, BenchmarkResult, Policy, Verdict, worst
 from perfwatch.model.sampling import GrowthSearch, Subject
 
@@ -66,10 +65,12 @@ class Growing:
             with opening(own) as subjects:
                 found = run_loop(subjects, policy.model_copy(update=terms), time.monotonic, on_step)
             proofs = {each.name: each for each in found.benchmarks}
-            outcome = replace(outcome, interrupted=found.interrupted)
+            # A budget that was too short for the other cases takes nothing from this proof.
+            is_red = any(each.verdict is Verdict.REGRESSED for each in found.benchmarks)
+            errors = () if is_red else (*outcome.errors, *found.errors)
+            outcome = replace(outcome, errors=errors, interrupted=found.interrupted)
         benchmarks = tuple(self._joined(each, proofs.get(each.name)) for each in outcome.benchmarks)
-        said = ((name, each.warning) for name, each in self.searches.items() if each.warning)
-        caveats = (Caveat(CaveatKind.NOTE, f"In {name}, {text}.") for name, text in said)
+        caveats = (each.caveat for each in self.searches.values() if each.caveat)
         return replace(outcome, benchmarks=benchmarks, caveats=(*outcome.caveats, *caveats))
 
     def _joined(self, benchmark: BenchmarkResult, proof: BenchmarkResult | None) -> BenchmarkResult:

@@ -1,8 +1,10 @@
 """From a suite's cases to a suspect input, and the pairs that are to prove it."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import PurePosixPath
 from random import Random
 
@@ -23,6 +25,7 @@ from perfwatch.measure.process.runner import Runner, Runs
 from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.job import Place
 from perfwatch.model.added_cases import grown_name
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.grown import LEAST_RATIO, LEAST_S
 from perfwatch.model.metric import TIME
 from perfwatch.model.result import SIDES, SideName
@@ -60,11 +63,16 @@ def grow(
     """`files` are the suite's."""
     folders = {f"{up}/" for file in files for up in PurePosixPath(file).parents[:-1]}
     own = [*files, *(each for each in folders if not is_product(f"{each}helper.py"))]
-    host = hosting(plan, runner, names)
+    host, end = hosting(plan, runner, names), time.monotonic() + seconds
     with host.opened():
-        if not (can_confine := host.probe("candidate", names[0], {"probe": "confine"})):
-            why = f"{names[0]} could not be started alone" if can_confine is None else _UNCONFINED
-            return GrowthSearch(warning=f"no input was grown, because {why}")
+        # Some cases fail on both sides, or alone.
+        in_time = takewhile(lambda name: time.monotonic() < end, host.addresses)
+        answers = (host.probe("candidate", name, {"probe": "confine"}) for name in in_time)
+        can_confine = next((each for each in answers if each is not None), None)
+        if can_confine is None:
+            return _given_up(plan, "no input was grown, because no case ran alone", CaveatKind.NOTE)
+        if not can_confine:
+            return _given_up(plan, f"no input was grown, because {_UNCONFINED}", CaveatKind.NOTE)
         try:
             search = InputSearch(host, targets, own, seconds)
             found = search.run(lambda name: not matches(plan.exclude, grown_name(plan.name, name)))
@@ -75,9 +83,14 @@ def grow(
             public = PublicTexts(runner.sites["candidate"], [*files, *targets.spans], made)
             grown, test = describe(*found, public), reproducer(host, *found, public)
         except Exception as error:  # It must not cost the check. Its text may hold an argument.
-            return GrowthSearch(warning=f"growing inputs broke off with {type(error).__name__}")
+            why = f"growing inputs broke off with {type(error).__name__}"
+            return _given_up(plan, why, CaveatKind.SEARCH_UNFINISHED)
     name = grown_name(plan.name, grown.function)
     return GrowthSearch(Suspect(grown, test, partial(_open, hosting, name, *found)))
+
+
+def _given_up(plan: Plan, why: str, kind: CaveatKind) -> GrowthSearch:
+    return GrowthSearch(caveat=Caveat(kind, f"In {plan.name}, {why}."))
 
 
 def _nothing_found(search: InputSearch) -> str:
