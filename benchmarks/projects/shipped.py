@@ -16,7 +16,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tomllib
 from collections.abc import Sequence
@@ -93,7 +92,6 @@ def outcome(root: Path, name: str, perfwatch: Sequence[str], budget: str) -> dic
         config = re.sub(r"(?m)^build: .*\n", "", config)
     for tag in ("fast", "slow"):
         _check_out(root, tag)
-        subprocess.run(["git", "tag", "--delete", f"with-{tag}"], cwd=root, capture_output=True)
         commit(root, f"with-{tag}", {"perfwatch.yml": config})
     flags = ("with-fast", "with-slow", "--explain", "false", "--budget", budget)
     done, result, seconds = check(root, *flags, program=program)

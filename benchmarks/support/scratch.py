@@ -36,7 +36,11 @@ def commit(root: Path, tag: str, files: dict[str, str]) -> None:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     git = ["git", "-C", root, "-c", "user.name=perfwatch", "-c", "user.email=perfwatch"]
-    for arguments in (["add", "--all"], ["commit", "--quiet", "--message", tag], ["tag", tag]):
+    for arguments in (
+        ["add", "--all"],
+        ["commit", "--quiet", "--message", tag],
+        ["tag", "-f", tag],
+    ):
         subprocess.run([*git, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
