@@ -26,6 +26,8 @@ inputs:
     description: Time for trying larger inputs on changed Python code, like 1m, or false. By default the config's.
   threshold:
     description: The change that matters, like 5% or 2ms.
+  floor:
+    description: A smaller loss of time than this fails nothing, like 50us. By default the config's.
   alpha:
     description: The allowed chance of a false alarm for the whole check.
   budget:
@@ -141,6 +143,7 @@ runs:
         PERFWATCH_INPUT_EXPLAIN: ${{ inputs.explain }}
         PERFWATCH_INPUT_GROW: ${{ inputs.grow }}
         PERFWATCH_INPUT_THRESHOLD: ${{ inputs.threshold }}
+        PERFWATCH_INPUT_FLOOR: ${{ inputs.floor }}
         PERFWATCH_INPUT_ALPHA: ${{ inputs.alpha }}
         PERFWATCH_INPUT_BUDGET: ${{ inputs.budget }}
         PERFWATCH_INPUT_SEED: ${{ inputs.seed }}

@@ -111,7 +111,29 @@ class Repository:
 
     def _ends_of_history(self, one: str, other: str, base: str | None) -> list[str]:
         """The commits after `base` whose parents a shallow clone lacks."""
-        if not self.is_shallow:
-            return []
-        between = self.git("rev-list", one, other, *([f"^{base}"] if base else []), "--").split()
+        return self._ends(one, other, *([f"^{base}"] if base else [])) if self.is_shallow else []
+
+    def _ends(self, *revisions: str) -> list[str]:
+        between = self.git("rev-list", *revisions, "--").split()
         return sorted(set(between).intersection(self.git_path("shallow").read_text().split()))
+
+    def messages(
+        self, baseline: str, head: str, regex: str, *, fetch: bool
+    ) -> tuple[dict[str, str], bool]:
+        """The matching ones of the commits that the baseline lacks, and whether those are all.
+
+        A shallow clone can hide commits of the change, and can show one of the baseline's own as
+        new, where the way to it from the baseline is cut.
+        """
+        plain = ["-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%B", "--reverse"]
+        wanted = ["--regexp-ignore-case", "--extended-regexp", f"--grep={regex}"]
+        for depth in (*_DEPTHS, None):
+            entries = self.git.listing("log", *plain, *wanted, head, f"^{baseline}", "--")
+            found = {entry[: len(head)]: entry[len(head) :] for entry in entries}
+            if not self.is_shallow:
+                return found, True
+            cut = {commit: self._ends(baseline, f"^{commit}") for commit in found}
+            ends = sorted(set(self._ends(head, f"^{baseline}")).union(*cut.values()))
+            if not (ends and fetch and depth and self.fetch(*ends, depth=depth)):
+                break
+        return {commit: text for commit, text in found.items() if not cut[commit]}, not ends

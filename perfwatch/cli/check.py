@@ -34,6 +34,7 @@ choosing_options = combined(
         metavar="TIME|false",
         help="Time for trying larger inputs on changed Python code, apart from the budget.",
     ),
+    click.option("--floor", metavar="TIME", help="A smaller loss of time than this fails nothing."),
 )
 # All that `check` and `explain` take.
 check_options = combined(
@@ -43,6 +44,11 @@ check_options = combined(
     choosing_options,
     click.option(
         "--build", metavar="COMMAND", help="Build each side with this, in place of `build`."
+    ),
+    click.option(
+        "--require-gain",
+        is_flag=True,
+        help="Pass only if some case is proven faster, and every other is settled and no worse.",
     ),
     output_options,
 )

@@ -24,6 +24,10 @@ from perfwatch.files import MEGABYTE, read_text
 CONFIG_NAMES = ("perfwatch.yml", "perfwatch.yaml")
 MAX_CONFIG_BYTES = MEGABYTE // 4
 
+_FITTING = (
+    "Use a percentage or a matching unit. A key is a metric, a unit, or a pattern that starts "
+    "with a benchmark's name or with *."
+)
 _EXPECTED = {
     "missing": "this key is required. Add it.",
     "dict_type": "must be a mapping of `key: value` lines. Check the indentation.",
@@ -111,17 +115,15 @@ def _key_hint(path: KeyPath, adapters: Adapters) -> str:
 
 def _check_across_keys(config: Config, document: Document) -> None:
     if config.threshold and (misfit := config.misfit(config.threshold)):
-        raise document.error(("threshold",), f"{misfit}. Use a percentage or a matching unit.")
+        raise document.error(("threshold",), f"{misfit}. {_FITTING}")
     _check_spelling(config.build or (), {"root"}, ("build",), document)
     everywhere = BUILT_IN_PLACEHOLDERS.union(*(each.params for each in config.benchmarks.values()))
     _check_spelling(tuple(config.env.values()), everywhere, ("env",), document)
     shared = placeholders(" ".join(config.env.values()))
     for name, benchmark in config.benchmarks.items():
         path = ("benchmarks", name)
-        if benchmark.threshold and (misfit := benchmark.misfit(benchmark.threshold)):
-            raise document.error(
-                (*path, "threshold"), f"{misfit}. Use a percentage or a matching unit."
-            )
+        if benchmark.threshold and (misfit := benchmark.misfit(benchmark.threshold, name)):
+            raise document.error((*path, "threshold"), f"{misfit}. {_FITTING}")
         known = BUILT_IN_PLACEHOLDERS.union(benchmark.params)
         if benchmark.serve:
             known |= ADDRESS_PLACEHOLDERS

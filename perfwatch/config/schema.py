@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
@@ -42,6 +43,7 @@ from perfwatch.model.metric import (
     Kind,
     Metric,
 )
+from perfwatch.model.patterns import may_name_case
 from perfwatch.model.result import Better, Judge
 from perfwatch.model.sampling import MAX_PAIRS
 from perfwatch.units import base_unit, reported_metric
@@ -154,8 +156,11 @@ class Benchmark(Section):
             what.append(self.model_dump(exclude_unset=True, exclude=beside_the_point))
         return what
 
-    def misfit(self, threshold: Thresholds) -> str | None:
-        return threshold.misfit(each.key for each in self.measured) if self.names_metrics else None
+    def misfit(self, threshold: Thresholds, name: str) -> str | None:
+        if not self.names_metrics:
+            return None
+        means_cases = partial(may_name_case, benchmark=name, is_suite=self.is_suite)
+        return threshold.misfit((each.key for each in self.measured), means_cases)
 
     @property
     def measured(self) -> tuple[Metric, ...]:
@@ -321,7 +326,11 @@ class Config(Section):
         if not all(benchmark.names_metrics for benchmark in self.benchmarks.values()):
             return None
         metrics = (metric for each in self.benchmarks.values() for metric in each.measured)
-        return threshold.misfit(metric.key for metric in metrics)
+        return threshold.misfit((metric.key for metric in metrics), self.may_have_case)
+
+    def may_have_case(self, pattern: str) -> bool:
+        every = self.benchmarks.items()
+        return any(may_name_case(pattern, name, is_suite=each.is_suite) for name, each in every)
 
     @model_validator(mode="after")
     def _refuse_too_many_cases(self) -> Self:

@@ -37,7 +37,7 @@ def inside_tree(path: str) -> str:
     return str(parts)
 
 
-def _floor(setting: object) -> float:
+def parse_floor(setting: object) -> float:
     is_zero = re.fullmatch(r"0(\.0*)?\s*\w?s?", str(setting))
     return 0.0 if is_zero else parse_duration(str(setting))
 
@@ -81,7 +81,7 @@ OneOrMore = Annotated[
 ]
 Command = Annotated[str | tuple[str, ...], PlainValidator(_command)]
 Duration = Annotated[float, PlainValidator(lambda setting: parse_duration(str(setting)))]
-Floor = Annotated[float, PlainValidator(_floor)]
+Floor = Annotated[float, PlainValidator(parse_floor)]
 ThresholdSetting = Annotated[Thresholds, PlainValidator(Thresholds.parse)]
 Environment = dict[Annotated[str, AfterValidator(_variable_name)], str]
 TreePath = Annotated[str, AfterValidator(inside_tree)]

@@ -6,7 +6,8 @@ from perfwatch.model.result import BenchmarkResult, CaseResult, Change
 
 def keep_comparison(baseline: str, benchmark: BenchmarkResult) -> StoredComparison:
     cases = tuple(map(_keep_case, benchmark.cases))
-    return StoredComparison(commit=baseline, verdict=benchmark.verdict.value, cases=cases)
+    verdict, accepted = benchmark.verdict.value, benchmark.is_accepted
+    return StoredComparison(commit=baseline, verdict=verdict, cases=cases, accepted=accepted)
 
 
 def _keep_case(case: CaseResult) -> StoredCase:
@@ -30,4 +31,5 @@ def _keep_case(case: CaseResult) -> StoredCase:
         order="".join("c" if first else "b" for first in case.candidate_first),
         baseline_missed=case.baseline_missed,
         candidate_missed=case.candidate_missed,
+        accepted=case.accepted,
     )

@@ -64,6 +64,8 @@ class StoredCase(Record):
     order: str = ""
     baseline_missed: tuple[int, ...] = ()
     candidate_missed: tuple[int, ...] = ()
+    # A trailer accepted its regression.
+    accepted: bool = False
 
 
 class StoredComparison(Record):
@@ -72,6 +74,23 @@ class StoredComparison(Record):
     commit: Commit
     verdict: str
     cases: tuple[StoredCase, ...] = ()
+    # Trailers accepted all its regressions.
+    accepted: bool = False
+
+
+class AcceptedStep(Record):
+    # What follows the benchmark's name.
+    case: str
+    metric: str
+    # The fraction by which it may be worse than at the anchor. None is any amount.
+    up_to: float | None
+
+
+class AcceptedSteps(Record):
+    """What the trailers from the anchor up to a commit have accepted."""
+
+    read_to: Commit
+    steps: tuple[AcceptedStep, ...] = ()
 
 
 class StoredBenchmark(Record):
@@ -85,6 +104,7 @@ class StoredBenchmark(Record):
     anchor: Commit
     previous: Commit | None = None
     comparisons: tuple[StoredComparison, ...] = ()
+    accepted: AcceptedSteps | None = None
 
     @property
     def measured(self) -> bool:

@@ -4,7 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from perfwatch.history.records import Anchor, Night, StoredBenchmark, StoredComparison
+from perfwatch.history.records import (
+    AcceptedSteps,
+    Anchor,
+    Night,
+    StoredBenchmark,
+    StoredComparison,
+)
 from perfwatch.history.store import RecordFile, Store
 
 # Jobs that share a store each write their own records, so an old name need not be in the last.
@@ -32,6 +38,8 @@ class Standing:
     failing: bool = False
     # The cases that the anchor is known to run: what follows the benchmark's name, and the metric.
     anchored_cases: frozenset[tuple[str, str]] = frozenset()
+    # What trailers have accepted since the anchor, as far as nights have read them.
+    accepted: AcceptedSteps | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,8 @@ def find_standings(
             standing = replace(
                 standing, anchored_cases=ran, repeated=last.commit == head, config=last.config
             )
+        if last and last.benchmark.anchor == standing.anchor:
+            standing = replace(standing, accepted=last.benchmark.accepted)
         if failed and not (anchored and anchored[1].reason and failed < anchored[0]):
             standing = replace(standing, failing=True)
         if old != name:
@@ -154,10 +164,11 @@ def _against(benchmark: StoredBenchmark, commit: str) -> StoredComparison | None
 
 
 def _regressions(comparison: StoredComparison | None) -> set[tuple[str, str]]:
-    """The cases, and an empty name for the benchmark as a whole."""
-    if comparison is None:
+    """The cases, and an empty name for the benchmark as a whole. None that is accepted."""
+    if comparison is None or comparison.accepted:
         return set()
-    cases = {(case.name, case.metric) for case in comparison.cases if case.verdict == "regressed"}
+    regressed = (case for case in comparison.cases if case.verdict == "regressed")
+    cases = {(case.name, case.metric) for case in regressed if not case.accepted}
     return cases | {("", "")} if cases or comparison.verdict == "regressed" else cases
 
 

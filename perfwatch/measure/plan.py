@@ -14,7 +14,7 @@ from perfwatch.model.added_cases import AddedClock, clock_of, origin_of
 from perfwatch.model.coverage import FileChange
 from perfwatch.model.metric import TIME, Metric
 from perfwatch.model.result import Threshold
-from perfwatch.model.sampling import Case, PairSource
+from perfwatch.model.sampling import Accepts, Case, PairSource
 from perfwatch.readers.building import Unit
 from perfwatch.units import is_rate
 
@@ -52,6 +52,7 @@ class Plan:
     revisited: frozenset[str] = frozenset()
     # Opens what is measured in place of the benchmark's own cases.
     stand_in: Callable[["Plan", Runner], PairSource] | None = None
+    accepts: Accepts | None = None
 
     @property
     def selection(self) -> Selection:
@@ -70,12 +71,12 @@ class Plan:
         """The jobs that perfwatch finds in a suite have one task, such as their interpreter."""
         return self.tasks.get(job.removesuffix(INSTRUCTIONS_JOB)) or next(iter(self.tasks.values()))
 
-    def threshold(self, metric: str, unit: str) -> Threshold:
-        threshold = threshold_for(metric, unit, *self.thresholds)
+    def threshold(self, metric: str, unit: str, case: str = "") -> Threshold:
+        threshold = threshold_for(metric, unit, *self.thresholds, case=case, benchmark=self.name)
         return threshold.model_copy(update={"floor": self.floor_s}) if unit == "s" else threshold
 
     def case(self, name: str, metric: Metric) -> Case:
-        threshold = self.threshold(metric.name, metric.unit)
+        threshold = self.threshold(metric.name, metric.unit, name)
         return Case(name, metric.name, metric.unit, metric.better, metric.kind, threshold)
 
     def with_margin(self, name: str, amount: float, floor_s: float) -> Case:
@@ -90,9 +91,9 @@ class Plan:
 
     def harness_case(self, name: str, metric: Metric) -> Case:
         """The thresholds `time` and `memory` also stand for a harness's ns/op, B/op and so on."""
-        named = any(metric.name in dict(each.by_metric) for each in self.thresholds if each)
-        threshold = self.threshold(metric.name if named else Unit(metric.unit).metric, metric.unit)
-        return replace(self.case(name, metric), threshold=threshold)
+        named = any(metric.name in dict(each.by_key) for each in self.thresholds if each)
+        key = metric.name if named else Unit(metric.unit).metric
+        return replace(self.case(name, metric), threshold=self.threshold(key, metric.unit, name))
 
     def doubts(self, metric: Metric) -> list[str]:
         """Warnings for a number that the benchmark gives itself."""

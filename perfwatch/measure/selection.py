@@ -1,11 +1,12 @@
 """Which of a benchmark's cases a check takes: `--only`, `--exclude` and `--shard`."""
 
-import fnmatch
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+from perfwatch.model.patterns import matches as matches
 
 # From the name of a case to that of the module whose import it needs.
 ModuleOf = Callable[[str], str]
@@ -100,12 +101,6 @@ class Selection:
         """For messages. Empty if no pattern narrows the benchmark."""
         given = (("--only", self.only), ("--exclude", self.exclude))
         return " with ".join(f"{flag} {', '.join(globs)}" for flag, globs in given if globs)
-
-
-def matches(patterns: Sequence[str], *names: str) -> bool:
-    """Only `*` and `?` are wild, since case names hold brackets."""
-    globs = [pattern.replace("[", "[[]") for pattern in patterns]
-    return any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
 
 
 def selects(patterns: Sequence[str], *names: str) -> bool:

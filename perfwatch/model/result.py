@@ -1,5 +1,6 @@
 """The result of a check. These records are the result file, field for field."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, StrEnum
@@ -13,6 +14,7 @@ from perfwatch.model.coverage import Coverage
 from perfwatch.model.explanation import Cause, Explanation, Hotspot
 from perfwatch.model.grown import GrownInput
 from perfwatch.model.record import Record
+from perfwatch.model.trailer import NOISE_ROOM, Trailer
 
 FORMAT_VERSION = 1
 # The `method` of a case that runs no changed code. It was not timed.
@@ -87,6 +89,15 @@ class Change(Record):
     level: float | None = None
     kind: Literal["ratio", "difference"] = "ratio"
 
+    def loss(self, better: Better, *, at_worst: bool = False) -> float:
+        """The fraction by which it is worse. Infinite if that cannot be said, as of a zero."""
+        bound = self.high if better == "lower" else self.low
+        value = bound if at_worst and bound is not None else self.estimate
+        if value is None or (self.kind != "ratio" and value):
+            return math.inf if value is None or (value > 0) == (better == "lower") else -math.inf
+        # Without what rounding may add to a change of exactly the size that is accepted.
+        return round(value if better == "lower" else -value, 9)
+
 
 class Look(Record):
     """One test of a case. `restart` says why more pairs were asked for."""
@@ -130,6 +141,8 @@ class CaseResult(Record):
     threshold: Threshold | None = None
     # It is proven to have changed by the threshold, and is `unchanged` only because of the floor.
     under_floor: Direction | None = None
+    # It has regressed, by no more than a trailer accepts.
+    accepted: bool = False
     # Cases with the same job were measured by the same processes.
     job: str | None = None
     seeds: tuple[int, ...] = ()
@@ -146,6 +159,16 @@ class CaseResult(Record):
     @property
     def is_same_code(self) -> bool:
         return self.verdict is Verdict.UNCHANGED and self.method == SAME_CODE_METHOD
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.kind not in ("exact", "steady")
+
+    @property
+    def loss_with_room(self) -> float:
+        """The most that measuring it again is likely to find."""
+        loss = self.change.loss(self.better, at_worst=True) if self.change else math.inf
+        return loss * NOISE_ROOM if self.is_noisy else loss
 
     @property
     def leaves_gap(self) -> bool:
@@ -171,6 +194,25 @@ class BenchmarkResult(Record):
     # For each case, the function that gained most comes first.
     hotspots: tuple[Hotspot, ...] = ()
     explanations: tuple[Explanation, ...] = ()
+    # Where trailers accept all its regressions, the verdict that it would have without them.
+    verdict_of_rest: Verdict | None = None
+
+    @property
+    def gate_verdict(self) -> Verdict:
+        """The one that can fail the check."""
+        is_regressed = self.verdict is Verdict.REGRESSED
+        return self.verdict_of_rest if is_regressed and self.verdict_of_rest else self.verdict
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.gate_verdict is not self.verdict
+
+    def with_verdict_of(self, parts: Iterable["BenchmarkResult"]) -> Self:
+        """The worst of theirs."""
+        verdicts, for_gate = zip(*((p.verdict, p.gate_verdict) for p in parts), strict=True)
+        verdict, rest = worst(verdicts), worst(for_gate)
+        update = {"verdict": verdict, "verdict_of_rest": None if rest is verdict else rest}
+        return self.model_copy(update=update)
 
     @property
     def own_cases(self) -> tuple[CaseResult, ...]:
@@ -193,6 +235,7 @@ class Policy(Record):
     fail_on: tuple[Verdict, ...] = (Verdict.REGRESSED,)
     # `unmeasured` in the config's `fail_on`, which is about code and not about a case.
     fail_on_unmeasured: bool = False
+    require_gain: bool = False
     budget_s: float | None = None
     seed: int | None = None
     # Of the whole check, not of one shard: alpha is split over them.
@@ -245,6 +288,35 @@ class Tally(Record):
     not_compared: int
 
 
+class Gain(Record):
+    """The names of the cases that decide a check which requires a gain, or of whole benchmarks."""
+
+    proven: tuple[str, ...]
+    worse: tuple[str, ...]
+    # These could be worse: they are not settled, or the change left them without a comparison.
+    open: tuple[str, ...]
+
+    @classmethod
+    def of(cls, benchmarks: Iterable[BenchmarkResult]) -> Self:
+        proven, worse, unknown = list[str](), list[str](), list[str]()
+        doubtful = (*UNSETTLED, Verdict.FAILED, Verdict.REMOVED)
+        for each in benchmarks:
+            # A benchmark that is judged together is the case, and answers for those that it holds.
+            is_one = each.judge == "together" and each.verdict is Verdict.IMPROVED
+            for case in each.cases:
+                if case.verdict is Verdict.IMPROVED or case.under_floor == "faster":
+                    proven.append(case.name)
+                elif case.verdict is Verdict.REGRESSED or case.under_floor == "slower":
+                    worse.append(case.name)
+                elif case.leaves_gap or (case.verdict in doubtful and not is_one):
+                    unknown.append(case.name)
+            if all(case.verdict is not each.verdict for case in each.cases):
+                proven += [each.name] * is_one
+                worse += [each.name] * (each.verdict is Verdict.REGRESSED)
+                unknown += [each.name] * (each.verdict in doubtful)
+        return cls(proven=tuple(proven), worse=tuple(worse), open=tuple(unknown))
+
+
 class Result(Record):
     format_version: int = FORMAT_VERSION
     baseline: Side
@@ -258,6 +330,8 @@ class Result(Record):
     shard: Shard | None = None
     # Who or what accepted the verdicts in `fail_on`, such as a label. They then fail nothing.
     accepted: str | None = None
+    # Those of the commits that the baseline lacks. Each case says whether one accepted it.
+    trailers: tuple[Trailer, ...] = ()
     # A CI job fills in these two: the label that would accept them, and what a commit's hash and
     # a path are added to for a file's web page.
     accept_label: str | None = None
@@ -323,9 +397,25 @@ class Result(Record):
         return tuple(
             benchmark
             for benchmark in self.benchmarks
-            if benchmark.verdict in fail_on
-            or any(case.verdict in decisive for case in benchmark.cases)
+            if benchmark.gate_verdict in fail_on
+            or any(case.verdict in decisive and not case.accepted for case in benchmark.cases)
         )
+
+    @property
+    def trailers_accept_some(self) -> bool:
+        whole = any(each.is_accepted for each in self.benchmarks)
+        return whole or any(case.accepted for case in self.each_case())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gain(self) -> Gain | None:
+        return Gain.of(self.benchmarks) if self.policy.require_gain else None
+
+    @property
+    def lacks_gain(self) -> bool:
+        """Nothing accepts this. One shard cannot tell what the others proved."""
+        gain = self.gain
+        return bool(gain and (gain.worse or gain.open or not (gain.proven or self.shard)))
 
     @property
     def fails_as_unmeasured(self) -> bool:
@@ -346,7 +436,8 @@ class Result(Record):
         # A shard may be empty, where there are more of them than benchmarks.
         if self.errors or not (verdicts or self.shard) or Verdict.FAILED in verdicts:
             return ExitStatus.COULD_NOT_CHECK
-        return ExitStatus.FAILED if self.offends and not self.accepted else ExitStatus.PASSED
+        fails = self.lacks_gain or (self.offends and not self.accepted)
+        return ExitStatus.FAILED if fails else ExitStatus.PASSED
 
     @computed_field  # type: ignore[prop-decorator]
     @property

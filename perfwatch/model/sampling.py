@@ -36,6 +36,10 @@ class Case:
         return self.metric, self.unit, self.better, self.kind, self.threshold
 
 
+# The fraction by which a trailer lets a case get worse. It may be infinite.
+Accepts = Callable[[Case], float | None]
+
+
 class Draw(NamedTuple):
     seed: int
     candidate_first: bool
@@ -161,3 +165,4 @@ class Subject:
     read: FilesRead = field(default_factory=FilesRead)
     # What each job's pairs may cost in all, if they go on after it is cleared to meet a rare run.
     rare_runs_s: float = 0
+    accepts: Accepts | None = None

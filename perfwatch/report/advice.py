@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from perfwatch.model.metric import TAIL
 from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
 from perfwatch.report import wording
+from perfwatch.report.trailers import lines_to_paste
 from perfwatch.units import format_threshold
 
 _MEANINGS = {
@@ -32,7 +33,7 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
     found = [
         (wording.case_title(case), case.change, case)
         for case in result.each_case()
-        if case.verdict is Verdict.REGRESSED
+        if case.verdict is Verdict.REGRESSED and not case.accepted
     ] + [(each.name, each.change, each.cases[0]) for each in _regressed_together(result)]
     if not found:
         return None
@@ -64,13 +65,15 @@ def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:
 
 def how_to_accept(result: Result) -> str | None:
     """No label accepts a check that could not be done."""
-    if not result.accept_label or result.exit_status is not ExitStatus.FAILED:
+    if not result.accept_label or result.exit_status is not ExitStatus.FAILED or result.lacks_gain:
         return None
+    if lines_to_paste(result):
+        return f"Or add the label `{result.accept_label}` to accept every slowdown."
     return f"If this is intended, add the label `{result.accept_label}` to accept it."
 
 
 def _regressed_together(result: Result) -> list[BenchmarkResult]:
-    regressed = (each for each in result.benchmarks if each.verdict is Verdict.REGRESSED)
+    regressed = (each for each in result.benchmarks if each.gate_verdict is Verdict.REGRESSED)
     return list(filter(wording.only_together, regressed))
 
 

@@ -77,7 +77,7 @@ def _describe(benchmark: BenchmarkResult) -> str:
     changes = [
         f"{case.name} ({case.metric}) {wording.describe_estimate(case.change, case.unit)}".strip()
         for case in benchmark.cases
-        if case.verdict == benchmark.verdict
+        if case.verdict == benchmark.verdict and not case.accepted
     ]
     reasons = [failure.reason for failure in benchmark.failures[-1:]]
     together = [wording.describe_together(benchmark)] if wording.only_together(benchmark) else []

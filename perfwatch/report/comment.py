@@ -38,7 +38,7 @@ def _brief(whole: View, rows: int, items: int, width: int) -> str:
     # Half a command would be worse than none.
     commands: dict[str, Any] = {
         name: None
-        for name in ("reproduce", "retest", "explain")
+        for name in ("reproduce", "retest", "explain", "trailer")
         if len(getattr(view, name) or "") > width
     }
     own = {name: getattr(view, name) for name in ("headline", "advice", "left_out", "footer")}

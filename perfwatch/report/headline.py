@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from perfwatch.model.caveat import CaveatKind
 from perfwatch.model.result import UNSETTLED, Direction, ExitStatus, Result, Verdict
 from perfwatch.report.doubts import Doubt, caveats_of, doubt_about, has_doubled_under_floor
+from perfwatch.report.gain import gain_remarks
 from perfwatch.units import plural
 
 _OUTCOMES = {
@@ -48,7 +49,7 @@ def headline(result: Result) -> str:
         for case in benchmark.cases
         if case.verdict in UNSETTLED
     ]
-    accepted = bool(result.accepted and result.offends)
+    accepted = bool(result.accepted if result.offends else result.trailers_accept_some)
     doubled = any(map(has_doubled_under_floor, result.each_case()))
     if not result.passed or (is_complete(result) and not doubled):
         opening = f"{name} {_OUTCOMES[result.exit_status]}:"
@@ -124,4 +125,5 @@ def first_line_remarks(result: Result) -> list[str]:
     kinds = {each.kind for each in caveats_of(result)}
     said = [phrase for kind, phrase in _PHRASES.items() if kind in kinds]
     said += ["some changed code was not timed"] * result.fails_as_unmeasured
+    said += gain_remarks(result)
     return ["nothing was compared"] * result.compared_nothing + said

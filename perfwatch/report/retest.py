@@ -55,9 +55,9 @@ def _command(
 
 def _names(result: Result, verdicts: Collection[Verdict]) -> Iterator[str]:
     for benchmark in result.benchmarks:
-        wrong = (case for case in benchmark.cases if case.verdict in verdicts)
+        wrong = (case for case in benchmark.cases if case.verdict in verdicts and not case.accepted)
         cases = [case.grown.case if case.grown else case.name for case in wrong]
         if 0 < len(cases) <= _MOST_NAMED:
             yield from cases
-        elif cases or benchmark.verdict in verdicts:
+        elif cases or benchmark.gate_verdict in verdicts:
             yield benchmark.name

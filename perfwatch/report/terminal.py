@@ -39,7 +39,8 @@ def show(*renderables: RenderableType) -> None:
     console = Console(width=width, markup=False, emoji=False, highlight=False)
     with console.capture() as capture:
         for renderable in renderables:
-            console.print(renderable)
+            # A line to be pasted is left to the terminal to wrap, so that it is copied whole.
+            console.print(renderable, soft_wrap=isinstance(renderable, Text) and renderable.no_wrap)
     text = "".join(f"{line.rstrip()}\n" for line in log_safe(capture.get()).splitlines())
     sys.stdout.write(text.encode(console.encoding, "replace").decode(console.encoding))
     sys.stdout.flush()
@@ -129,6 +130,9 @@ def _next_steps(view: View) -> Iterator[RenderableType]:
         yield Text(f"To find the lines that cause it: {one_line(view.explain)}")
     if view.retest:
         yield Text(f"To test a fix: {one_line(view.retest)}")
+    if view.trailer:
+        yield Text("If this is intended, put this in the message of a commit, which may be empty:")
+        yield Text(lines(view.trailer), no_wrap=True)
     if view.accept:
         yield Text(one_line(view.accept))
     if view.reproduce:

@@ -21,11 +21,13 @@ from perfwatch.report import wording
 from perfwatch.report.advice import advice, how_to_accept, worst_regression
 from perfwatch.report.coverage import describe_brief, describe_coverage, untimed_parts
 from perfwatch.report.doubts import notices_of
+from perfwatch.report.gain import gain_notices
 from perfwatch.report.grown import LargeInput, large_inputs
 from perfwatch.report.growth import growths
 from perfwatch.report.headline import first_line_remarks, headline, is_complete
 from perfwatch.report.retest import explain_command, retest_command
 from perfwatch.report.sketch import sketch
+from perfwatch.report.trailers import lines_to_paste, trailer_notices
 from perfwatch.report.why import Why, inquiries, whys
 from perfwatch.report.wording import case_title
 from perfwatch.units import format_amount, format_threshold, plural
@@ -55,10 +57,13 @@ class Row:
     pairs: str = ""
     measured: str = ""
     under_floor: Direction | None = None
+    accepted: bool = False
 
     @property
     def label(self) -> str:
-        return wording.describe_verdict(self.verdict, self.under_floor)
+        return (
+            wording.describe_verdict(self.verdict, self.under_floor) + ", accepted" * self.accepted
+        )
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,8 @@ class View:
     coverage: str
     untimed: tuple[Remark, ...]
     large_inputs: tuple[LargeInput, ...] = ()
+    # The lines for a commit message that would accept the regressions.
+    trailer: str | None = None
     # What a shortened report lacks.
     left_out: str = ""
 
@@ -142,8 +149,14 @@ def build_view(result: Result) -> View:
         baseline=wording.describe_side(result.baseline),
         candidate=wording.describe_side(result.candidate),
         errors=result.errors,
-        notices=(*accepted, *notices_of(result), *drift),
-        rows=tuple(sorted(rows, key=lambda row: _ORDER.index(row.verdict))),
+        notices=(
+            *accepted,
+            *trailer_notices(result),
+            *gain_notices(result),
+            *notices_of(result),
+            *drift,
+        ),
+        rows=tuple(sorted(rows, key=lambda row: (row.accepted, _ORDER.index(row.verdict)))),
         quiet_rows=(*map(_row, quiet), *(row for row in bare if row.verdict in _QUIET)),
         joined=_remarks([(each.name, wording.describe_joined(each)) for each in result.benchmarks]),
         pictures=_pictures([entry for entry in entries if _needs_attention(*entry)]),
@@ -190,6 +203,7 @@ def build_view(result: Result) -> View:
         whys=whys(inquiries(result), result.source_pages, regressed),
         explain=explain_command(result),
         accept=how_to_accept(result),
+        trailer=lines_to_paste(result),
         coverage=describe_coverage(coverage),
         untimed=tuple(Remark((path,), text) for path, text in untimed_parts(coverage)),
     )
@@ -239,6 +253,7 @@ def _row(case: CaseResult) -> Row:
         pairs="/".join(sizes),
         measured=wording.describe_measuring(case),
         under_floor=case.under_floor,
+        accepted=case.accepted,
     )
 
 
@@ -247,6 +262,7 @@ def _joined_row(benchmark: BenchmarkResult) -> Row:
     return Row(
         name=f"{benchmark.name} (cases together)",
         verdict=benchmark.verdict,
+        accepted=benchmark.is_accepted,
         change=wording.describe_estimate(benchmark.change, unit),
         interval=wording.describe_interval(benchmark.change, unit),
     )

@@ -154,7 +154,8 @@ def describe_together(benchmark: BenchmarkResult) -> str:
 
 def only_together(benchmark: BenchmarkResult) -> bool:
     """Whether its cases together earned a verdict that none of them has alone."""
-    alone = any(case.verdict is benchmark.verdict for case in benchmark.cases)
+    own = (case for case in benchmark.cases if benchmark.is_accepted or not case.accepted)
+    alone = any(case.verdict is benchmark.verdict for case in own)
     return not alone and describe_joined(benchmark) is not None
 
 

@@ -15,6 +15,7 @@ from perfwatch.workflows.shared.accounts import (
     removed_since,
     require_comparison,
     unmatched_patterns,
+    unused_thresholds,
     with_final_coverage,
     with_removed,
 )
@@ -23,6 +24,7 @@ from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
 from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
 from perfwatch.workflows.shared.suite_parts import with_parts
+from perfwatch.workflows.shared.trailers import ChangeTrailers, read_trailers
 
 
 def check(
@@ -42,6 +44,8 @@ def check(
     select: Select | None = None,
     explain: str | Literal[False] | None = None,
     grow: str | Literal[False] | None = None,
+    floor: str | None = None,
+    require_gain: bool = False,
 ) -> Result:
     """Measure a candidate against a baseline, as `perfwatch check` does when started in `repo`.
 
@@ -55,9 +59,8 @@ def check(
     options = Options(
         config, words, patterns, threshold, alpha, budget, seed, shard, unwanted, select
     )
-    return run_check(
-        open_project(repo, replace(options, explain=explain, grow=grow)), base, candidate
-    )
+    options = replace(options, explain=explain, grow=grow, floor=floor, require_gain=require_gain)
+    return run_check(open_project(repo, options), base, candidate)
 
 
 def run_check(
@@ -75,7 +78,9 @@ def run_check(
         new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
-        result = lab.compare(old, new, follows_change=True)
+        trailers = _trailers(project, old, new)
+        plans = trailers.applied(project.against(old.content)[0])
+        result = trailers.recorded(lab.compare(old, new, plans=plans, follows_change=True))
         result = with_parts(result, project.plans).with_caveats(changes)
         result = require_comparison(with_removed(result, removed_since(project, old.content)))
         result = with_final_coverage(result)
@@ -84,8 +89,16 @@ def run_check(
         except explaining.Interrupted as interrupt:
             result = interrupt.result
     result = result.with_caveats(unmatched_patterns(result, project.options.only))
+    result = result.with_caveats(unused_thresholds(result, project))
     commits = [old.content] if new.side.dirty else [old.content, new.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})
+
+
+def _trailers(project: Project, baseline: Revision, candidate: Revision) -> ChangeTrailers:
+    """Whoever requires a gain allows no loss."""
+    if project.policy.require_gain or not candidate.side.commit:
+        return ChangeTrailers()
+    return read_trailers(project.repository, baseline.content, candidate.side.commit)
 
 
 def _merge_base(workspace: Workspace, candidate: Revision) -> Revision:

@@ -18,6 +18,7 @@ from perfwatch.gate.unpaired.matches import Match, failures_by_name, match_serie
 from perfwatch.gate.unpaired.results import Judged, judge_benchmark, judge_seeded
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.lapses import timeless
+from perfwatch.model.patterns import names_case
 from perfwatch.model.result import BenchmarkResult, Policy, Result, Side, Threshold, Verdict
 from perfwatch.model.series import Readout, Series
 from perfwatch.readers.building import LARGEST_VALUE
@@ -120,14 +121,18 @@ class _CompareOptions:
 
     def threshold_of(self, series: Series) -> Threshold:
         """`time` and `memory` also stand for the harness's own names, such as `ns/op`."""
-        named = {key for each in (self.given, self.configured) if each for key, _ in each.by_metric}
+        named = {key for each in (self.given, self.configured) if each for key, _ in each.by_key}
         metric = series.metric if series.metric in named else _FAMILIES.get(series.unit, "")
-        return threshold_for(metric, series.unit, self.given, self.configured)
+        return threshold_for(metric, series.unit, self.given, self.configured, case=series.name)
 
     def refuse_misfit(self, matches: Sequence[Match]) -> None:
         measured = {(match.series.metric, match.series.unit) for match in matches}
         measured |= {(_FAMILIES[unit], unit) for _, unit in measured if unit in _FAMILIES}
-        if self.given and measured and (misfit := self.given.misfit(measured)):
+
+        def means_cases(key: str) -> bool:
+            return any(names_case(key, "", m.series.name, m.series.metric) for m in matches)
+
+        if self.given and measured and (misfit := self.given.misfit(measured, means_cases)):
             raise ConfigError(f"--threshold: {misfit}. Use a percentage or a matching unit.")
 
 

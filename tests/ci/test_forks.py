@@ -1,5 +1,7 @@
 """Publishing, with a token that can write, a result that a stranger's run made."""
 
+import re
+
 import pytest
 
 from perfwatch.model.result import Side
@@ -45,6 +47,26 @@ def test_a_fork_gets_a_summary_at_once_and_a_comment_from_the_second_workflow(
     assert "1 regressed" in forge.body
     assert "which its author controls" in forge.body
     assert (forge.own[0]["on"], forge.methods) == (7, ["GET", "GET", "POST"])
+
+
+@pytest.mark.slow
+def test_the_line_in_a_red_comment_holds_in_a_shallow_checkout_and_when_published(
+    hub, forge, run, second_workflow
+):
+    hub.origin.commit({}, "An earlier change\n\nPerfwatch-Accept: *")
+    hub.push({"size": "150\n"})
+    assert run(hub.pull_request(), "ci").status == 1
+    (line,) = re.findall("(?m)^Perfwatch-Accept: .*", forge.body)
+
+    hub.origin.git("switch", "--quiet", "topic")
+    hub.origin.commit({}, f"Accept it\n\n{line}")
+    head, first = hub.push({"later": "work"}), hub.pull_request()
+    assert run(first, "ci", "--comment", "never").status == 0
+
+    second = second_workflow(head, first.env["GITHUB_SHA"], run=500)
+    run(second, "ci", "--results", first.outputs["json"])
+    assert second.outputs["passed"] == "true"
+    assert f"Accepted by `{line}`" in forge.body
 
 
 def test_a_result_still_belongs_after_the_target_branch_moved(publish, forge, second_workflow):

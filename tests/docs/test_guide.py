@@ -128,6 +128,12 @@ def test_finding_the_cause(counted):
     assert "cost:1" in explained.stdout
 
 
+def test_making_code_faster(counted):
+    counted.write({"cost": "110"})
+    assert statuses(run(DOCS / "faster.md", counted)) == [0]
+    assert json.loads((counted.root / "gain.json").read_text())["gain"]["proven"] == ["parse"]
+
+
 def test_shards(counted):
     *shards, merged = run(DOCS / "ci.md", counted)
     assert sorted(statuses(shards)) == [0, 1]
@@ -139,7 +145,7 @@ def test_a_red_check(counted):
     explained, _, pictured, bisected = outcomes = run(DOCS / "red-check.md", counted)
     assert statuses(outcomes) == [1, 1, 1, 0]
     assert "cost:1" in explained.stdout
-    (shown,) = blocks(DOCS / "red-check.md", "text")
+    shown, _ = blocks(DOCS / "red-check.md", "text")
     assert pictured.stdout.splitlines()[0] == shown.splitlines()[0]
     assert (counted.root / "report.html").exists()
     assert counted.culprit[:10] in bisected.stdout

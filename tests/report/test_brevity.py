@@ -58,7 +58,8 @@ def test_the_worst_of_many_regressions_comes_first_and_the_method_not_at_all(in_
     assert lines[2].replace("`", "") == (
         "worst got 150.0% slower, the worst of 201 regressions. The threshold is 5%."
     )
-    assert len(lines) < 25
+    # Two more give the trailer, however many cases it is for.
+    assert len(lines) < 25 + 2
     assert not re.search("(?i)alpha|shared-core|cpu|p =|looked worse", "\n".join(lines))
 
 
@@ -114,6 +115,7 @@ def test_that_command_sees_a_fix(repo):
     entry = "{command: 'cat {n}', params: {n: [x, y]}, format: number, deterministic: true}"
     repo.commit({"perfwatch.yml": f"benchmarks: {{a: {entry}}}", "x": "1", "y": "1"})
     repo.commit({"y": "2"})
-    words = shlex.split(repo.check("HEAD~1").stdout.partition("To test a fix: perfwatch")[2])
+    rest = repo.check("HEAD~1").stdout.partition("To test a fix: perfwatch")[2]
+    words = shlex.split(rest.splitlines()[0])
     repo.write({"y": "1"})
     assert perfwatch(*words, cwd=repo.root).stdout.startswith("perfwatch passed: 1 unchanged\n")

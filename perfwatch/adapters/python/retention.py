@@ -75,15 +75,15 @@ class Retention:
             names = [name for name in names if name not in host.addresses]
 
 
-def _allowed(plan: Plan, before: float) -> float:
+def _allowed(plan: Plan, name: str, before: float) -> float:
     """Where the baseline leaks too, as a test's own mocks do, any new field adds a little."""
-    own = plan.threshold(RETAINED.name, RETAINED.unit)
+    own = plan.threshold(RETAINED.name, RETAINED.unit, name.removesuffix(_SUFFIX) + _SUFFIX)
     return own.amount if own.unit else max(_LEAST_BYTES, before * max(1, own.amount))
 
 
 def _leaks(plan: Plan, host: Host, name: str, old: Kept, new: Kept) -> bool | None:
     """Whether the candidate goes on keeping more. None if its calls are too slow to tell."""
-    if new[0] - old[0] < _allowed(plan, old[0]):
+    if new[0] - old[0] < _allowed(plan, name, old[0]):
         return False
     beyond = [(before + after) / 2 for before, after in zip(old, new, strict=True)]
     found = host.probe("candidate", name, {**_RETAIN, "beyond": beyond}, row=f"long {name}")
@@ -116,7 +116,7 @@ class RetainedJob(WorkerJob):
 
     def __init__(self, plan: Plan, case: WorkerCase, host: Host, before: float | None) -> None:
         """`before` is what the baseline keeps, if the case is known to leak."""
-        threshold = Threshold(amount=_allowed(plan, before or 0), unit=RETAINED.unit)
+        threshold = Threshold(amount=_allowed(plan, case.name, before or 0), unit=RETAINED.unit)
         own = replace(plan, thresholds=(Thresholds(threshold),))
         super().__init__(own, case, host.workers)
         self._usual, self._host, self._case = plan, host, case.name.removesuffix(_SUFFIX)
@@ -131,7 +131,7 @@ class RetainedJob(WorkerJob):
 
     def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
         old, new = (runs[side].report["found"] for side in SIDES)
-        if self._is_leak is None and new[0] - old[0] >= _allowed(self._usual, old[0]):
+        if self._is_leak is None and new[0] - old[0] >= _allowed(self._usual, self._case, old[0]):
             leaks = _leaks(self._usual, self._host, self._case, old, new)
             self._is_leak = bool(leaks)
             self.state.caveats += [

@@ -32,7 +32,7 @@ class TimingJob(WorkerJob):
         self, plan: Plan, case: WorkerCase, workers: Workers, long_runs: LongRuns | None = None
     ) -> None:
         super().__init__(plan, case, workers)
-        terms = timing_terms(plan, calibrates=True)
+        terms = timing_terms(plan, case=case.name, calibrates=True)
         self.terms = replace(terms, modes={**terms.modes, Sharing.OWN_CORE: SHARED_CORE})
         if TIME not in self.metrics:
             self.terms = Terms(calibrates=True, counts=True)
@@ -115,7 +115,7 @@ class TimingJob(WorkerJob):
             return runs
 
         runs = list(calibration.values())
-        usual, threshold = choose_pace(runs), self.plan.threshold("time", "s")
+        usual, threshold = choose_pace(runs), self.plan.threshold("time", "s", self.name)
         self._long_pace = self._long_runs.pace_for_proof(
             self.name, usual, seconds_per_call(runs), threshold, run_at
         )

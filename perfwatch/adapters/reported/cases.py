@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import fmean, median
 
 from perfwatch.adapters.reported.calls import Call, Key
@@ -13,6 +14,7 @@ from perfwatch.measure.suite.adapter import ListedCase, Listing
 from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, match
 from perfwatch.model.lapses import lapses
 from perfwatch.model.metric import Kind, Metric
+from perfwatch.model.patterns import may_name_case
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Case, JobState, Reading
 from perfwatch.model.series import AT_MOST, EVALUATIONS_TO_TARGET, Series
@@ -162,7 +164,8 @@ class ReportedCases:
         setting = self._plan.benchmark.threshold
         measured = {(metric, unit) for _, metric, unit in self.cases}
         measured |= {(Unit(unit).metric, unit) for _, unit in measured}
-        if setting and measured and (misfit := setting.misfit(measured)):
+        means_cases = partial(may_name_case, benchmark=self._plan.name, is_suite=True)
+        if setting and measured and (misfit := setting.misfit(measured, means_cases)):
             self.warn(misfit)
 
     def warn(self, warning: str) -> None:

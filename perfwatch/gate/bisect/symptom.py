@@ -31,10 +31,10 @@ class Symptom:
 
     @classmethod
     def of(cls, ends: BenchmarkResult) -> Self | None:
-        regressed = [case for case in ends.cases if case.verdict is Verdict.REGRESSED]
+        regressed = [c for c in ends.cases if c.verdict is Verdict.REGRESSED and not c.accepted]
         regressed.sort(key=lambda case: -_worsening(case.change, case.better))
         timeouts = _timeouts(ends)
-        if not (regressed or timeouts or ends.verdict is Verdict.REGRESSED):
+        if not (regressed or timeouts or ends.gate_verdict is Verdict.REGRESSED):
             return None
         jobs = {case.job for case in regressed if case.job} | {each.case for each in timeouts}
         lead = next(iter(regressed or ends.cases), None)

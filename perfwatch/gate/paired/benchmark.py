@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from perfwatch.gate.paired import allocation
 from perfwatch.gate.paired.case import ONE_THRESHOLD
 from perfwatch.gate.paired.family import Family
+from perfwatch.gate.paired.gain import GainSearch
 from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.prices import Prices, groups
 from perfwatch.gate.paired.track import Track
@@ -20,7 +21,7 @@ from perfwatch.gate.schedule import (
 )
 from perfwatch.model.metric import TIME, Kind
 from perfwatch.model.result import BenchmarkResult, CaseResult, Verdict, worst
-from perfwatch.model.sampling import Order, Subject
+from perfwatch.model.sampling import Case, Order, Subject
 from perfwatch.units import format_amount
 
 Clock = Callable[[], float]
@@ -34,8 +35,8 @@ _USUAL_RUN_ONLY = (
 
 
 class BenchmarkRun:
-    def __init__(self, subject: Subject, seed: int, clock: Clock) -> None:
-        self.subject, self._clock = subject, clock
+    def __init__(self, subject: Subject, seed: int, clock: Clock, gain: GainSearch) -> None:
+        self.subject, self._clock, self._gain = subject, clock, gain
         self._alpha = 0.0
         self.seconds = 0.0
         self.pairs = 0
@@ -194,17 +195,23 @@ class BenchmarkRun:
         members: dict[object, list[Track]] = {}
         for job in self.jobs:
             job.has_new_cases = False
-            for track in job.tracks.values():
-                members.setdefault(track.case.family, []).append(track)
+            for case, track in job.tracks.items():
+                # What a trailer accepts must neither end the others' runs nor be added to them.
+                track.limit = self._limit(case)
+                members.setdefault((track.case.family, track.limit), []).append(track)
         self._families = {
-            key: self._families.get(key) or Family(self.subject, tracks[0].case.kind)
+            key: self._families.get(key) or Family(self.subject, tracks[0].case.kind, self._gain)
             for key, tracks in members.items()
         }
         for family, tracks in zip(self._families.values(), members.values(), strict=True):
             family.adopt(tracks)
         cases = (case for job in self.jobs for case in job.counted)
-        self._sizes = Counter(c if c.threshold.margin else c.family for c in cases).values()
+        keys = (c if c.threshold.margin else (c.family, self._limit(c)) for c in cases)
+        self._sizes = Counter(keys).values()
         self._schedule_first_looks()
+
+    def _limit(self, case: Case) -> float | None:
+        return self.subject.accepts(case) if self.subject.accepts else None
 
     def _schedule_first_looks(self) -> None:
         for job in self._jobs.values():
@@ -259,7 +266,14 @@ class BenchmarkRun:
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = [family.verdict for family in self._families.values()]
+        return self._verdict([family.verdict for family in self._families.values()])
+
+    @property
+    def gate_verdict(self) -> Verdict:
+        """Without the regressions that are accepted."""
+        return self._verdict([family.gate_verdict for family in self._families.values()])
+
+    def _verdict(self, verdicts: list[Verdict]) -> Verdict:
         for job in self._jobs.values():
             verdicts += [case.verdict for case in job.state.unpaired]
             if job.is_unknown:
@@ -268,11 +282,15 @@ class BenchmarkRun:
         return worst(verdicts or [Verdict.UNCHANGED])
 
     def result(self) -> BenchmarkResult:
-        subject, verdict = self.subject, self.verdict
+        subject, verdict, rest = self.subject, self.verdict, self.gate_verdict
         states = [job.state for job in self._jobs.values()]
         deciding = min(
             self._families.values(),
-            key=lambda each: (each.verdict != verdict, 1 if each.pvalue is None else each.pvalue),
+            key=lambda each: (
+                each.verdict != verdict,
+                each.gate_verdict != verdict,
+                1 if each.pvalue is None else each.pvalue,
+            ),
             default=None,
         )
         cases = [track.result() for track in self.tracks]
@@ -280,6 +298,7 @@ class BenchmarkRun:
         return BenchmarkResult(
             name=subject.name,
             verdict=verdict,
+            verdict_of_rest=None if rest is verdict else rest,
             joined_pvalue=deciding.pvalue if deciding else None,
             cases=(*cases, *(case for state in states for case in state.unpaired)),
             change=deciding.change if deciding else None,

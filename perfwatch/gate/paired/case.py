@@ -45,6 +45,7 @@ class WhyOpen(Enum):
     NOT_CLEARED = "the benchmark as a whole was not cleared"
     UNDER_FLOOR = "it looked different, though by less than the floor"
     RARE_RUNS = "a rare slow run could have been missed"
+    GAIN_REQUIRED = "a gain was required, and neither proven nor ruled out"
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,14 @@ from functools import cache
 from perfwatch.gate.paired import joint_tests
 from perfwatch.gate.paired.case import CaseFinding, WhyOpen, judge_case
 from perfwatch.gate.paired.floor import under_floor
+from perfwatch.gate.paired.gain import GainSearch
 from perfwatch.gate.paired.joiner import Joiner
 from perfwatch.gate.paired.track import Track
 from perfwatch.gate.schedule import (
     DISAGREES_WITH_ITSELF,
     FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_TO_DISAGREE,
+    RULED_OUT,
     SCREENING_PAIRS,
     SUSPICIOUS,
     Allowance,
@@ -33,11 +35,13 @@ _NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
 
 
 class Family:
-    def __init__(self, subject: Subject, kind: Kind) -> None:
-        self._subject, self.kind = subject, kind
+    def __init__(self, subject: Subject, kind: Kind, gain: GainSearch) -> None:
+        self._subject, self.kind, self._gain = subject, kind, gain
         self.tracks: list[Track] = []
         self._joiner = Joiner(kind)
         self._worst: list[Track] = []
+        # No regression that it has is beyond what a trailer accepts. Its cases share one limit.
+        self._is_within_limit = False
 
     def adopt(self, tracks: list[Track]) -> None:
         self.tracks, self._sources = tracks, len({track.source for track in tracks})
@@ -100,6 +104,7 @@ class Family:
         for track, finding in findings.items():
             track.finding = finding
         self._worst = self._worst_timings()
+        self._is_within_limit = self.tracks[0].limit is not None and not self._exceeds_limit()
         for track, finding in findings.items():
             last = due[track].last
             doubt = self._settle(
@@ -112,6 +117,7 @@ class Family:
             ):
                 track.verdict, track.was_cleared = None, True
             track.record_look(None if last else doubt)
+        self._gain.note(findings)
         self._mark_lone_change()
 
     def finish(self, shares: Shares) -> None:
@@ -132,14 +138,23 @@ class Family:
 
     @property
     def verdict(self) -> Verdict:
+        return self._verdict([track.outcome for track in self.tracks], self._joiner.verdict)
+
+    @property
+    def gate_verdict(self) -> Verdict:
+        """Without the regressions that are accepted."""
+        joined = None if self._is_accepted_together() else self._joiner.verdict
+        return self._verdict([track.gate_outcome for track in self.tracks], joined)
+
+    def _verdict(self, outcomes: list[Verdict], joined: Verdict | None) -> Verdict:
         verdicts = [
-            track.outcome
-            for track in self.tracks
-            if not (track.excused and track.outcome is Verdict.INCONCLUSIVE)
+            outcome
+            for track, outcome in zip(self.tracks, outcomes, strict=True)
+            if not (track.excused and outcome is Verdict.INCONCLUSIVE)
         ]
-        if self._joiner.verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
-            verdicts.append(self._joiner.verdict)
-        verdict = worst(verdicts)
+        if joined in (Verdict.REGRESSED, Verdict.IMPROVED):
+            verdicts.append(joined)
+        verdict = worst(verdicts or [Verdict.UNCHANGED])
         return Verdict.CHANGED if self._joiner.changed and verdict is Verdict.UNCHANGED else verdict
 
     @property
@@ -158,6 +173,19 @@ class Family:
     @property
     def change(self) -> Change | None:
         return self._joiner.change(self._members())
+
+    def _is_accepted_together(self) -> bool:
+        first = self.tracks[0]
+        if first.limit is None or self._joiner.verdict is not Verdict.REGRESSED:
+            return False
+        change = self.change
+        return change is not None and change.loss(first.case.better) <= first.limit
+
+    def _exceeds_limit(self) -> bool:
+        if self._joiner.verdict is Verdict.REGRESSED and not self._is_accepted_together():
+            return True
+        regressed = (t for t in self.tracks if t.finding and t.finding.verdict is Verdict.REGRESSED)
+        return not all(track.is_accepted for track in regressed)
 
     def _can_look(self, track: Track) -> bool:
         return len(track.rows) >= self._fewest
@@ -213,10 +241,20 @@ class Family:
         self, track: Track, finding: CaseFinding, together: bool, *, held: bool, last: bool
     ) -> WhyOpen | None:
         """Give the case its verdict, or return the reason to restart it."""
+        # The check may yet pass, so a crash must have the usual chance to show.
+        fewest = max(self._subject.min_pairs, track.min_pairs, track.spare_pairs)
+        if (
+            self._is_within_limit
+            and finding.verdict is Verdict.REGRESSED
+            and len(track.rows) < fewest
+            and not last
+        ):
+            return WhyOpen.TOO_FEW_RUNS
         if finding.verdict in (Verdict.REGRESSED, Verdict.FAILED):
             track.verdict = finding.verdict
             return None
-        if self._worst or self._joiner.verdict is Verdict.REGRESSED:
+        has_regressed = bool(self._worst) or self._joiner.verdict is Verdict.REGRESSED
+        if has_regressed and (not self._is_within_limit or _is_covered(track, finding, fewest)):
             near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
             if finding.doubt is WhyOpen.LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
@@ -227,7 +265,7 @@ class Family:
         if finding.verdict is Verdict.IMPROVED:
             track.verdict = finding.verdict
             return None
-        if together:
+        if together and not has_regressed:
             return self._settle_together(track, finding, held)
         if finding.doubt:
             return finding.doubt
@@ -243,6 +281,8 @@ class Family:
         hidden = track.under_floor = under_floor(track.evidence, levels)
         if track.excused:
             return None
+        if not levels.last and self._gain.holds(track):
+            return WhyOpen.GAIN_REQUIRED
         if hidden and not hidden.proven:
             track.looked_doubled |= hidden.looks_large and hidden.direction == "slower"
             if track.looked_doubled and hidden.may_have_doubled:
@@ -269,3 +309,10 @@ class Family:
             if finding.verdict is None:
                 track.notes.append(_CLEARED_TOGETHER)
         return None
+
+
+def _is_covered(track: Track, finding: CaseFinding, fewest: int) -> bool:
+    """Whether a trailer would accept the worst that it could turn out to be."""
+    if len(track.rows) < fewest or finding.doubt is WhyOpen.EXTREME_RUNS:
+        return False
+    return track.is_within_limit(track.evidence.shift().bounds(RULED_OUT)[1])

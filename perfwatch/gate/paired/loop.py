@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 
 from perfwatch.gate.paired.allocation import dearest_step
 from perfwatch.gate.paired.benchmark import BenchmarkRun, Clock
+from perfwatch.gate.paired.gain import GainSearch
 from perfwatch.gate.paired.shortfall import budget_errors
 from perfwatch.model.caveat import Caveat
 from perfwatch.model.result import BenchmarkResult, Policy
@@ -42,7 +43,8 @@ def run_loop(
     clock: Clock,
     on_step: Callable[[LoopProgress], None] = lambda step: None,
 ) -> LoopResult:
-    runs = [BenchmarkRun(subject, policy.seed or 0, clock) for subject in subjects]
+    gain = GainSearch(is_wanted=policy.require_gain)
+    runs = [BenchmarkRun(subject, policy.seed or 0, clock, gain) for subject in subjects]
     _share_out_alpha(runs, policy)
     budget = policy.budget_s or float("inf")
     try:

@@ -32,7 +32,7 @@ def budget_errors(runs: Sequence[BenchmarkRun], budget: float) -> tuple[str, ...
 
 
 def _why_too_short(run: BenchmarkRun) -> str | None:
-    if not run.out_of_budget or run.verdict in (Verdict.REGRESSED, Verdict.FAILED):
+    if not run.out_of_budget or run.gate_verdict in (Verdict.REGRESSED, Verdict.FAILED):
         return None
     unseen = sum(job.is_unknown for job in run.open_jobs)
     unseen += sum(track.is_open and not track.is_seen for track in run.tracks)

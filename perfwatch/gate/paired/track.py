@@ -32,6 +32,8 @@ class Track:
         self.looked_at = 0
         # The pairs that it is cheap enough to take in search of a rare slow run.
         self.spare_pairs = 0
+        # The fraction by which a trailer lets it get worse. Its benchmark knows.
+        self.limit: float | None = None
         self.clear()
 
     def clear(self) -> None:
@@ -86,6 +88,19 @@ class Track:
         """By more than the threshold, were there no floor."""
         return self.evidence.typical < self.evidence.scale_without_floor.worse_by(-1)
 
+    def is_within_limit(self, point: float) -> bool:
+        if self.limit is None:
+            return False
+        return self.evidence.scale.change(point).loss(self.case.better) <= self.limit
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether its last look found a regression that a trailer accepts."""
+        finding = self.finding
+        if finding is None or finding.verdict is not Verdict.REGRESSED or self.state.ended:
+            return False
+        return self.is_within_limit(finding.estimate)
+
     @property
     def is_owed_pairs(self) -> bool:
         """Whether it is among the worst-looking cases, and could not have been proven worse."""
@@ -128,6 +143,13 @@ class Track:
             return Verdict.FLAKY
         return self.verdict or Verdict.INCONCLUSIVE
 
+    @property
+    def gate_outcome(self) -> Verdict:
+        """Without a regression that is accepted."""
+        if self.outcome is Verdict.REGRESSED and self.is_accepted:
+            return Verdict.FLAKY if self.state.flaky else Verdict.UNCHANGED
+        return self.outcome
+
     def result(self) -> CaseResult:
         case, readings = self.case, [reading for _, reading in self.rows]
         method = self.finding.method if self.finding else None
@@ -148,6 +170,7 @@ class Track:
             kind=case.kind.name.lower(),
             threshold=case.threshold,
             under_floor=hidden.direction if hidden and hidden.proven else None,
+            accepted=self.gate_outcome is not self.outcome,
             job=self.job,
             seeds=tuple(self.seeds),
             candidate_first=tuple(draw.candidate_first for draw, _ in self.rows),

@@ -93,12 +93,12 @@ class Job(ABC):
         """It failed there, and then not alone. The ladder already keeps other runs away."""
 
 
-def timing_terms(plan: Plan, *, calibrates: bool = False) -> Terms:
+def timing_terms(plan: Plan, *, case: str = "", calibrates: bool = False) -> Terms:
     """The terms for a time that perfwatch's own clock takes, as `mode` has them."""
     mode = plan.benchmark.mode
     return Terms(
         top=Sharing.SHARED if mode != ALTERNATE and can_share_core() else Sharing.ALONE,
-        threshold=plan.threshold("time", "s") if mode == "auto" else None,
+        threshold=plan.threshold("time", "s", case) if mode == "auto" else None,
         warms_up=not calibrates,
         calibrates=calibrates,
     )

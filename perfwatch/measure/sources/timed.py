@@ -32,7 +32,7 @@ def command_jobs(plan: Plan, lane: Lane) -> Iterator[Job]:
 
 class TimedJob(Job):
     def __init__(self, plan: Plan, name: str, cases: list[Case], lane: Lane) -> None:
-        terms = timing_terms(plan)
+        terms = timing_terms(plan, case=name)
         # Held to one core, a program sizes its thread pools, and so its memory, differently.
         if TIME.name not in plan.benchmark.metrics and plan.benchmark.mode == "auto":
             terms = replace(terms, top=Sharing.ALONE)

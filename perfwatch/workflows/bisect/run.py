@@ -1,7 +1,7 @@
 """A good and a bad commit in, the one to blame out."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -12,16 +12,22 @@ from perfwatch.gate.bisect.symptom import Symptom, why_unmeasured
 from perfwatch.measure.plan import Plan
 from perfwatch.model.bisect import Bisection, Blame
 from perfwatch.model.result import BenchmarkResult, Result, Verdict
+from perfwatch.model.sampling import Accepts
 from perfwatch.workflows.bisect.commits import GitHistory
 from perfwatch.workflows.explain.run import explain
 from perfwatch.workflows.shared.lab import Lab
 
 
 def run_bisect(
-    lab: Lab, good: str, bad: str, benchmarks: Collection[str] | None = None
+    lab: Lab,
+    good: str,
+    bad: str,
+    benchmarks: Collection[str] | None = None,
+    accepts: Mapping[str, Accepts] | None = None,
 ) -> Bisection:
     """Follow each of the named benchmarks, by default all, that is worse at `bad` than at `good`.
 
+    A case that is within what its benchmark `accepts` is not followed.
     Every commit gets the `from_candidate` paths of `bad`. Raises CheckoutError if `good` is not an
     ancestor of `bad`, and BuildError if one of the two does not build.
     """
@@ -30,7 +36,7 @@ def run_bisect(
     good, bad = old.content, new.content
     history.require_descent(good, bad)
     plans = {
-        plan.name: plan
+        plan.name: replace(plan, accepts=(accepts or {}).get(plan.name))
         for plan in lab.project.against(good)[0]
         if benchmarks is None or plan.name in benchmarks
     }
@@ -133,7 +139,7 @@ class _CommitComparer:
 
 def _narrowed(plan: Plan, symptom: Symptom) -> Plan:
     """Without the jobs that did not get worse."""
-    plan = replace(plan, may_be_new=False)
+    plan = replace(plan, may_be_new=False, accepts=None)
     if tasks := {job: task for job, task in plan.tasks.items() if job in symptom.jobs}:
         return replace(plan, tasks=tasks)
     # Python functions are jobs without a task of their own.

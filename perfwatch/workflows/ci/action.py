@@ -18,6 +18,7 @@ from perfwatch.workflows.ci.publish import gather
 from perfwatch.workflows.shared.lab import Progress
 from perfwatch.workflows.shared.origin import authenticated, origin_url
 from perfwatch.workflows.shared.project import Options, open_project
+from perfwatch.workflows.shared.trailers import read_trailers
 
 
 def refuse_privileged(job: CiJob) -> None:
@@ -33,10 +34,12 @@ def check_job(forge: Forge, options: Options, base: str | None, progress: Progre
     """The checked-out commit against the event's baseline."""
     try:
         project = open_project(".", options)
-        # Only this choice gets the token. No git that runs beside a build has it.
+        # Only fetching commits gets the token. No git that runs beside a build has it.
         token = forge.git_token(origin_url(project.repository))
-        baseline = choose_baseline(authenticated(project.repository, token), forge.job, base)
-        candidate = project.repository.resolve("HEAD")
+        trusted = authenticated(project.repository, token)
+        baseline, candidate = choose_baseline(trusted, forge.job, base), trusted.resolve("HEAD")
+        # The check reads them again, from what is then in the clone.
+        read_trailers(trusted, baseline, candidate, fetch=True)
         return run_check(project, baseline, candidate, progress)
     except (PerfwatchError, OSError) as error:
         return could_not_check(error, forge.job, options)

@@ -129,7 +129,7 @@ def _comment(result: Result, forge: Forge, *, create: bool) -> str:
 
 def _is_wrong(result: Result) -> bool:
     altered = any(map(result.has_caveat, (CaveatKind.GATE_CHANGED, CaveatKind.CONFIG_ADDED)))
-    return not result.passed or result.offends or altered
+    return not result.passed or result.offends or result.trailers_accept_some or altered
 
 
 def _started(result: Result) -> int:

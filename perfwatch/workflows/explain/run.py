@@ -63,7 +63,9 @@ def explain(
 
     Raises Interrupted after Ctrl-C.
     """
-    if seconds <= 0 or result.interrupted or Verdict.REGRESSED not in result.verdicts():
+    found = {each.gate_verdict for each in result.benchmarks}
+    found |= {case.verdict for case in result.each_case() if not case.accepted}
+    if seconds <= 0 or result.interrupted or Verdict.REGRESSED not in found:
         return result
     since, inquiry, notices = time.monotonic(), _Inquiry(lab, result), list[str]()
     try:
@@ -94,8 +96,8 @@ def explain(
 def _regressions(result: Result, lab: Lab) -> Iterator[_Regression]:
     by_name = {plan.name: plan for plan in lab.project.plans}
     for benchmark in result.benchmarks:
-        groups = [[case] for case in benchmark.cases if case.verdict is Verdict.REGRESSED]
-        if not groups and benchmark.verdict is Verdict.REGRESSED:
+        groups = [[c] for c in benchmark.cases if c.verdict is Verdict.REGRESSED and not c.accepted]
+        if not groups and benchmark.gate_verdict is Verdict.REGRESSED:
             groups = [_worst_of(benchmark)]
         for cases in groups:
             if cases and Slowdown.of(cases).size > 0:

@@ -34,7 +34,8 @@ def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summa
     for good, names in regressed.items():
         try:
             deep_merge_base(trusted, good, head)
-            bisection = run_bisect(lab, good, head, names)
+            accepts = {name: summary.deciding[name][0].excuses[name].limit for name in names}
+            bisection = run_bisect(lab, good, head, names, accepts)
         except PerfwatchError as error:
             notices.append(f"The commit that made {some_of(names)} worse was not found. {error}")
             continue
@@ -105,7 +106,8 @@ def _update_issue(github: GitHub, key: str, night: NightResult) -> str | None:
 
 
 def _regressed(benchmark: BenchmarkResult) -> bool:
-    return Verdict.REGRESSED in (benchmark.verdict, *(case.verdict for case in benchmark.cases))
+    cases = (case.verdict for case in benchmark.cases if not case.accepted)
+    return Verdict.REGRESSED in (benchmark.gate_verdict, *cases)
 
 
 def _findings(bisection: Bisection, names: list[str]) -> Iterator[str]:

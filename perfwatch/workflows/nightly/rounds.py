@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from perfwatch.checkout.workspace import Revision
@@ -12,6 +12,7 @@ from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
 from perfwatch.report.wording import describe_side
 from perfwatch.units import plural, some_of
+from perfwatch.workflows.nightly.accepted import Excuses, NightTrailers
 from perfwatch.workflows.shared.lab import Lab
 
 # Against the anchor, and against the last recorded commit.
@@ -25,6 +26,8 @@ class Round:
     baseline: str
     is_anchor: bool
     names: tuple[str, ...]
+    # By benchmark.
+    excuses: Mapping[str, Excuses] = field(default_factory=dict)
     result: Result | None = None
     # Why there is no result.
     problem: str | None = None
@@ -43,14 +46,17 @@ class Round:
         return f"{role} {self.baseline[:10]}"
 
 
-def plan_rounds(standings: Mapping[str, Standing]) -> list[Round]:
+def plan_rounds(standings: Mapping[str, Standing], trailers: NightTrailers) -> list[Round]:
     names: dict[tuple[str, bool], list[str]] = {}
     for name, standing in standings.items():
         names.setdefault((standing.anchor, True), []).append(name)
     for name, standing in standings.items():
         if standing.previous and standing.previous != standing.anchor:
             names.setdefault((standing.previous, False), []).append(name)
-    return [Round(*key, tuple(members)) for key, members in names.items()]
+    return [
+        Round(*key, tuple(members), {n: trailers.against(key[0], n, standings[n]) for n in members})
+        for key, members in names.items()
+    ]
 
 
 def measure_rounds(lab: Lab, head: Revision, rounds: Sequence[Round]) -> Iterator[Round]:
@@ -73,7 +79,11 @@ def measure_rounds(lab: Lab, head: Revision, rounds: Sequence[Round]) -> Iterato
             continue
         # An old commit need not run the cases that were added since. `reinterpret` guards the rest.
         plans = [
-            replace(plan, may_be_new=plan.benchmark.is_suite or bool(plan.benchmark.params))
+            replace(
+                plan,
+                may_be_new=plan.benchmark.is_suite or bool(plan.benchmark.params),
+                accepts=each.excuses[plan.name].limit,
+            )
             for plan in lab.project.plans
             if plan.name in each.names
         ]
@@ -184,7 +194,7 @@ def _urgency(found: tuple[Round, BenchmarkResult]) -> tuple[bool, bool, int, boo
     return (
         benchmark.verdict is not Verdict.FAILED,
         not offends,
-        list(Verdict).index(benchmark.verdict),
+        list(Verdict).index(benchmark.gate_verdict),
         # Where both regressed, the last night's is the news, and the shorter way to its cause.
         each.is_anchor == offends,
     )

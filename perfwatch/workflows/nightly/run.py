@@ -19,6 +19,7 @@ from perfwatch.model.nightly import WITHOUT_ANSWER, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.units import some_of
 from perfwatch.workflows.history.place import HistoryPlace
+from perfwatch.workflows.nightly.accepted import NightTrailers
 from perfwatch.workflows.nightly.cases import reinterpret
 from perfwatch.workflows.nightly.followup import keep_causes, with_blame
 from perfwatch.workflows.nightly.notices import changes_to_benchmarks, circumstances
@@ -52,7 +53,8 @@ def run_nightly(
         definitions = _definitions(project)
         standings = _own_standings(project, store, head.content)
         _refuse_lost_anchor(standings, store, _accept_command(project, place))
-        held, planned = standings.benchmarks, plan_rounds(standings.benchmarks)
+        held = standings.benchmarks
+        planned = plan_rounds(held, NightTrailers(trusted, head.content))
         for each in planned if place.token else ():
             fetched(trusted, each.baseline)
         rounds = [reinterpret(each, held) for each in measure_rounds(lab, head, planned)]
@@ -125,7 +127,7 @@ def _advised(
     standings: Mapping[str, Standing],
     notices: Sequence[str],
 ) -> NightResult:
-    settled = {each.name for each in night.benchmarks if each.verdict not in WITHOUT_ANSWER}
+    settled = {each.name for each in night.benchmarks if each.gate_verdict not in WITHOUT_ANSWER}
     uncleared = [name for name, each in standings.items() if each.failing and name not in settled]
     notices = [*notices, *night.notices]
     if uncleared and night.passed:
@@ -184,6 +186,7 @@ def _gone(project: Project, standings: Standings) -> Removed:
 def _blank(lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Round]) -> NightResult:
     """What the night's result holds apart from its comparisons."""
     project, results = lab.project, [each.result for each in rounds if each.result]
+    trailers = (one for each in rounds for e in each.excuses.values() for one in e.fresh.trailers)
     own = dict.fromkeys(notice for each in results for notice in each.notices)
     caveats = [
         *changes_to_benchmarks(lab, head, standings, rounds),
@@ -194,6 +197,7 @@ def _blank(lab: Lab, head: Revision, standings: Standings, rounds: Sequence[Roun
         candidate=head.side,
         benchmarks=(),
         policy=project.policy,
+        trailers=tuple(dict.fromkeys(trailers)),
         machine=describe_machine(),
         notices=(*circumstances(lab, head, standings, rounds), *own),
         interrupted=any(result.interrupted for result in results),
@@ -209,17 +213,23 @@ def _record(
     definitions: Mapping[str, str],
 ) -> records.Night:
     comparisons: dict[str, list[records.StoredComparison]] = {name: [] for name in standings}
+    head = result.candidate.commit or ""
+    accepted = {name: standing.accepted for name, standing in standings.items()}
     for each in rounds:
         for benchmark in each.result.benchmarks if each.result else ():
             comparisons[benchmark.name].append(keep_comparison(each.baseline, benchmark))
+            if each.is_anchor and benchmark.verdict is not Verdict.FAILED:
+                accepted[benchmark.name] = each.excuses[benchmark.name].measured(benchmark, head)
     failing = {each.name for each in result.offending}.union(result.uncleared)
     if result.errors:
         # Probably worse but unproven must not become the next night's baseline either.
-        failing |= {each.name for each in result.benchmarks if each.verdict is Verdict.INCONCLUSIVE}
+        failing |= {
+            each.name for each in result.benchmarks if each.gate_verdict is Verdict.INCONCLUSIVE
+        }
     return records.Night(
         date=records.now(),
         perfwatch_version=result.perfwatch_version,
-        commit=result.candidate.commit or "",
+        commit=head,
         machine=records.StoredMachine(**(result.machine.model_dump() if result.machine else {})),
         config=result.config,
         seed=result.policy.seed,
@@ -232,6 +242,7 @@ def _record(
                 anchor=standing.anchor,
                 previous=None if standing.forgiven else standing.previous,
                 comparisons=tuple(comparisons[name]),
+                accepted=accepted[name],
             )
             for name, standing in standings.items()
         ),

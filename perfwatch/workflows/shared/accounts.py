@@ -11,13 +11,13 @@ from perfwatch.measure.selection import Selection, matches
 from perfwatch.model.added_cases import origin_of
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.metric import MEMORY, TIME, Metric
+from perfwatch.model.patterns import names_case
 from perfwatch.model.result import (
     BenchmarkResult,
     CaseResult,
     ExitStatus,
     Result,
     Verdict,
-    worst,
 )
 from perfwatch.units import some_of
 from perfwatch.workflows.shared.config_changes import config_at
@@ -54,11 +54,10 @@ def removed_since(project: Project, commit: str, renamed: Collection[str | None]
 def with_removed(result: AnyResult, removed: Removed) -> AnyResult:
     benchmarks = {each.name: each for each in result.benchmarks}
     for name, cases in removed.items():
-        kept = benchmarks.get(name) or BenchmarkResult(name=name, verdict=Verdict.REMOVED)
-        verdict = worst((kept.verdict, Verdict.REMOVED))
-        benchmarks[name] = kept.model_copy(
-            update={"verdict": verdict, "cases": (*kept.cases, *cases)}
-        )
+        gone = BenchmarkResult(name=name, verdict=Verdict.REMOVED)
+        kept = benchmarks.get(name, gone)
+        kept = kept.with_verdict_of([kept, gone])
+        benchmarks[name] = kept.model_copy(update={"cases": (*kept.cases, *cases)})
     return result.model_copy(update={"benchmarks": tuple(benchmarks.values())})
 
 
@@ -112,6 +111,20 @@ def unmatched_patterns(result: Result, only: Sequence[str]) -> Iterator[Caveat]:
         if not matches([origin_of(pattern)], *names):
             text = f"--only {pattern!r} selected nothing. Check it against the names in a report."
             yield Caveat(CaveatKind.ONLY_UNMATCHED, text)
+
+
+def unused_thresholds(result: Result, project: Project) -> Iterator[Caveat]:
+    """Only a check that has every case can tell that a pattern matches none."""
+    config, options = project.config, project.options
+    if options.only or options.exclude or result.shard or result.exit_status > ExitStatus.FAILED:
+        return
+    cases = [(each.name, c.name, c.metric) for each in result.benchmarks for c in each.cases]
+    for setting in (config.threshold, *(each.threshold for each in config.benchmarks.values())):
+        for key in filter(config.may_have_case, setting.patterns if setting else ()):
+            # An added case comes and goes with the change.
+            if not any(names_case(origin_of(key), *case) for case in cases):
+                text = f"The threshold for {key!r} matches no case. Check it against a report."
+                yield Caveat(CaveatKind.NOTE, text)
 
 
 def _dropped(name: str, old: Benchmark, new: Benchmark | None) -> Iterator[CaseResult]:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from perfwatch.adapters import ADAPTERS
 from perfwatch.config.command import fill
@@ -13,6 +14,7 @@ from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.metric import METRICS
+from perfwatch.model.patterns import may_name_case
 from perfwatch.units import format_duration, format_threshold, some_of
 from perfwatch.workflows.shared.project import Project
 
@@ -125,12 +127,19 @@ def _loosened_thresholds(old: Config, new: Config, names: Sequence[str]) -> Iter
     moved: dict[str, dict[str, None]] = {}
     for name in names:
         settings = [(each.benchmarks[name].threshold, each.threshold) for each in (old, new)]
-        for metric, unit in _metrics(old.benchmarks[name], [*settings[0], *settings[1]]):
-            before, after = (threshold_for(metric, unit, *each) for each in settings)
+        every, benchmark = [*settings[0], *settings[1]], old.benchmarks[name]
+        patterns = [key for each in every if each for key in each.patterns]
+        # A pattern stands for its cases, since it matches itself.
+        cases = [key for key in patterns if may_name_case(key, name, is_suite=benchmark.is_suite)]
+        for case, (metric, unit) in product(["", *cases], _metrics(benchmark, every)):
+            before, after = (
+                threshold_for(metric, unit, *each, case=case, benchmark=name) for each in settings
+            )
             if after.unit != before.unit or after.amount > before.amount:
                 verb = "loosens" if after.unit == before.unit else "changes"
                 step = f"from {format_threshold(before)} to {format_threshold(after)}"
-                moved.setdefault(f"it {verb} the threshold {step}", {})[name] = None
+                affected = moved.setdefault(f"it {verb} the threshold {step}", {})
+                affected[name if name in affected else case or name] = None
     for what, affected in moved.items():
         yield f"{what} for {some_of(affected, 3)}"
 
@@ -140,7 +149,7 @@ def _metrics(benchmark: Benchmark, settings: Sequence[Thresholds | None]) -> lis
     if benchmark.names_metrics:
         return [metric.key for metric in benchmark.measured]
     given = [setting for setting in settings if setting]
-    named = [pair for each in given for pair in (*each.by_metric, ("", each.general))]
+    named = [pair for each in given for pair in (*each.by_key, ("", each.general))]
     known = [metric.key for metric in METRICS.values()]
     return [*known, *((name, each.unit or "") for name, each in named if each)]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from perfwatch.gate.paired.loop import LoopProgress, LoopResult, run_loop
 from perfwatch.measure.plan import Plan
-from perfwatch.model.result import UNSETTLED, BenchmarkResult, Policy, Verdict, worst
+from perfwatch.model.result import UNSETTLED, BenchmarkResult, Policy, Verdict
 from perfwatch.model.sampling import GrowthSearch, Subject
 
 # Of alpha, once there is a suspect. The search is over before the first pair is taken.
@@ -60,13 +60,14 @@ class Growing:
             unspent = (policy.budget_s or 0) - sum(each.seconds for each in outcome.benchmarks)
             terms = {
                 "alpha": policy.alpha * _SHARE,
+                "require_gain": False,
                 "budget_s": self.seconds_left + max(unspent, 1),
             }
             with opening(own) as subjects:
                 found = run_loop(subjects, policy.model_copy(update=terms), time.monotonic, on_step)
             proofs = {each.name: each for each in found.benchmarks}
             # A budget that was too short for the other cases takes nothing from this proof.
-            is_red = any(each.verdict is Verdict.REGRESSED for each in found.benchmarks)
+            is_red = any(each.gate_verdict is Verdict.REGRESSED for each in found.benchmarks)
             errors = () if is_red else (*outcome.errors, *found.errors)
             outcome = replace(outcome, errors=errors, interrupted=found.interrupted)
         benchmarks = tuple(self._joined(each, proofs.get(each.name)) for each in outcome.benchmarks)
@@ -85,9 +86,7 @@ class Growing:
                 notes.append(
                     f"{case.name} looked far slower, but further runs did not bear that out"
                 )
-        update = {
-            "verdict": worst([benchmark.verdict, *(case.verdict for case in cases)]),
-            "cases": (*benchmark.cases, *cases),
-            "notes": tuple(notes),
-        }
-        return benchmark.model_copy(update=update)
+        joined = benchmark.with_verdict_of([benchmark, proof] if proof and cases else [benchmark])
+        return joined.model_copy(
+            update={"cases": (*benchmark.cases, *cases), "notes": tuple(notes)}
+        )

@@ -21,7 +21,7 @@ from perfwatch.config.load import (
 )
 from perfwatch.config.schema import Config
 from perfwatch.config.thresholds import Thresholds
-from perfwatch.config.values import time_or_false
+from perfwatch.config.values import parse_floor, time_or_false
 from perfwatch.errors import ConfigError, InputError
 from perfwatch.files import decode
 from perfwatch.measure.plan import Plan, Select, may_name_cases, plan_benchmarks, with_its_case
@@ -52,6 +52,8 @@ class Options:
     build: str | None = None
     explain: str | Literal[False] | None = None
     grow: str | Literal[False] | None = None
+    floor: str | None = None
+    require_gain: bool = False
 
 
 @dataclass(frozen=True)
@@ -126,11 +128,13 @@ class Project:
             words += [word for pattern in options.exclude for word in ("--exclude", pattern)]
             words += ["--select", self.select] if self.select != self.config.select else []
             words += ["--grow", str(options.grow).lower()] if options.grow is not None else []
+            words += ["--floor", str(options.floor)] if options.floor is not None else []
             words += ["--build", options.build] if options.build else []
         for flag in ("threshold", "alpha", "budget"):
             if (value := getattr(options, flag)) is not None:
                 words += [f"--{flag}", str(value)]
         words += ["--seed", str(self.policy.seed)]
+        words += ["--require-gain"] if options.require_gain else []
         words += ["--", *options.command] if options.command else []
         move = f"cd {shlex.quote(str(self.folder))} && " if self.folder.parts else ""
         return move + shlex.join(words)
@@ -156,7 +160,7 @@ def open_project(start: StrPath, options: Options) -> Project:
         if not options.build.strip():
             raise ConfigError("--build is empty. Give the command that builds one side.")
         config = config.model_copy(update={"build": options.build})
-    plans = _plans(options, config)
+    plans = _with_floor(_plans(options, config), options)
     policy, shard = _policy(options, config, plans), _shard(options, config)
     if shard:
         plans = plans_of_shard(plans, shard)
@@ -203,6 +207,18 @@ def _plans(options: Options, config: Config) -> tuple[Plan, ...]:
     return tuple(replace(plan, revisited=asked_for) for plan in plans)
 
 
+def _with_floor(plans: tuple[Plan, ...], options: Options) -> tuple[Plan, ...]:
+    if options.floor is None:
+        return plans
+    try:
+        floor_s = parse_floor(options.floor)
+    except ValueError as error:
+        raise ConfigError(
+            f"--floor must be a time, like 50us, or 0, not {options.floor!r}."
+        ) from error
+    return tuple(replace(plan, floor_s=floor_s) for plan in plans)
+
+
 def _shard(options: Options, config: Config) -> Shard | None:
     if options.shard is None:
         return None
@@ -210,7 +226,7 @@ def _shard(options: Options, config: Config) -> Shard | None:
     if match is None or not 1 <= int(match[1]) <= int(match[2]):
         raise ConfigError(f"--shard {options.shard!r} must be I/N with I from 1 to N, like 2/4.")
     chosen = (list(options.only), list(options.exclude), options.select or config.select)
-    settings = repr((config, chosen, options.threshold, options.alpha))
+    settings = repr((config, chosen, options.threshold, options.alpha, options.floor))
     fingerprint = hashlib.sha256(settings.encode(errors="replace")).hexdigest()[:16]
     return Shard(index=int(match[1]), count=int(match[2]), fingerprint=fingerprint)
 
@@ -238,6 +254,7 @@ def _policy(options: Options, config: Config, plans: Sequence[Plan]) -> Policy:
         alpha=options.alpha or config.alpha,
         fail_on=tuple(Verdict(word) for word in config.fail_on if word != "unmeasured"),
         fail_on_unmeasured="unmeasured" in config.fail_on,
+        require_gain=options.require_gain,
         budget_s=budget_s,
         seed=secrets.randbelow(10**9) if options.seed is None else options.seed,
         benchmark_count=len(plans),

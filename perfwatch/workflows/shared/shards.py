@@ -59,6 +59,7 @@ def merge_shards(named: Sequence[tuple[str, Result]]) -> Result:
             "notices": tuple(notices),
             "interrupted": any(result.interrupted for result in results),
             "accepted": _accepted(results),
+            "trailers": tuple(dict.fromkeys(one for each in results for one in each.trailers)),
             "seconds": max(result.seconds for result in results),
         }
     )

@@ -44,6 +44,7 @@ def open_subjects(
                 alpha_share=plan.selection.fraction,
                 read=source.read,
                 rare_runs_s=_RARE_RUNS_S if _is_plain_command(plan) else 0,
+                accepts=plan.accepts,
             )
             subjects.append(subject)
         yield subjects

@@ -96,7 +96,10 @@ def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
     verdict = worst(part.verdict for part in parts)
     deciding = min(
         (part for part in parts if part.verdict is verdict),
-        key=lambda part: 1 if part.joined_pvalue is None else part.joined_pvalue,
+        key=lambda part: (
+            part.is_accepted,
+            1 if part.joined_pvalue is None else part.joined_pvalue,
+        ),
     )
     notes = [note for part in parts for note in part.notes]
     # One shard's mean is not the suite's, but it may be all that explains the verdict.
@@ -105,10 +108,13 @@ def _joined(parts: Sequence[BenchmarkResult]) -> BenchmarkResult:
         notes.append(f"the mean change is that of the {len(deciding.cases)} cases of one shard")
     every = [case for part in parts for case in part.cases]
     # Each shard that meets one of these times it, out of its own share of alpha.
-    shared = sorted(filter(_is_shared, every), key=lambda case: -list(Verdict).index(case.verdict))
+    shared = sorted(
+        filter(_is_shared, every),
+        key=lambda case: (-list(Verdict).index(case.verdict), not case.accepted),
+    )
     cases = dict.fromkeys(case for case in every if not _is_shared(case))
     cases |= dict.fromkeys({case.name: case for case in shared}.values())
-    return deciding.model_copy(
+    return deciding.with_verdict_of(parts).model_copy(
         update={
             "cases": tuple(sorted(cases, key=lambda case: case.name)),
             "change": change,

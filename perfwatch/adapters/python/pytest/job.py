@@ -103,7 +103,7 @@ class PytestJob(TimingJob):
 
     def choose_pace(self, calibration: Sequence[Run]) -> Pace:
         self._calibration, pace = calibration, choose_pace(calibration)
-        threshold = self.plan.threshold("time", "s")
+        threshold = self.plan.threshold("time", "s", self.name)
         call_s = min(run.usage.time_s for run in calibration)
         # The more that the floor widens its threshold, the more noise it can bear.
         bearable_s = threshold.at(call_s) * (1 if threshold.unit else call_s)

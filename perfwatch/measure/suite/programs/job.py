@@ -30,7 +30,7 @@ class ProgramJob(Job):
         programs: Mapping[SideName, Program],
     ) -> None:
         cases = [plan.harness_case(name, metric) for metric in harness.metrics]
-        super().__init__(plan, name, cases, timing_terms(plan, calibrates=True), edit)
+        super().__init__(plan, name, cases, timing_terms(plan, case=name, calibrates=True), edit)
         self._harness, self._programs = harness, programs
         self._own_name = name.removeprefix(programs["candidate"].prefix)
         self._iterations = 0
