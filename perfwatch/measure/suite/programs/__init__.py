@@ -1,1 +1,1 @@
-"""Go and Google Benchmark programs, run one benchmark a process."""
+"""Compiled programs, run one benchmark a process."""

@@ -51,6 +51,8 @@ class Figures:
     most_waited_s: float = math.inf
     most_overlap_s: float = 0
     queued_share: float = 0
+    # What an iteration takes besides, such as the making of its input.
+    untimed_s: float = 0
 
 
 class Harness(Protocol):

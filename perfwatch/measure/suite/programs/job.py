@@ -16,6 +16,8 @@ from perfwatch.model.sampling import Case, Draw, Pair, Reading
 
 # A short run finds the pace. A measured one lasts several turns on a shared core.
 _PACE_S, _RUN_S = 0.01, 0.08
+# How many times as long as a measured run its inputs may take to make.
+_MOST_UNTIMED = 3
 # Go's own limit, which a loop that was optimised away would reach.
 _MOST_ITERATIONS = 10**9
 
@@ -57,6 +59,7 @@ class ProgramJob(Job):
         if not all(run.report for run in runs.values()):
             return runs
         slower_s = max(self._timed_part(run, place).usage.time_s for run in runs.values())
+        slower_s = max(slower_s, *(run.report.untimed_s / _MOST_UNTIMED for run in runs.values()))
         self._iterations = max(1, round(_RUN_S / max(slower_s, _RUN_S / _MOST_ITERATIONS)))
         if any(run.report.iterations != self._iterations for run in runs.values()):
             runs = self._run(place, draw)
