@@ -105,6 +105,13 @@ class Workspace:
     def paths(self, commit: str) -> list[str]:
         return self._view(self.repository).listing("ls-tree", "-r", "-z", "--name-only", commit)
 
+    def holding(self, commit: str, code: str, names: Sequence[str]) -> list[str]:
+        """The paths with such names in which a line matches the POSIX regular expression."""
+        search = ("grep", "-lzE", "--no-color", "--no-recurse-submodules", "-e", code, commit)
+        git = self._view(self.repository).using(GIT_LITERAL_PATHSPECS="0")
+        found = git.attempt(*search, "--", *names) or ""
+        return [each.partition(":")[2] for each in found.split("\0")[:-1]]
+
     def read(self, commit: str, path: str) -> bytes | None:
         """Unlike the repository, the workspace also knows the commit of uncommitted changes."""
         return self._view(self.repository).read(commit, path)

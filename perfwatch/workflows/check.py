@@ -20,6 +20,7 @@ from perfwatch.workflows.shared.accounts import (
     with_removed,
 )
 from perfwatch.workflows.shared.config_changes import gate_changes
+from perfwatch.workflows.shared.first_benchmarks import lend_first_benchmarks
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
 from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
@@ -78,8 +79,9 @@ def run_check(
         new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
         old = _merge_base(workspace, new) if base is None else workspace.commit(base)
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
+        changes += lend_first_benchmarks(lab, old, new)
         trailers = _trailers(project, old, new)
-        plans = trailers.applied(project.against(old.content)[0])
+        plans = trailers.applied(lab.project.against(old.content)[0])
         result = trailers.recorded(lab.compare(old, new, plans=plans, follows_change=True))
         result = with_parts(result, project.plans).with_caveats(changes)
         result = require_comparison(with_removed(result, removed_since(project, old.content)))

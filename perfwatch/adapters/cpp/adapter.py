@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from perfwatch.adapters.cpp.detect import find_suites
+from perfwatch.adapters.cpp.detect import SOURCES, find_suites
 from perfwatch.adapters.cpp.harness import GoogleHarness
 from perfwatch.config.values import inside_tree
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
-from perfwatch.measure.suite.adapter import Adapter
+from perfwatch.measure.suite.adapter import Adapter, BenchmarkFiles
 from perfwatch.measure.suite.programs.suite import ProgramSuite
 from perfwatch.measure.suite.source import SuiteSource
 from perfwatch.measure.suite.survey import Proposal, Survey
@@ -25,6 +25,11 @@ def _program(path: str) -> str:
 
 class GoogleBenchmarkAdapter(Adapter):
     key = "google-benchmark"
+    benchmark_files = BenchmarkFiles(
+        SOURCES,
+        r"benchmark/benchmark\.h|benchmark::State",
+        ["CMakeLists.txt", "Makefile", "meson.build"],
+    )
 
     google_benchmark: Annotated[str, AfterValidator(_program), Field(alias=key)]
 

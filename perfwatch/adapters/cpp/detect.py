@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
 
-_SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.c++")
+SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.c++")
 _REGISTERS = re.compile(r"^[ \t]*BENCHMARK\w*\s*\(|\bRegisterBenchmark\s*\(", re.MULTILINE)
 _HEADER = re.compile(r"#\s*include\s*[<\"]benchmark/benchmark\.h|\bbenchmark::State\b")
 _CMAKE_CALL = re.compile(r"^[ \t]*(\w+)\s*\(([^()]*)\)", re.MULTILINE)
@@ -20,7 +20,7 @@ def find_suites(survey: Survey) -> Iterator[Proposal]:
     copies = [path.parents[2] for path in survey.named("include/benchmark/benchmark.h")]
     sources = [
         path
-        for pattern in _SOURCES
+        for pattern in SOURCES
         for path in survey.named(pattern)
         # A copy of the library has benchmarks of its own.
         if not any(copy != ROOT and path.is_relative_to(copy) for copy in copies)

@@ -12,7 +12,7 @@ from perfwatch.config.values import words_of
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.process.site import Site
-from perfwatch.measure.suite.adapter import Adapter, BuildStep
+from perfwatch.measure.suite.adapter import Adapter, BenchmarkFiles, BuildStep
 from perfwatch.measure.suite.programs.suite import ProgramSuite
 from perfwatch.measure.suite.source import SuiteSource
 from perfwatch.measure.suite.survey import Proposal, Survey
@@ -35,6 +35,7 @@ def _packages(setting: object) -> tuple[str, ...]:
 
 class GoAdapter(Adapter):
     key = "go"
+    benchmark_files = BenchmarkFiles(["*_test.go"], "^func Benchmark")
 
     go: Annotated[tuple[str, ...], PlainValidator(_packages)]
 

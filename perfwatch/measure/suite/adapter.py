@@ -24,10 +24,21 @@ from perfwatch.model.sampling import Batch, GrowthSearch, JobState, Order, PairS
 BuildStep = Callable[[Sequence[str], Path], Run]
 
 
+class BenchmarkFiles(NamedTuple):
+    """How to tell, without a build, that a change adds a project's first benchmarks."""
+
+    # Such as `*_test.go`, and what those with benchmarks hold, as a POSIX regular expression.
+    names: Sequence[str]
+    code: str
+    # The names of the files that say how they are built.
+    built_by: Sequence[str] = ()
+
+
 class Adapter(Benchmark, ABC):
     """A kind of benchmark. Its fields are its keys in the config."""
 
     can_sample: ClassVar[bool] = False
+    benchmark_files: ClassVar[BenchmarkFiles | None] = None
 
     @classmethod
     def detect(cls, survey: Survey) -> Iterable[Proposal]:

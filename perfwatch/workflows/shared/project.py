@@ -96,7 +96,11 @@ class Project:
         if listed is None:
             return list(self.plans), []
         plans = [
-            replace(plan, may_be_new=plan.name not in listed, added=self._added(plan, commit))
+            replace(
+                plan,
+                may_be_new=plan.may_be_new or plan.name not in listed,
+                added=self._added(plan, commit),
+            )
             for plan in self.plans
         ]
         gone = (name for name in listed if name not in self.config.benchmarks)
