@@ -20,6 +20,7 @@ ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
         "pytest": "python.pytest.adapter:PytestAdapter",
         "go": "go.adapter:GoAdapter",
         "google-benchmark": "cpp.adapter:GoogleBenchmarkAdapter",
+        "cargo": "rust.adapter:CargoAdapter",
         "format": "reported.adapter:ReportedAdapter",
     }.items()
 }

@@ -66,7 +66,7 @@ def test_what_only_looks_like_a_suite_writes_nothing(repo):
             "names.py": "def test_name(benchmark):\n    assert benchmark.name\n",
             "asv.conf.json": "{}",
             "Cargo.toml": "dev-dependencies.criterion = '0.5'",
-            "benches/a.rs": "",
+            "benches/a.rs": "criterion_main!(all);",
         }
     )
     before = repo.state()
@@ -74,7 +74,7 @@ def test_what_only_looks_like_a_suite_writes_nothing(repo):
     assert (outcome.status, repo.state()) == (2, before)
     assert "command: YOUR COMMAND" in outcome.stderr
     assert "Left out asv.conf.json: its benchmark_dir, 'benchmarks'," in outcome.stderr
-    assert "Left out Cargo.toml: no [[bench]]" in outcome.stderr
+    assert "Left out a of Cargo.toml: no [[bench]]" in outcome.stderr
 
 
 def test_an_asv_suite_is_found_without_its_config(repo):
@@ -269,8 +269,30 @@ def test_a_criterion_target_gets_the_features_that_it_requires(repo):
     files["Cargo.toml"] += 'required-features = ["bulk", "dep/fast"]\n[[bench]]\nname = "more"\n'
     files["Cargo.toml"] += 'harness = false\nrequired-features = ["bulk", "more"]\n'
     config = configured(repo, files | {"benches/more.rs": "use criterion;"})
-    for command in (config.build, config.benchmarks["criterion"].command):
-        assert "--bench=sums --bench=more --features=bulk,dep/fast,more --" in command
+    assert config.benchmarks["rust"].cargo == ("--bench", "*", "--features=bulk,dep/fast,more")
+
+
+def test_a_cargo_workspace_is_one_benchmark(repo):
+    libtest = "#![feature(test)]\n#[bench]\nfn f(b: &mut test::Bencher) {}"
+    files = {
+        "Cargo.toml": '[workspace]\nmembers = ["crates/*"]',
+        "crates/a/Cargo.toml": '[package]\nname = "a"',
+        "crates/a/src/lib.rs": libtest,
+        "crates/b/Cargo.toml": """
+            package.name = "b"
+            bench = [{name = "d", path = "d.rs", harness = false, required-features = ["bulk"]}]
+            """,
+        "crates/b/d.rs": "fn main() { divan::main() }",
+        "apart/Cargo.toml": '[package]\nname = "apart"',
+        "apart/benches/old/main.rs": libtest,
+        "template/Cargo.toml": "name = {{name}}",
+    }
+    config = configured(repo, files)
+    assert {name: " ".join(each.cargo) for name, each in config.benchmarks.items()} == {
+        "rust": "--workspace --bench * --lib --features=b/bulk",
+        "apart": "--manifest-path=apart/Cargo.toml --bench *",
+    }
+    assert config.env == {"RUSTC_BOOTSTRAP": "1"}
 
 
 GOOGLE = """#include <benchmark/benchmark.h>
@@ -336,12 +358,7 @@ def test_each_module_and_crate_below_the_root_is_a_benchmark(repo):
     files["core/Cargo.toml"] += '[[bench]]\nname = "other"\nharness = false\n'
     config = configured(repo, files | {"core/benches/other.rs": "fn main() {}"})
     assert config.benchmarks["api"].go == ("./api/...",)
-    cargo = "cargo bench --manifest-path=core/Cargo.toml --bench=sums"
-    assert config.benchmarks["core"].command.startswith(f"{cargo} -- ")
-    assert (config.build, config.env) == (
-        f"{cargo} --no-run",
-        {"CARGO_TARGET_DIR": "{root}/target"},
-    )
+    assert config.benchmarks["core"].cargo == ("--manifest-path=core/Cargo.toml", "--bench", "sums")
 
 
 def test_a_broken_manifest_is_named(repo):

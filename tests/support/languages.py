@@ -123,6 +123,35 @@ def google_benchmark(mode, name, skips, timed_by_itself):
     return {"mode.h": f"#define MODE {mode}\n", "bench.cc": source}
 
 
+def libtest(mode, name, skips, timed_by_itself):
+    library = f"""
+        const MODE: u32 = {mode};
+
+        pub fn spin(steps: u64) {{ for i in 0..steps {{ std::hint::black_box(i); }} }}
+
+        pub fn work() {{
+            if MODE == 2 {{ panic!("crashed") }}
+            if MODE == 3 {{ std::thread::sleep(std::time::Duration::from_secs(600)) }}
+            if MODE == 4 {{ std::process::exit(0) }}
+            while MODE == 6 {{ println!("{{}}", "x".repeat(1_000_000)) }}
+            spin(if MODE == 1 {{ 1_000_000 }} else {{ 20_000 }})
+        }}
+        """
+    benchmarks = f"""
+        #![feature(test)]
+        extern crate test;
+
+        #[bench]
+        fn idle(b: &mut test::Bencher) {{ b.iter(|| m::spin(20_000)) }}
+
+        #[bench]
+        {"#[ignore]" if skips else ""}
+        fn {name}(b: &mut test::Bencher) {{ b.iter(m::work) }}
+        """
+    manifest = '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n'
+    return {"Cargo.toml": manifest, "src/lib.rs": library, "benches/b.rs": benchmarks}
+
+
 @dataclass(frozen=True)
 class Language:
     files: Callable[[int, str, bool, bool], dict[str, str]]
@@ -132,6 +161,8 @@ class Language:
     reports_time: bool = True
     # Whether the baseline is given the candidate's benchmarks, so that a new one is compared too.
     lends: bool = False
+    # If it is compiled: the file that holds its benchmarks.
+    benchmark_file: str = ""
 
     def project(self, mode=USUAL, name="work", skips=False, timed_by_itself=False, timeout="1m"):
         # So wide that no noise of the machine decides a verdict.
@@ -162,14 +193,29 @@ LANGUAGES = [
         ),
         id="reported",
     ),
-    pytest.param(Language(go, {"go": "."}), id="go", marks=[needs("go"), pytest.mark.slow]),
+    pytest.param(
+        Language(go, {"go": "."}, benchmark_file="m_test.go"),
+        id="go",
+        marks=[needs("go"), pytest.mark.slow],
+    ),
     pytest.param(
         Language(
             google_benchmark,
             {"google-benchmark": "bench"},
             build="c++ -O1 -o bench bench.cc -lbenchmark -lpthread",
+            benchmark_file="bench.cc",
         ),
         id="google-benchmark",
         marks=[needs_google_benchmark, pytest.mark.slow],
+    ),
+    pytest.param(
+        Language(
+            libtest,
+            {"cargo": "--bench *", "env": {"RUSTC_BOOTSTRAP": "1"}},
+            reports_time=False,
+            benchmark_file="benches/b.rs",
+        ),
+        id="cargo",
+        marks=[needs("cargo"), pytest.mark.slow],
     ),
 ]

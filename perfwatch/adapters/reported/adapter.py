@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from perfwatch.adapters.reported import criterion, vitest
+from perfwatch.adapters.reported import vitest
 from perfwatch.adapters.reported.filters import narrowed
 from perfwatch.adapters.reported.job import HarnessJob
 from perfwatch.config.command import invocation
@@ -35,7 +35,7 @@ class ReportedAdapter(Adapter):
 
     @classmethod
     def detect(cls, survey: Survey) -> Iterable[Proposal]:
-        return [*criterion.find_suites(survey), *vitest.find_suites(survey)]
+        return vitest.find_suites(survey)
 
     def open(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> Driver:
         names = (name for name in plan.tasks if plan.selection.may_take_under(f"{name}/"))

@@ -27,7 +27,7 @@ select: changed  # benchmarks that run no changed code pass without being timed
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
 """
 _NO_SUITE = """\
-Found no pytest tests, no asv, Go, Google Benchmark, Criterion or vitest suite and no bench_* \
+Found no pytest tests, no asv, Go, Google Benchmark, Rust or vitest suite and no bench_* \
 function in {root}, so nothing was written. To time a command, save this as perfwatch.yml and run \
 `perfwatch init` again:
 
