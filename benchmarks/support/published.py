@@ -1,4 +1,4 @@
-"""Releases from PyPI and npm, unpacked into a cache."""
+"""Releases from PyPI, npm and Cargo's registry, unpacked into a cache."""
 
 import shutil
 import sys
@@ -9,7 +9,7 @@ from benchmarks.support.scratch import run
 
 
 def download(form: str, name: str, release: str, cache: Path) -> Path:
-    """`form` is "wheel" or "source" for PyPI, or "npm". Returns the unpacked folder."""
+    """`form` is "wheel" or "source" for PyPI, "npm" or "crate". Returns the unpacked folder."""
     folder = cache / form / f"{name.replace('/', '_')}-{release}"
     if not folder.exists():
         shutil.rmtree(partial := cache / "partial", ignore_errors=True)
@@ -38,6 +38,13 @@ def _from_npm(name: str, release: str, folder: Path) -> Path:
     return _unpacked(folder)
 
 
+def _from_cargo(name: str, release: str, folder: Path) -> Path:
+    manifest = 'package = {name = "x", version = "0.0.0"}\nlib.path = "lib.rs"\nworkspace = {}\n'
+    (folder / "Cargo.toml").write_text(f'{manifest}dependencies.{name} = "={release}"\n')
+    run(folder, "cargo", "vendor", "--quiet")
+    return folder / "vendor" / name
+
+
 def _unpacked(folder: Path) -> Path:
     (packed,) = folder.iterdir()
     with tarfile.open(packed) as archive:
@@ -45,4 +52,9 @@ def _unpacked(folder: Path) -> Path:
     return next(filter(Path.is_dir, folder.iterdir()))
 
 
-_FETCHERS = {"wheel": _from_pypi, "source": _from_pypi_source, "npm": _from_npm}
+_FETCHERS = {
+    "wheel": _from_pypi,
+    "source": _from_pypi_source,
+    "npm": _from_npm,
+    "crate": _from_cargo,
+}
