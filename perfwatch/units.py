@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from perfwatch.model.metric import Kind, Metric
 from perfwatch.model.result import Better, Threshold
@@ -40,6 +40,7 @@ _DISPLAY = {
     "s": (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)),
     "B": (("GiB", 2.0**30), ("MiB", 2.0**20), ("KiB", 2.0**10), ("B", 1.0)),
 }
+_LEAST_MULTIPLE = 3
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _AMOUNT = re.compile(rf"\s*\+?({_NUMBER})\s*(%|[^\W\d].*?)?\s*")
 _PER = re.compile(r"\s*(?:/|\bper\b)\s*")
@@ -102,10 +103,24 @@ def parse_duration(text: str) -> float:
 
 def format_amount(value: float, unit: str, *, signed: bool = False) -> str:
     """Three significant digits in a fitting unit: `101 ms`, `1.50 MiB`, `6,792 evaluations`."""
-    if unit in _DISPLAY and value:
-        scales = _DISPLAY[unit]
-        unit, factor = next((scale for scale in scales if abs(value) >= scale[1]), scales[-1])
-        value /= factor
+    return _in_unit(value, *_display_unit(value, unit), signed=signed)
+
+
+def format_amounts(values: Sequence[float], unit: str) -> list[str]:
+    """All in one unit, for a sentence that compares them: `1,000 B` and `1,072 B`."""
+    sizes = [abs(value) for value in values if value] or [0]
+    shown = _display_unit(max(min(sizes), max(sizes) / 100), unit)
+    return [_in_unit(value, *shown) for value in values]
+
+
+def _display_unit(value: float, unit: str) -> tuple[str, float]:
+    if unit not in _DISPLAY or not value:
+        return unit, 1.0
+    return next((scale for scale in _DISPLAY[unit] if abs(value) >= scale[1]), _DISPLAY[unit][-1])
+
+
+def _in_unit(value: float, unit: str, factor: float, *, signed: bool = False) -> str:
+    value /= factor
     sign = "+" if signed else ""
     whole = abs(value) < 1e15 and (abs(value) >= 99.95 or value == round(value))
     number = f"{value:{sign},.0f}" if whole else f"{value:{sign}#.3g}"
@@ -114,6 +129,21 @@ def format_amount(value: float, unit: str, *, signed: bool = False) -> str:
 
 def format_percent(fraction: float) -> str:
     return f"{round(fraction, 3) + 0.0:+,.1%}"
+
+
+def is_multiple(fraction: float) -> bool:
+    """Whether a change is so large that `39.3x` is easier to read than `+3,826.8%`."""
+    return fraction >= _LEAST_MULTIPLE - 1
+
+
+def format_multiple(fraction: float) -> str:
+    return format_amount(1 + fraction, "")
+
+
+def format_change(fraction: float, like: float | None = None) -> str:
+    """A bound takes the form of its estimate, `like`."""
+    is_large = is_multiple(fraction if like is None else like)
+    return f"{format_multiple(fraction)}x" if is_large else format_percent(fraction)
 
 
 def format_threshold(threshold: Threshold) -> str:

@@ -3,7 +3,8 @@ name: perfwatch
 
 on:
   pull_request:
-    # With the last two, the label perfwatch:accept takes effect at once.
+    # With the last two, a change of labels measures again, and so finds perfwatch:accept.
+    # Do not skip the job for other labels: a skipped job counts as green.
     types: [opened, synchronize, reopened, labeled, unlabeled]
   # A merge queue waits for ever for a required check that does not run on this event.
   merge_group:

@@ -53,7 +53,7 @@ perfwatch note:
   variables:
     GIT_STRATEGY: none
   script:
-    - /tmp/perfwatch/bin/perfwatch publish perfwatch-report/*.json
+    - /tmp/perfwatch/bin/perfwatch publish --exit-zero perfwatch-report/*.json
 
 # For a pipeline schedule. It pushes its records to the branch perfwatch-data with the job's token,
 # so allow Git push requests under Settings > CI/CD > Job token permissions. The schedule

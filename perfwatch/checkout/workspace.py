@@ -28,6 +28,8 @@ from perfwatch.model.result import Side
 _EVERY_FILE = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false")
 # Larger files count as binary, so each is one hunk. No line of a smaller one is left out.
 _LARGEST_TEXT = 4 * 2**20
+# It writes objects only, and lists the files that conflict.
+_MERGE = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
 _DATE_WITHOUT_COMMITS = "2000-01-01T00:00:00Z"
 
 
@@ -66,6 +68,24 @@ class Workspace:
         head, content = self.repository.resolve("HEAD"), self._snapshot(self.repository, left_out)
         snapshot = None if content == head else content
         side = Side(commit=head, label="working tree", dirty=bool(snapshot), snapshot=snapshot)
+        return Revision(side, content)
+
+    def merged(self, target: Revision, revision: Revision) -> Revision:
+        """The test merge that CI would make of the revision, if that is behind the target."""
+        tip = revision.side.commit or revision.content
+        if self.repository.merge_base(target.content, tip) == target.content:
+            return revision
+        git, ends = self._view(self.repository), (target.content, revision.content)
+        status, output, complaint = git.execute(*_MERGE, *ends)
+        tree, *conflicts = output.decode(errors="replace").rstrip("\0").split("\0")
+        if status:
+            why = f"they conflict in {conflicts[0]}" if conflicts else "that needs git 2.38"
+            raise CheckoutError(
+                f"--merge cannot merge your branch with {target.side.label}: {why}. "
+                f"Merge or rebase by hand, and check again.\n{complaint}".strip()
+            )
+        content = _commit(git, tree, target.content, "Test merge")
+        side = revision.side.model_copy(update={"branch_tip": tip, "snapshot": content})
         return Revision(side, content)
 
     def changed_paths(self, baseline: Revision, candidate: Revision) -> list[str]:

@@ -50,6 +50,11 @@ check_options = combined(
         is_flag=True,
         help="Pass only if some case is proven faster, and every other is settled and no worse.",
     ),
+    click.option(
+        "--merge",
+        is_flag=True,
+        help="Merge the candidate with BASE in a private copy, as CI does with a pull request.",
+    ),
     output_options,
 )
 
@@ -63,10 +68,10 @@ def command(base: str | None, candidate: str | None, outputs: Outputs, **options
     its uncommitted changes. A command after `--` is timed in place of the config's benchmarks.
     """
     from perfwatch.cli.progress import show_progress
-    from perfwatch.workflows.check import run_check
-    from perfwatch.workflows.shared.project import Options, open_project
+    from perfwatch.workflows.check import open_check, run_check
+    from perfwatch.workflows.shared.project import Options
 
-    project = open_project(".", Options(**options))
+    project = open_check(Options(**options), base, candidate)
     with show_progress() as progress:
         result = run_check(project, base, candidate, progress, outputs.paths)
     return emit(result, outputs)

@@ -127,7 +127,8 @@ def _run(forge: "Forge", inputs: dict[str, Any]) -> int:
     # A cancelled run has usually been replaced by a newer one, and a shard is not the verdict.
     silent = result.interrupted or options.shard
     say(publish(result, forge, "never" if silent else inputs["comment"]))
-    return status
+    # The run that measured a fork is the gate.
+    return 0 if forge.job.foreign_results else status
 
 
 def _run_night(forge: "Forge", options: "Options", outputs: Outputs, inputs: dict[str, Any]) -> int:

@@ -18,10 +18,10 @@ def command(base: str | None, candidate: str | None, outputs: Outputs, **options
     --explain or in the config's `explain`, or else five minutes.
     """
     from perfwatch.cli.progress import show_progress
-    from perfwatch.workflows.check import run_check
-    from perfwatch.workflows.shared.project import Options, open_project
+    from perfwatch.workflows.check import open_check, run_check
+    from perfwatch.workflows.shared.project import Options
 
-    project = open_project(".", Options(**options))
+    project = open_check(Options(**options), base, candidate)
     if options["explain"] is not None and not project.explain_s:
         raise click.UsageError("`explain` always looks for causes. Use `perfwatch check` instead.")
     project = replace(project, explain_s=project.explain_s or _USUAL_S)

@@ -41,12 +41,18 @@ def say(message: str) -> None:
     metavar="NUMBER",
     help="Where to comment. [default: the CI job's own]",
 )
+@click.option(
+    "--exit-zero",
+    is_flag=True,
+    help="Exit with 0 whatever the verdict, if another job is the gate.",
+)
 def command(
     results: tuple[Path, ...],
     comment: str,
     accept_label: str,
     author: str | None,
     pull_request: int | None,
+    exit_zero: bool,
 ) -> int:
     """Keep one comment on the pull request up to date, and exit as the check did.
 
@@ -63,4 +69,4 @@ def command(
     for error in result.errors:
         say(f"perfwatch: {error}")
     say(publish(result, forge, comment))
-    return result.exit_status
+    return 0 if exit_zero or forge.job.foreign_results else result.exit_status

@@ -1,7 +1,7 @@
 """Finding and validating the config, once, with errors that name the key."""
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -38,12 +38,12 @@ _EXPECTED = {
 }
 
 
-def find_config(start: Path, root: Path) -> Path:
+def find_config(start: Path, root: Path, exists: Callable[[Path], bool] = Path.is_file) -> Path:
     """The nearest config from the start folder up to the repository's root."""
     folders = (folder for folder in (start, *start.parents) if folder.is_relative_to(root))
     for folder in folders:
         for name in CONFIG_NAMES:
-            if (folder / name).is_file():
+            if exists(folder / name):
                 return folder / name
     raise ConfigError(
         f"There is no {CONFIG_NAMES[0]} in {start} or above it in the repository. Write one, "

@@ -66,6 +66,7 @@ class GitHubJob:
             forced=payload.forced,
             default_branch=payload.repository.default_branch,
             source_pages=f"{_server()}/{repository}/blob/" if repository else None,
+            manual_pages=_manual_pages(),
             # The run that measured is what makes a result old or new.
             run=payload.workflow_run.id or int(os.environ.get("GITHUB_RUN_ID") or 0),
             attempt=payload.workflow_run.run_attempt
@@ -129,6 +130,12 @@ class GitHubJob:
 
 def _server() -> str:
     return (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+
+
+def _manual_pages() -> str | None:
+    """The action's folder names its repository and ref. A composite action has no other clue."""
+    found = re.search(r"/_actions/([^/]+/[^/]+)/(.+?)/?$", os.environ.get("GITHUB_ACTION_PATH", ""))
+    return f"{_server()}/{found[1]}/blob/{found[2]}/" if found else None
 
 
 def _read_payload() -> _Payload:

@@ -65,6 +65,8 @@ class GitLabJob:
             or before,
             default_branch=_variable("CI_DEFAULT_BRANCH"),
             source_pages=f"{url}/-/blob/" if (url := _variable("CI_PROJECT_URL")) else None,
+            manual_pages=_manual_pages(),
+            request="merge request",
             run=int(_variable("CI_PIPELINE_ID") or 0),
             attempt=int(_variable("CI_JOB_ID") or 0),
         )
@@ -113,6 +115,13 @@ def _is_topic_branch() -> bool:
     """Whether this is a branch pipeline, on a branch that is there to be merged."""
     lasting = _variable("CI_COMMIT_REF_PROTECTED") == "true"
     return _variable("CI_COMMIT_BRANCH") not in ("", _variable("CI_DEFAULT_BRANCH")) and not lasting
+
+
+def _manual_pages() -> str | None:
+    """From the address that the recipe installs perfwatch from, without a login."""
+    source = r"git\+(https?://)(?:[^/]*@)?([^@]+?)(?:\.git)?(?:@([^@]+))?"
+    found = re.fullmatch(source, _variable("PERFWATCH_SOURCE"))
+    return f"{found[1]}{found[2]}/blob/{found[3] or 'HEAD'}/" if found else None
 
 
 def _variable(name: str) -> str:

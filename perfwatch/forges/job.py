@@ -35,6 +35,10 @@ class CiJob:
     default_branch: str = ""
     # What a commit's hash and a path are added to, for a file's web page.
     source_pages: str | None = None
+    # The same for perfwatch's own files, if the job shows where they came from.
+    manual_pages: str | None = None
+    # What the forge calls a proposed change.
+    request: str = "pull request"
     run: int = 0
     attempt: int = 0
     # Result files come from a run that someone else controls.

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from perfwatch.model.names import short_name
 from perfwatch.model.patterns import matches as matches
 
 # From the name of a case to that of the module whose import it needs.
@@ -109,7 +110,7 @@ def selects(patterns: Sequence[str], *names: str) -> bool:
 
 
 def may_match_under(pattern: str, prefix: str) -> bool:
-    fixed = re.split(r"[*?]", pattern)[0]
+    fixed, forms = re.split(r"[*?]", pattern)[0], (prefix, short_name(prefix))
     if fixed == pattern:
-        return pattern.startswith(prefix) or pattern == prefix[:-1]
-    return fixed.startswith(prefix) or prefix.startswith(fixed)
+        return pattern.startswith(forms) or pattern in (prefix[:-1], short_name(prefix[:-1]))
+    return fixed.startswith(forms) or any(form.startswith(fixed) for form in forms)

@@ -25,6 +25,8 @@ class CaveatKind(StrEnum):
     BENCHMARK_EDITED = "benchmark-edited"
     CONFIG_ADDED = "config-added"
     NOTE = "note"
+    # The commit that a night blames.
+    BLAME = "blame"
     LAYOUT = "layout"
 
 

@@ -64,6 +64,8 @@ class Explanation(Record):
     outcome: Outcome
     # The names of other regressed cases, of any benchmark, that have the same causes.
     also: tuple[str, ...] = ()
+    # Without causes: the first of the hunks in which most of the slowdown seems to lie.
+    suspects: tuple[Cause, ...] = ()
     # Whole sentences, such as what was passed over and why there is no profile.
     notes: tuple[str, ...] = ()
     # For the flame graph. Rare stacks are counted with their callers, to keep the file small.

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from perfwatch.model.added_cases import origin_of
+from perfwatch.model.names import short_name
 
 # What parts a folder, a file, a module or a class from what it holds.
 _SEPARATOR = re.compile(r"/|::|\.(?=[^\W\d])")
@@ -13,9 +14,10 @@ _PATH = re.compile(r"/|::")
 
 
 def matches(patterns: Sequence[str], *names: str) -> bool:
-    """Only `*` and `?` are wild, since case names hold brackets."""
+    """Only `*` and `?` are wild, since case names hold brackets. A name as shown matches too."""
     globs = [pattern.replace("[", "[[]") for pattern in patterns]
-    return any(fnmatch.fnmatchcase(name, glob) for glob in globs for name in names)
+    forms = {*names, *map(short_name, names)} if globs else ()
+    return any(fnmatch.fnmatchcase(form, glob) for glob in globs for form in forms)
 
 
 def names_case(pattern: str, benchmark: str, case: str, metric: str) -> bool:

@@ -228,6 +228,8 @@ class Side(Record):
     dirty: bool = False
     # A hash of the commit with those changes, which is in no repository.
     snapshot: str | None = None
+    # For a test merge, the last commit of the branch. The result's line numbers are the branch's.
+    branch_tip: str | None = None
 
 
 class Policy(Record):
@@ -336,6 +338,8 @@ class Result(Record):
     # a path are added to for a file's web page.
     accept_label: str | None = None
     source_pages: str | None = None
+    # And this one: what a path of perfwatch's own repository is added to.
+    manual_pages: str | None = None
     # Why the check is incomplete. Any entry means exit status 2.
     errors: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()

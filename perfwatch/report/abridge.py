@@ -11,6 +11,7 @@ from perfwatch.report.view import View
 _USUAL = {
     "errors": 20,
     "notices": 20,
+    "blames": 10,
     "whys": 3,
     "large_inputs": 3,
     "failures": 6,

@@ -1,6 +1,8 @@
 """What a report tells someone who does not know its words: the worst finding, and what to do."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from perfwatch.model.metric import TAIL
 from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
@@ -24,8 +26,28 @@ _PAIRED_CHANGE = (
     "Before and After are typical runs. Change compares runs taken side by side, "
     "so it can differ from their ratio."
 )
+_HELP_PAGE = "docs/red-check.md"
 # Less than this is put down to rounding.
 _VISIBLE_GAP = 0.01
+
+
+@dataclass(frozen=True)
+class About:
+    text: str = "perfwatch checks whether a change makes the code slower."
+    # The title and the address of a page of the manual. Neither needs escaping.
+    title: str = "How to read this report"
+    url: str | None = None
+    # Whether the reader has to act, and so should see it without unfolding anything.
+    is_needed: bool = False
+
+
+def about(result: Result) -> About:
+    """perfwatch has no public address, so only a CI job can tell where its manual is."""
+    url = f"{result.manual_pages}{_HELP_PAGE}"
+    if re.fullmatch(r"https?://[\w.:~/-]{1,500}", url):
+        return About(url=url, is_needed=not result.passed)
+    text = f"{About.text} For help, see `{_HELP_PAGE}` in its manual."
+    return About(text, is_needed=not result.passed)
 
 
 def worst_regression(result: Result) -> tuple[str, str] | None:
@@ -40,7 +62,8 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
     name, change, case = max(found, key=lambda each: wording.size_of(each[1]))
     among = f", the worst of {len(found):,} regressions" if len(found) > 1 else ""
     allowed = f" The threshold is {format_threshold(case.threshold)}." if case.threshold else ""
-    return name, f"got {wording.describe_loss(change, case)}{among}.{allowed}"
+    likely = f" ({bounds})" if (bounds := wording.describe_likely_loss(change, case)) else ""
+    return name, f"got {wording.describe_loss(change, case)}{likely}{among}.{allowed}"
 
 
 def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from perfwatch.model.explanation import Cause
+from perfwatch.model.names import short_name
 from perfwatch.model.result import BenchmarkResult, Result, Verdict
 from perfwatch.report import wording
 from perfwatch.report.doubts import notices_of
@@ -75,7 +76,8 @@ def _first_few(level: Level, messages: list[str], most: int) -> Iterator[str]:
 
 def _describe(benchmark: BenchmarkResult) -> str:
     changes = [
-        f"{case.name} ({case.metric}) {wording.describe_estimate(case.change, case.unit)}".strip()
+        f"{short_name(case.name)} ({case.metric}) "
+        f"{wording.describe_estimate(case.change, case.unit)}".strip()
         for case in benchmark.cases
         if case.verdict == benchmark.verdict and not case.accepted
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from perfwatch.model.bisect import Bisection, Blame, Commit, Comparison
+from perfwatch.model.names import short_name
 from perfwatch.report import wording
 from perfwatch.report.escape import one_line
 from perfwatch.report.markdown import render_template
@@ -45,7 +46,7 @@ def account_for(blame: Blame) -> Account:
         count = plural(len(blame.suspects), "commit")
         headline = f"got worse within {span.baseline[:10]}..{span.candidate[:10]} ({count})"
     return Account(
-        name=blame.case or blame.benchmark,
+        name=short_name(blame.case or blame.benchmark),
         headline=headline,
         suspects=blame.suspects[:MOST_SUSPECTS],
         more=len(blame.suspects[MOST_SUSPECTS:]),
@@ -56,6 +57,14 @@ def account_for(blame: Blame) -> Account:
             for each in blame.comparisons
         ),
     )
+
+
+def describe_blame(blame: Blame) -> str:
+    """One sentence without figures, since the report has given its own."""
+    account = account_for(blame)
+    subjects = (each.subject.replace("`", "'").strip() for each in blame.suspects if blame.commit)
+    subject = next((f", `{each}`" for each in subjects if each), "")
+    return f"{account.name}: {account.headline}{subject}."
 
 
 def dump_bisection(bisection: Bisection) -> str:

@@ -41,7 +41,9 @@ def _brief(whole: View, rows: int, items: int, width: int) -> str:
         for name in ("reproduce", "retest", "explain", "trailer")
         if len(getattr(view, name) or "") > width
     }
-    own = {name: getattr(view, name) for name in ("headline", "advice", "left_out", "footer")}
+    own = {
+        name: getattr(view, name) for name in ("headline", "advice", "left_out", "footer", "about")
+    }
     return _render(replace(_clip(view, width), **commands, **own))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import Better, CaseResult, Result, Verdict
 from perfwatch.report.wording import case_title, describe_estimate, typical, worst_bound
-from perfwatch.units import some_of
+from perfwatch.units import format_change, is_multiple, some_of
 
 _TOO_GOOD = 10
 
@@ -22,6 +22,8 @@ class Loss(NamedTuple):
     @property
     def percent(self) -> str:
         change = self.worsening if self.better == "lower" else -self.worsening
+        if is_multiple(change):
+            return format_change(change)
         return f"{change + 0.0:+,.{0 if abs(change) >= 0.1 else 1}%}"
 
 
@@ -32,23 +34,26 @@ class Doubt:
     limit: Loss | None = None
     # All that was seen of it lies beyond the threshold.
     looks_worse: bool = False
+    # It had enough runs to rule something out, though perhaps not as a percentage.
+    is_bounded: bool = False
 
 
 def doubt_about(case: CaseResult, min_pairs: int) -> Doubt:
-    change = case.change
+    change, bound = case.change, worst_bound(case, min_pairs)
     if change is None or change.kind != "ratio":
-        return Doubt()
+        return Doubt(is_bounded=bound is not None)
     sign = 1 if case.better == "lower" else -1
     estimate, limit, at_best = (
         None if value is None else Loss(sign * value, case.better)
         for value in (
             change.estimate,
-            worst_bound(case, min_pairs),
+            bound,
             change.low if case.better == "lower" else change.high,
         )
     )
     least = at_best or estimate
-    return Doubt(estimate, limit, least is not None and least.worsening > _threshold(case))
+    looks_worse = least is not None and least.worsening > _threshold(case)
+    return Doubt(estimate, limit, looks_worse, bound is not None)
 
 
 def is_too_good(case: CaseResult) -> bool:

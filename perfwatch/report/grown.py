@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from perfwatch.model.grown import GrownInput, GrownSide
+from perfwatch.model.names import short_name
 from perfwatch.model.result import CaseResult, Result, Verdict
 from perfwatch.report.wording import typical
-from perfwatch.units import format_amount
+from perfwatch.units import format_amounts
 
 # Each up to an exponent.
 _SHAPES = (
@@ -38,7 +39,7 @@ def large_inputs(result: Result) -> tuple[LargeInput, ...]:
 
 
 def _large_input(case: CaseResult, grown: GrownInput) -> LargeInput:
-    before, after = (format_amount(typical(case, v), "s") for v in (case.baseline, case.candidate))
+    before, after = format_amounts([typical(case, v) for v in (case.baseline, case.candidate)], "s")
     what = f"grown to a size of {grown.sizes[-1]:,}"
     if grown.expression and "`" not in grown.expression:
         what = f"`{grown.expression}` with n = {grown.n:,}"
@@ -51,7 +52,7 @@ def _large_input(case: CaseResult, grown: GrownInput) -> LargeInput:
         title = "This test passed before the change and fails after it:"
         return LargeInput(grown.function, text, title, case.reproducer)
     which = f"call {grown.call:,} of that function" if grown.call > 1 else "the call"
-    text += f" The input is grown from {which} in `{grown.case}`."
+    text += f" The input is grown from {which} in `{short_name(grown.case)}`."
     if grown.expression and "original" in grown.expression:
         text += " There, `original` is the value that the call was given."
     return LargeInput(grown.function, text, "", "")

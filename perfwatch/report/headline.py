@@ -24,7 +24,7 @@ _GAPS = {
     CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
     CaveatKind.SEARCH_UNFINISHED: "the search for slow inputs or leaks was not finished",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",
-    CaveatKind.GATE_CHANGED: "this change alters the gate",
+    CaveatKind.GATE_CHANGED: "this change edits perfwatch's settings",
     CaveatKind.TOO_FEW_RUNS: "the files hold too few runs for a proof",
 }
 _WAYS: tuple[Direction, ...] = ("slower", "faster")
@@ -52,9 +52,10 @@ def headline(result: Result) -> str:
     accepted = bool(result.accepted if result.offends else result.trailers_accept_some)
     doubled = any(map(has_doubled_under_floor, result.each_case()))
     if not result.passed or (is_complete(result) and not doubled):
-        opening = f"{name} {_OUTCOMES[result.exit_status]}:"
+        why = ", since what it found was accepted" * (accepted and result.passed)
+        opening = f"{name} {_OUTCOMES[result.exit_status]}{why}:"
     elif accepted:
-        opening, accepted = f"{name}: accepted;", False
+        opening = f"{name}: what it found was accepted;"
     elif _missed_all(result):
         is_in_doubt = result.coverage and result.coverage.count("unseen")
         opening = (
@@ -63,8 +64,7 @@ def headline(result: Result) -> str:
     else:
         found = "proven" if any(each.looks_worse for each in doubts) else "found"
         opening = f"{name}: no regression {found}{' above the floor' * doubled};"
-    counts = _counts(result, doubts) + " (accepted)" * accepted
-    return f"{opening} {'; '.join([counts, *first_line_remarks(result)])}"
+    return f"{opening} {'; '.join([_counts(result, doubts), *first_line_remarks(result)])}"
 
 
 def is_complete(result: Result) -> bool:
@@ -99,7 +99,8 @@ def _counts(result: Result, doubts: list[Doubt]) -> str:
         if verdict is Verdict.INCONCLUSIVE and doubts:
             flaky = [f"{cases[Verdict.FLAKY]:,} flaky"] if cases[Verdict.FLAKY] else []
             details = ", ".join([*flaky, *_how_bad(doubts)])
-            parts.append(f"{len(doubts):,} of {plural(tally.cases, 'case')} unsettled ({details})")
+            details = details and f" ({details})"
+            parts.append(f"{len(doubts):,} of {plural(tally.cases, 'case')} unsettled{details}")
         elif cases[verdict] and verdict not in UNSETTLED:
             parts.append(f"{cases[verdict]:,} {_LONGER.get(verdict, verdict)}")
     if tally.same_code:
@@ -112,13 +113,12 @@ def _how_bad(doubts: list[Doubt]) -> Iterator[str]:
     if seen := [each.estimate for each in doubts if each.looks_worse and each.estimate]:
         yield f"{'the worst looks' if len(doubts) > 1 else 'it looks'} like {max(seen).percent}"
     limits = [each.limit for each in doubts if each.limit]
-    if not limits:
-        yield "too little is known to set a limit"
-        return
-    limit = max(limits)
-    yield f"{'up' if limit.better == 'lower' else 'down'} to {limit.percent}"
-    if len(limits) < len(doubts):
-        yield f"but with no known limit for {len(doubts) - len(limits):,}"
+    if unknown := sum(not each.is_bounded for each in doubts):
+        yield f"{unknown:,} with " * (unknown < len(doubts)) + "too few runs to tell"
+    # The limit of some cases would read as that of all.
+    elif len(limits) == len(doubts):
+        limit = max(limits)
+        yield f"{'up' if limit.better == 'lower' else 'down'} to {limit.percent}"
 
 
 def first_line_remarks(result: Result) -> list[str]:

@@ -1,4 +1,4 @@
-"""A night's report: that of a check, then both comparisons side by side, then the blame."""
+"""A night's report: that of a check, then both comparisons and the search for the commit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from perfwatch.model.bisect import Bisection
+from perfwatch.model.names import short_name
 from perfwatch.model.nightly import NightComparison, NightResult
 from perfwatch.model.result import Verdict
 from perfwatch.report.bisect import render_bisection, show_bisection
@@ -87,6 +88,6 @@ def _table(night: NightResult, verbose: bool) -> _Table:
 def _cell(comparison: NightComparison) -> str:
     change = describe_estimate(comparison.change, comparison.unit)
     named = comparison.case not in (None, comparison.benchmark)
-    where = f" in {comparison.case}" if named else ""
+    where = f" in {short_name(comparison.case or '')}" if named else ""
     amount = f", {change}{where}" if change else ""
     return f"{comparison.verdict}{amount} since {comparison.commit[:10]}"

@@ -2,62 +2,119 @@
 
 import shlex
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Self
 
 from perfwatch.model.explanation import Outcome
 from perfwatch.model.nightly import NightResult
-from perfwatch.model.result import Result, Verdict
+from perfwatch.model.result import BenchmarkResult, Result, Verdict
 from perfwatch.report.why import inquiries
 
 _MOST_NAMED = 5
-_LONGER = ["--explain", "30m"]
+_LONGER = ("--explain", "30m")
 _WRONG = (Verdict.REGRESSED, Verdict.FAILED)
+# They take no value.
+_SWITCHES = ("--merge", "--require-gain")
+# They choose what is measured and how it is judged, and neither run nor write anything.
+_CHOOSING = (
+    *_SWITCHES,
+    *("--config", "--only", "--exclude", "--select", "--grow"),
+    *("--threshold", "--floor", "--alpha", "--budget", "--seed"),
+)
+
+
+@dataclass(frozen=True)
+class CheckCommand:
+    """A result's `reproduce` in its parts. Only the merged shards know all that went wrong."""
+
+    # Each of these is empty or has its first word: `cd`, a flag, `--`.
+    move: tuple[str, ...]
+    commits: tuple[str, ...]
+    flags: tuple[tuple[str, ...], ...]
+    program: tuple[str, ...]
+
+    @classmethod
+    def of(cls, result: Result) -> Self | None:
+        try:
+            words = shlex.split(result.reproduce or "")
+        except ValueError:
+            return None
+        move, words = (words[:2], words[3:]) if words[:3:2] == ["cd", "&&"] else ([], words)
+        if words[:3] != ["perfwatch", "check", result.baseline.commit]:
+            return None
+        commits, flags, rest = list[str](), list[tuple[str, ...]](), iter(words[2:])
+        for word in rest:
+            if word == "--":
+                return cls(tuple(move), tuple(commits), tuple(flags), (word, *rest))
+            if word.startswith("-"):
+                flags.append((word,) if word in _SWITCHES else (word, next(rest, "")))
+            else:
+                commits.append(word)
+        return cls(tuple(move), tuple(commits), tuple(flags), ())
+
+    @property
+    def only_chooses(self) -> bool:
+        """Whether it does no more than check commits with a config of the repository."""
+        paths = [*self.move[1:], *(flag[1] for flag in self.flags if flag[0] == "--config")]
+        parts = {part for path in paths for part in PurePosixPath(path).parts}
+        leaves = any(part.startswith(("/", "-")) or part == ".." for part in parts)
+        return not (self.program or leaves) and all(flag[0] in _CHOOSING for flag in self.flags)
+
+    def without(self, *names: str) -> Self:
+        return replace(self, flags=tuple(flag for flag in self.flags if flag[0] not in names))
+
+    def line(self, name: str = "check") -> str:
+        flags = (word for flag in self.flags for word in flag)
+        words = ("perfwatch", name, *self.commits, *flags, *self.program)
+        return " && ".join(map(shlex.join, filter(None, (self.move, words))))
 
 
 def retest_command(result: Result) -> str | None:
-    return _command(result, "check", [str(result.baseline.commit)], _WRONG)
+    """The fix is in the working tree, so it names no candidate."""
+    command = _narrowed(result, _WRONG)
+    return replace(command, commits=command.commits[:1]).line() if command else None
 
 
 def explain_command(result: Result) -> str | None:
     """Unless causes were found, or the search for them came to its end."""
-    found = inquiries(result)
+    found, command = inquiries(result), _narrowed(result, (Verdict.REGRESSED,))
     unfinished = any(each.explanation.outcome is Outcome.OUT_OF_TIME for each in found)
-    if any(each.causes for each in found) or (found and not unfinished):
+    if command is None or any(each.causes for each in found) or (found and not unfinished):
         return None
-    # As for a fix, the working tree: a pull request's test merge is in nobody's clone.
-    arguments = [str(result.baseline.commit)]
     bisections = result.bisections if isinstance(result, NightResult) else ()
-    blamed = {(b.span.baseline, b.span.candidate) for each in bisections for b in each.blames}
-    arguments = list(*blamed) if len(blamed) == 1 else arguments
-    return _command(result, "explain", arguments + _LONGER * unfinished, (Verdict.REGRESSED,))
+    spans = {(b.span.baseline, b.span.candidate) for each in bisections for b in each.blames}
+    if len(spans) == 1:
+        command = replace(command, commits=spans.pop())
+    return replace(command, flags=(*[_LONGER] * unfinished, *command.flags)).line("explain")
 
 
-def _command(
-    result: Result, name: str, arguments: list[str], verdicts: Collection[Verdict]
-) -> str | None:
-    """Made from `reproduce`, since only the merged shards of a check know all that went wrong."""
-    try:
-        words = shlex.split(result.reproduce or "")
-    except ValueError:
-        return None
-    move, words = (words[:2], words[3:]) if words[2:3] == ["&&"] else ([], words)
-    names = list(dict.fromkeys(_names(result, verdicts)))
-    if not names or words[:3] != ["perfwatch", "check", result.baseline.commit]:
-        return None
-    rest = words[4:] if words[3:4] == [result.candidate.commit] else words[3:]
-    cut = rest.index("--") if "--" in rest else len(rest)
-    flags, command = list(zip(rest[:cut:2], rest[1:cut:2], strict=False)), rest[cut:]
-    if not command and len(names) <= _MOST_NAMED:
-        flags = [*(each for each in flags if each[0] != "--only"), *(("--only", n) for n in names)]
-    kept = [word for flag in flags if flag[0] not in ("--seed", "--explain") for word in flag]
-    words = ["perfwatch", name, *arguments, *kept, *command]
-    return " && ".join(map(shlex.join, filter(None, (move, words))))
-
-
-def _names(result: Result, verdicts: Collection[Verdict]) -> Iterator[str]:
-    for benchmark in result.benchmarks:
-        wrong = (case for case in benchmark.cases if case.verdict in verdicts and not case.accepted)
-        cases = [case.grown.case if case.grown else case.name for case in wrong]
+def _narrowed(result: Result, verdicts: Collection[Verdict]) -> CheckCommand | None:
+    """Never wider than the check was."""
+    names, has_whole = list[str](), False
+    for benchmark in _against_the_baseline(result):
+        cases = _cases(benchmark, verdicts)
         if 0 < len(cases) <= _MOST_NAMED:
-            yield from cases
+            names += cases
         elif cases or benchmark.gate_verdict in verdicts:
-            yield benchmark.name
+            names, has_whole = [*names, benchmark.name], True
+    if not (names and (command := CheckCommand.of(result))):
+        return None
+    command = command.without("--seed", "--explain")
+    widens = has_whole and command != command.without("--only")
+    if command.program or widens or len(names) > _MOST_NAMED:
+        return command
+    command = command.without("--only")
+    return replace(command, flags=(*command.flags, *(("--only", name) for name in names)))
+
+
+def _against_the_baseline(result: Result) -> Iterator[BenchmarkResult]:
+    """A night may have judged some of its benchmarks against another commit."""
+    comparisons = result.comparisons if isinstance(result, NightResult) else ()
+    shown = {(c.benchmark, c.verdict) for c in comparisons if c.commit == result.baseline.commit}
+    return (b for b in result.benchmarks if not comparisons or (b.name, b.verdict) in shown)
+
+
+def _cases(benchmark: BenchmarkResult, verdicts: Collection[Verdict]) -> list[str]:
+    wrong = (case for case in benchmark.cases if case.verdict in verdicts and not case.accepted)
+    return list(dict.fromkeys(case.grown.case if case.grown else case.name for case in wrong))

@@ -69,6 +69,7 @@ def _sections(view: View, verbose: bool) -> Iterator[RenderableType]:
         yield Text(view.coverage)
     if view.finding:
         yield Text("\n" + one_line(f"{view.finding.names[0]} {view.finding.text}"))
+    yield from (Text(one_line(blame)) for blame in view.blames)
     for each in view.growths:
         yield Text(one_line(f"{each.names[0]}: {each.text}"))
     yield from _large_inputs(view.large_inputs)
@@ -127,16 +128,17 @@ def _next_steps(view: View) -> Iterator[RenderableType]:
     if view.explain or view.retest:
         yield ""
     if view.explain:
-        yield Text(f"To find the lines that cause it: {one_line(view.explain)}")
+        yield Text(f"To find the lines that cause it: {one_line(view.explain)}", no_wrap=True)
     if view.retest:
-        yield Text(f"To test a fix: {one_line(view.retest)}")
+        yield Text(f"To test a fix: {one_line(view.retest)}", no_wrap=True)
     if view.trailer:
         yield Text("If this is intended, put this in the message of a commit, which may be empty:")
         yield Text(lines(view.trailer), no_wrap=True)
     if view.accept:
         yield Text(one_line(view.accept))
     if view.reproduce:
-        yield Text(f"To repeat this very check: {one_line(view.reproduce)}", style="dim")
+        repeat = f"To repeat this very check: {one_line(view.reproduce)}"
+        yield Text(repeat, style="dim", no_wrap=True)
 
 
 def _table(rows: tuple[Row, ...]) -> Table:

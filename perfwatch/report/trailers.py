@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
+from perfwatch.model.names import short_name
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.patterns import names_case
 from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
@@ -87,7 +88,7 @@ def _line(pattern: str, cases: Sequence[CaseResult]) -> str:
     """The search for a larger input ends at another size each time, so it has no steady ratio."""
     loss = max(math.inf if case.grown else case.loss_with_room for case in cases)
     up_to = None if loss == math.inf else (max(0, round(loss / _STEP, 6)) // 1 + 1) * _STEP
-    return Trailer(pattern=pattern, up_to=up_to).line
+    return Trailer(pattern=short_name(pattern), up_to=up_to).line
 
 
 def _to_accept(benchmark: BenchmarkResult) -> list[CaseResult]:

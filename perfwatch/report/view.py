@@ -6,6 +6,8 @@ Every choice about what a report shows is made here, so templates only lay it ou
 from dataclasses import dataclass
 from itertools import islice
 
+from perfwatch.model.caveat import CaveatKind
+from perfwatch.model.names import short_name
 from perfwatch.model.result import (
     SIDES,
     UNSETTLED,
@@ -18,7 +20,7 @@ from perfwatch.model.result import (
     Verdict,
 )
 from perfwatch.report import wording
-from perfwatch.report.advice import advice, how_to_accept, worst_regression
+from perfwatch.report.advice import About, about, advice, how_to_accept, worst_regression
 from perfwatch.report.coverage import describe_brief, describe_coverage, untimed_parts
 from perfwatch.report.doubts import notices_of
 from perfwatch.report.gain import gain_notices
@@ -114,9 +116,13 @@ class View:
     # How much of the change was timed, and for each file the parts that were not.
     coverage: str
     untimed: tuple[Remark, ...]
+    # For a reader who has never heard of perfwatch.
+    about: About
     large_inputs: tuple[LargeInput, ...] = ()
     # The lines for a commit message that would accept the regressions.
     trailer: str | None = None
+    # The commits that a night blames.
+    blames: tuple[str, ...] = ()
     # What a shortened report lacks.
     left_out: str = ""
 
@@ -143,6 +149,7 @@ def build_view(result: Result) -> View:
     rows = [*joined, *map(_row, loud), *(row for row in bare if row.verdict not in _QUIET)]
     regressed = [row.name for row in rows if row.verdict is Verdict.REGRESSED]
     worst, coverage = worst_regression(result), None if result.shard else result.coverage
+    blames = tuple(each.text for each in result.caveats if each.kind is CaveatKind.BLAME)
     return View(
         headline=headline(result),
         icon=_icon(result),
@@ -153,9 +160,11 @@ def build_view(result: Result) -> View:
             *accepted,
             *trailer_notices(result),
             *gain_notices(result),
-            *notices_of(result),
+            *(each for each in notices_of(result) if each not in blames),
             *drift,
         ),
+        blames=blames,
+        about=about(result),
         rows=tuple(sorted(rows, key=lambda row: (row.accepted, _ORDER.index(row.verdict)))),
         quiet_rows=(*map(_row, quiet), *(row for row in bare if row.verdict in _QUIET)),
         joined=_remarks([(each.name, wording.describe_joined(each)) for each in result.benchmarks]),
@@ -175,7 +184,7 @@ def build_view(result: Result) -> View:
                 for text in (*each.notes, _more_failures(each))
             ]
             + [
-                (case.name, note)
+                (short_name(case.name), note)
                 for case in loud
                 if case.verdict in _OWED_A_REASON
                 for note in case.notes
@@ -186,7 +195,7 @@ def build_view(result: Result) -> View:
         ),
         notes=_remarks(
             [
-                (case.name, note)
+                (short_name(case.name), note)
                 for _, case in entries
                 if case.verdict not in _OWED_A_REASON
                 for note in case.notes
@@ -211,7 +220,7 @@ def build_view(result: Result) -> View:
 
 def _growths(result: Result) -> tuple[Remark, ...]:
     found = (each for benchmark in result.benchmarks for each in growths(benchmark))
-    return tuple(Remark((name,), text) for name, text in islice(found, _MOST_GROWTHS))
+    return tuple(Remark((short_name(name),), text) for name, text in islice(found, _MOST_GROWTHS))
 
 
 def _urgency(benchmark: BenchmarkResult, case: CaseResult) -> tuple[int, int, float]:
@@ -281,7 +290,11 @@ def _failures(benchmark: BenchmarkResult) -> list[Failure]:
     last = {(failure.side, failure.case): failure for failure in benchmark.failures}
     on_sides = ([each for each in last.values() if each.side == side] for side in SIDES)
     shown = {(each.side, each.case) for failures in on_sides for each in failures[:MAX_FAILURES]}
-    return [failure for key, failure in last.items() if key in shown]
+    return [
+        failure.model_copy(update={"case": short_name(failure.case)})
+        for key, failure in last.items()
+        if key in shown
+    ]
 
 
 def _more_failures(benchmark: BenchmarkResult) -> str | None:

@@ -7,6 +7,7 @@ from textwrap import dedent
 from urllib.parse import quote
 
 from perfwatch.model.explanation import Cause, Explanation, Hotspot, Outcome
+from perfwatch.model.names import short_name
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import BenchmarkResult, Result
 from perfwatch.report import wording
@@ -76,7 +77,8 @@ class Inquiry:
 
 def inquiries(result: Result) -> list[Inquiry]:
     """Those that found causes first, and among them the worst."""
-    commit = None if result.candidate.dirty else result.candidate.commit
+    side = result.candidate
+    commit = None if side.dirty else side.branch_tip or side.commit
     found = [each for benchmark in result.benchmarks for each in inquiries_of(benchmark, commit)]
     bisections = result.bisections if isinstance(result, NightResult) else ()
     found += [
@@ -117,7 +119,8 @@ def whys(
     groups: dict[object, list[Inquiry]] = {}
     for each in found:
         lines = frozenset((cause.path, cause.start, cause.end) for cause in each.causes)
-        key = lines or (each.explanation.outcome, each.loss, each.hotspots)
+        suspects = tuple((one.path, one.start) for one in each.explanation.suspects)
+        key = lines or (each.explanation.outcome, each.loss, each.hotspots, suspects)
         groups.setdefault((each.commit, key), []).append(each)
     only = set(regressed) if len(groups) == 1 else set()
     return tuple(_why(group, source_pages, only) for group in groups.values())
@@ -127,7 +130,10 @@ def describe_causes(inquiry: Inquiry) -> str:
     causes, loss = inquiry.causes, inquiry.loss
     of = f" of commit {inquiry.commit[:10]}" if inquiry.is_blamed and inquiry.commit else ""
     if not causes:
-        return _WITHOUT_CAUSES.get(inquiry.explanation.outcome, _NOT_FOUND).format(loss=loss)
+        said = _WITHOUT_CAUSES.get(inquiry.explanation.outcome, _NOT_FOUND).format(loss=loss)
+        count = len(inquiry.explanation.suspects)
+        suspects = "This edit is the suspect." if count == 1 else "These edits are suspects."
+        return f"{said} {suspects}" if count else said
     what = "this change" if len(causes) == 1 else f"these {len(causes):,} changes"
     recovered = min(cause.recovered for cause in causes)
     share = "all" if recovered >= 0.995 else f"{max(recovered, 0):.0%}"
@@ -138,11 +144,16 @@ def describe_causes(inquiry: Inquiry) -> str:
 
 def _why(group: list[Inquiry], source_pages: str | None, self_evident: set[str]) -> Why:
     first = group[0]
-    names = [*(each.title for each in group), *(n for e in group for n in e.explanation.also)]
+    names = [
+        *(each.title for each in group),
+        *(short_name(n) for e in group for n in e.explanation.also),
+    ]
     names = [] if set(names) == self_evident else list(dict.fromkeys(names))
     # The hunks that only have to be undone with the costly one come after it.
-    causes = sorted(first.causes, key=lambda cause: not _holds_a_hotspot(cause, first.hotspots))
-    notes = list(dict.fromkeys(note for each in group for note in each.explanation.notes))
+    causes = list(first.causes or first.explanation.suspects)
+    causes.sort(key=lambda cause: not _holds_a_hotspot(cause, first.hotspots))
+    # Those of the others are about other profiles, and may say the opposite.
+    notes = list(first.explanation.notes)
     if unlisted := len(causes[_MOST_CAUSES:]):
         notes.insert(0, f"The result file has {plural(unlisted, 'more change')}.")
 

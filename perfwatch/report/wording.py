@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean, median
 
+from perfwatch.model.names import short_name
 from perfwatch.model.result import (
     BenchmarkResult,
     CaseResult,
@@ -13,7 +14,14 @@ from perfwatch.model.result import (
     Verdict,
 )
 from perfwatch.model.sampling import MEAN_METHOD
-from perfwatch.units import format_amount, format_percent, format_threshold, plural
+from perfwatch.units import (
+    format_amount,
+    format_change,
+    format_multiple,
+    format_threshold,
+    is_multiple,
+    plural,
+)
 
 _CLEAR = 0.01
 _MODES = {
@@ -24,11 +32,12 @@ _MODES = {
     "unpaired": "measured apart",
 }
 _WORSE_BY_UNIT = {"s": "slower", "B": "larger"}
+_AS_BAD_BY_UNIT = {"s": "slow", "B": "large"}
 _CLOCKS = {"cpu": "counting processor time", "wall": "counting elapsed time"}
 
 
 def case_title(case: CaseResult) -> str:
-    return with_metric(case.name, case.metric)
+    return with_metric(short_name(case.name), case.metric)
 
 
 def describe_verdict(verdict: Verdict, under_floor: Direction | None) -> str:
@@ -60,7 +69,8 @@ def describe_elapsed(seconds: float) -> str:
 def describe_side(side: Side) -> str:
     if side.commit is None:
         return side.label
-    short = side.commit[:10] + (" with uncommitted changes" if side.dirty else "")
+    short = (side.branch_tip or side.commit)[:10] + " with uncommitted changes" * side.dirty
+    short += ", merged into the target branch" * bool(side.branch_tip)
     return short if side.commit.startswith(side.label) else f"{side.label} ({short})"
 
 
@@ -71,8 +81,25 @@ def describe_estimate(change: Change | None, unit: str) -> str:
 
 
 def describe_loss(change: Change | None, case: CaseResult) -> str:
+    """Such as `12.0% slower`, or `39.3 times as slow`."""
+    if change and change.kind == "ratio" and is_multiple(estimate := change.estimate or 0):
+        return f"{format_multiple(estimate)} times as {_AS_BAD_BY_UNIT.get(case.unit, 'high')}"
     word = _WORSE_BY_UNIT.get(case.unit, "worse") if case.better == "lower" else "worse"
     return f"{describe_estimate(change, case.unit).lstrip('+-')} {word}".lstrip()
+
+
+def describe_likely_loss(change: Change | None, case: CaseResult) -> str:
+    """Such as `likely between 9.0% and 15.0%`. Empty if there is no range."""
+    if change is None or change.level is None or change.low == change.high:
+        return ""
+    sign = 1 if case.better == "lower" else -1
+    least, most = (
+        None if end is None else _shift(sign * end, change, case.unit).lstrip("+")
+        for end in (change.low, change.high)[::sign]
+    )
+    if least and most:
+        return f"likely between {least} and {most}"
+    return f"likely at least {least}" if least else f"likely at most {most}"
 
 
 def describe_interval(change: Change | None, unit: str) -> str:
@@ -178,5 +205,5 @@ def describe_drift(drift: Drift) -> str:
 
 def _shift(value: float, change: Change, unit: str) -> str:
     if change.kind == "ratio":
-        return format_percent(value)
+        return format_change(value, change.estimate)
     return format_amount(value + 0.0, unit, signed=True)

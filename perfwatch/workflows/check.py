@@ -1,12 +1,13 @@
 """Two commits in, a verdict out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from perfwatch.checkout.workspace import Revision, Workspace
+from perfwatch.checkout.repository import Repository
+from perfwatch.checkout.workspace import Revision, Workspace, open_workspace
 from perfwatch.errors import CheckoutError
 from perfwatch.measure.plan import Select
 from perfwatch.model.result import Result
@@ -19,6 +20,7 @@ from perfwatch.workflows.shared.accounts import (
     with_final_coverage,
     with_removed,
 )
+from perfwatch.workflows.shared.branch_lines import on_branch
 from perfwatch.workflows.shared.config_changes import gate_changes
 from perfwatch.workflows.shared.first_benchmarks import lend_first_benchmarks
 from perfwatch.workflows.shared.lab import Progress, open_lab
@@ -64,6 +66,16 @@ def check(
     return run_check(open_project(repo, options), base, candidate)
 
 
+def open_check(options: Options, base: str | None, candidate: str | None) -> Project:
+    """The project in this folder. A branch that is behind may lack its target's benchmarks."""
+    if not options.merge:
+        return open_project(".", options)
+    with open_workspace(Repository.containing(Path.cwd())) as workspace:
+        left_out = partial(is_output, asked_for=())
+        merge = workspace.merged(*_sides(workspace, base, candidate, left_out, merge=True))
+        return open_project(".", options, partial(workspace.read, merge.content))
+
+
 def run_check(
     project: Project,
     base: str | None,
@@ -76,8 +88,8 @@ def run_check(
     left_out = partial(is_output, asked_for=outputs)
     with open_lab(project, progress) as lab:
         workspace = lab.workspace
-        new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
-        old = _merge_base(workspace, new) if base is None else workspace.commit(base)
+        old, own = _sides(workspace, base, candidate, left_out, merge=project.options.merge)
+        new = workspace.merged(old, own) if project.options.merge else own
         changes = list(gate_changes(project, old.content, workspace.changed_paths(old, new)))
         changes += lend_first_benchmarks(lab, old, new)
         trailers = _trailers(project, old, new)
@@ -90,9 +102,11 @@ def run_check(
             result = explaining.explain(lab, result, old, new, project.explain_s)
         except explaining.Interrupted as interrupt:
             result = interrupt.result
+        if new != own:
+            result = on_branch(result, workspace.hunks(new, own))
     result = result.with_caveats(unmatched_patterns(result, project.options.only))
     result = result.with_caveats(unused_thresholds(result, project))
-    commits = [old.content] if new.side.dirty else [old.content, new.content]
+    commits = [old.content] if own.side.dirty else [old.content, own.content]
     return result.model_copy(update={"reproduce": project.command_line("check", *commits)})
 
 
@@ -101,6 +115,21 @@ def _trailers(project: Project, baseline: Revision, candidate: Revision) -> Chan
     if project.policy.require_gain or not candidate.side.commit:
         return ChangeTrailers()
     return read_trailers(project.repository, baseline.content, candidate.side.commit)
+
+
+def _sides(
+    workspace: Workspace,
+    base: str | None,
+    candidate: str | None,
+    left_out: Callable[[Path], bool],
+    *,
+    merge: bool,
+) -> tuple[Revision, Revision]:
+    new = workspace.working_tree(left_out) if candidate is None else workspace.commit(candidate)
+    if base is not None:
+        return workspace.commit(base), new
+    fork_point = _merge_base(workspace, new)
+    return workspace.commit(fork_point.side.label) if merge else fork_point, new
 
 
 def _merge_base(workspace: Workspace, candidate: Revision) -> Revision:

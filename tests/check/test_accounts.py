@@ -38,7 +38,9 @@ class TestNothingCompared:
             assert (shard.status, "passed" in first_line(shard)) == (0, False)
         merged = perfwatch("report", *files)
         assert merged.status == 2
-        assert first_line(merged).endswith("nothing was compared; this change alters the gate")
+        assert first_line(merged).endswith(
+            "nothing was compared; this change edits perfwatch's settings"
+        )
 
     def test_selecting_only_what_is_new_is_no_pass(self, repo):
         repo.commit({"perfwatch.yml": config(a="cat old"), "old": "1"})
@@ -117,7 +119,7 @@ def test_a_plain_check_tells_of_a_moved_gate(repo, name, top, said):
     repo.write({"perfwatch.yml": None})
     repo.write({name: config(top, a="echo 1")})
     outcome = repo.check("--config", name)
-    assert first_line(outcome).endswith("this change alters the gate")
+    assert first_line(outcome).endswith("this change edits perfwatch's settings")
     assert said in outcome.stdout
 
 
@@ -126,7 +128,7 @@ def test_a_slowdown_made_in_the_config_itself_is_not_called_a_pass(repo):
     repo.write({"perfwatch.yml": config("build: echo 500 >cost", a="cat cost")})
     outcome = repo.check()
     assert first_line(outcome) == (
-        "perfwatch: no regression found; 1 unchanged; this change alters the gate"
+        "perfwatch: no regression found; 1 unchanged; this change edits perfwatch's settings"
     )
 
 
@@ -151,7 +153,7 @@ def test_a_night_tells_once_of_a_moved_gate_and_a_dropped_case(repo):
     repo.commit({"perfwatch.yml": config("threshold: 900%", a="cat value")})
     assert first_line(repo.run("nightly")) == (
         "perfwatch: no regression found; 1 removed, 1 unchanged (2 cases); "
-        "this change alters the gate"
+        "this change edits perfwatch's settings"
     )
     assert first_line(repo.run("nightly")) == "perfwatch passed: 1 unchanged"
 

@@ -42,8 +42,9 @@ def test_a_fork_gets_a_summary_at_once_and_a_comment_from_the_second_workflow(
 
     forge.requests.clear()
     second = second_workflow(head, first.env["GITHUB_SHA"])
-    run(second, "ci", "--results", first.outputs["json"])
+    published = run(second, "ci", "--results", first.outputs["json"])
 
+    assert (published.status, "::error" in published.stdout) == (0, False)
     assert "1 regressed" in forge.body
     assert "which its author controls" in forge.body
     assert (forge.own[0]["on"], forge.methods) == (7, ["GET", "GET", "POST"])
@@ -104,10 +105,32 @@ def test_the_run_that_measured_decides_which_result_is_newer(publish, forge, sec
 
 def test_the_file_can_neither_accept_itself_nor_suggest_a_command(publish, forge, second_workflow):
     forged = FAILING.model_copy(update={"accepted": "a maintainer", "reproduce": "sh fetched"})
-    assert publish(forged, job=second_workflow()).status == 1
+    publish(forged, job=second_workflow())
+    assert "perfwatch failed" in forge.body
     assert "maintainer" not in forge.body
     assert "sh fetched" not in forge.body
-    assert publish(forged, job=second_workflow(labels=["perfwatch:accept"])).status == 0
+    publish(forged, job=second_workflow(labels=["perfwatch:accept"]))
+    assert "perfwatch passed" in forge.body
+
+
+@pytest.mark.parametrize(
+    ("line", "is_shown"),
+    [
+        ("cd web && perfwatch check {} --merge --threshold 2%", True),
+        ("cd /tmp && perfwatch check {}", False),
+        ("perfwatch check {} --config ../other.yml", False),
+        ("perfwatch check {} --build make", False),
+        ("perfwatch check {} --json notes.txt", False),
+        ("perfwatch check {} -- sh fetched", False),
+        ("perfwatch check {} ; sh fetched", False),
+    ],
+)
+def test_its_command_is_shown_if_it_does_no_more_than_check(
+    publish, forge, second_workflow, line, is_shown
+):
+    command = line.format(f"{BASE} {HEAD}")
+    publish(FAILING.model_copy(update={"reproduce": command}), job=second_workflow())
+    assert (command in forge.body, f"check {BASE}" in forge.body) == (is_shown, is_shown)
 
 
 @pytest.mark.parametrize(

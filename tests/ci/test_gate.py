@@ -92,7 +92,8 @@ def test_the_report_names_edited_benchmark_code_and_nothing_else(repo):
     changed = [*workflows, *code, "web/shared/x", "web/src/app.py", "bench/a.py"]
     caveats = gate_changes(open_project(repo.root / "web", Options()), base, changed)
     assert [each.text for each in caveats] == [
-        "This change alters the gate: it edits .github/workflows/a.yml, which runs perfwatch.",
+        "This change edits perfwatch's settings: it edits .github/workflows/a.yml, "
+        "which runs perfwatch.",
         f"This change edits benchmark code or data: {'; '.join(code)}; "
         "web/shared/x (both sides ran the new version).",
     ]
@@ -112,6 +113,22 @@ def test_a_project_that_a_command_enters_is_not_benchmark_code(repo, command, na
     caveats = gate_changes(open_project(repo.root, Options()), base, changed)
     assert [each.text for each in caveats] == [
         f"This change edits benchmark code or data: {named}."
+    ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python3 -c 'import os, shop, bench_a; shop.core.run()'",
+        "[python3, -c, 'from shop.core import run; import bench_a']",
+        """node -e 'require("./shop/core.py")' bench_a.py""",
+    ],
+)
+def test_nor_is_what_a_program_on_the_command_line_imports(repo, command):
+    base = repo.commit({"perfwatch.yml": f"benchmarks:\n  a:\n    command: {command}"})
+    caveats = gate_changes(open_project(repo.root, Options()), base, ["shop/core.py", "bench_a.py"])
+    assert [each.text for each in caveats] == [
+        "This change edits benchmark code or data: bench_a.py."
     ]
 
 

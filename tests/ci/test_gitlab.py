@@ -50,10 +50,10 @@ def test_the_sample_jobs_measure_and_leave_a_note(hub, forge, run, pipeline, mer
         CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=head if merged else "",
     )
     sample = yaml.safe_load((ROOT / "configs/gitlab/gitlab-ci.yml").read_text())
-    for name in ("perfwatch", "perfwatch note"):
+    for name, status in (("perfwatch", 1), ("perfwatch note", 0)):
         words = shlex.split(sample[name]["script"][-1].replace("*", "result"))
         outcome = run(job, *words[1:])
-        assert outcome.status == 1, outcome.text
+        assert outcome.status == status, outcome.text
         assert "::" not in outcome.stdout
     assert f"`{(main if merged else start)[:10]}` →" in forge.body
     assert forge.methods == ["GET", "GET", "POST"]
@@ -86,9 +86,16 @@ def test_the_note_is_updated_in_place_by_newer_pipelines_only(publish, forge, pi
     assert "perfwatch passed" in forge.body
 
 
-def test_the_label_works_on_a_merge_request(publish, pipeline):
-    job = pipeline(CI_MERGE_REQUEST_LABELS="bug,perfwatch:accept")
-    assert publish(FAILING, job=job).status == 0
+def test_the_label_works_on_a_merge_request(publish, forge, pipeline):
+    outcome = publish(FAILING, job=pipeline(CI_MERGE_REQUEST_LABELS="bug,perfwatch:accept"))
+    assert (outcome.status, "this merge request" in forge.body) == (0, True)
+    assert "pull request" not in forge.body + outcome.text
+
+
+def test_the_note_links_to_the_manual_of_the_copy_that_was_installed(publish, forge, pipeline):
+    source = "git+https://me:secret@example.invalid/o/perfwatch.git@v1"
+    publish(FAILING, job=pipeline(PERFWATCH_SOURCE=source))
+    assert "(https://example.invalid/o/perfwatch/blob/v1/docs/red-check.md)" in forge.body
 
 
 def test_output_is_never_a_quick_action(publish, forge, pipeline):

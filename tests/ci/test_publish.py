@@ -195,3 +195,12 @@ def test_the_comment_links_the_guilty_lines_and_the_job_marks_them(publish, forg
     assert "elsewhere" not in forge.body
     assert "add the label `perfwatch:accept`" in forge.body
     assert "::error title=perfwatch,file=src/a.py,line=40,endLine=44::parse got" in outcome.stdout
+
+
+def test_a_red_comment_says_what_perfwatch_is_and_links_to_its_manual(publish, hub, forge):
+    job = hub.job("pull_request", {"pull_request": {"number": 7}})
+    job.env["GITHUB_ACTION_PATH"] = "/home/runner/work/_actions/o/perfwatch/v1"
+    publish(FAILING.model_copy(update={"manual_pages": "https://elsewhere.invalid/"}), job=job)
+    unfolded = forge.body.partition("<details>")[0]
+    assert "perfwatch checks whether a change makes the code slower." in unfolded
+    assert f"({forge.url}/o/perfwatch/blob/v1/docs/red-check.md)" in unfolded

@@ -119,7 +119,7 @@ def test_plain_tests(repo):
     release(repo, tests | library(0.001), library(0.005))
     outcomes = run_unexplained(DOCS / "tests.md", repo)
     assert statuses(outcomes) == [0, 1], [each.text for each in outcomes]
-    assert "tests/tests/test_parse.py::test_parse got" in outcomes[-1].stdout
+    assert "\ntests/test_parse.py::test_parse got" in outcomes[-1].stdout
 
 
 def test_finding_the_cause(counted):

@@ -1,6 +1,7 @@
 """perfwatch nightly, night after night, in real repositories."""
 
 import json
+import re
 
 import pytest
 
@@ -79,7 +80,11 @@ def test_losing_a_gain_fails_against_the_last_night_and_is_bisected(repo, tmp_pa
 
     assert (lost.status, compared(lost)) == (1, {"anchor": "improved", "last night": "regressed"})
     assert [each["commit"] for each in lost.result["bisections"]] == [culprit]
-    assert f"{culprit} `@someone <b>slow</b>`" in (tmp_path / "night.md").read_text()
+    opening, _, rest = (report := (tmp_path / "night.md").read_text()).partition("| Benchmark")
+    assert f"the first bad commit is {culprit[:10]}, `@someone <b>slow</b>`." in opening
+    assert f"{culprit} `@someone <b>slow</b>`" in rest
+    assert "-20.0%" in report
+    assert set(re.findall(r"([\d.]+)%", report.partition("<details>")[0])) == {"60.0", "5"}
     again = night(repo)
     assert again.status == 1
     assert "no new commit" in again.stdout

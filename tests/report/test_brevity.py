@@ -5,7 +5,9 @@ import shlex
 
 import pytest
 
-from perfwatch.model.result import Change, Look, Threshold
+from perfwatch.measure.selection import Selection
+from perfwatch.model.nightly import NightComparison, NightResult
+from perfwatch.model.result import BenchmarkResult, Change, Look, Threshold
 from perfwatch.report.escape import prose
 from perfwatch.report.markdown import render_markdown
 from perfwatch.report.retest import retest_command
@@ -13,7 +15,7 @@ from perfwatch.report.terminal import show_result
 from perfwatch.report.view import build_view
 from perfwatch.report.wording import describe_elapsed
 from perfwatch.units import format_duration
-from tests.support.forge_results import BASE, MERGE, benchmark, result
+from tests.support.forge_results import BASE, HEAD, MERGE, benchmark, result
 from tests.support.repos import perfwatch
 
 METHOD = {
@@ -109,6 +111,53 @@ def test_the_command_for_a_fix_names_what_regressed_and_pins_only_the_baseline(r
     start = f"cd web && perfwatch check {BASE}"
     record = result(benchmark("a b"), benchmark("c", "unchanged"), reproduce=f"{start} {ran}")
     assert retest_command(record) == f"{start} {retest}"
+
+
+def test_that_command_is_no_wider_than_the_check_was():
+    cases = [each.cases[0] for each in many("regressed", 6)]
+    suite = BenchmarkResult(name="s", verdict="regressed", cases=cases)
+    for asked, kept in ((" --only s/a", "s/a"), ("", "s")):
+        record = result(suite, reproduce=f"perfwatch check {BASE} --merge{asked} --seed 1")
+        assert retest_command(record) == f"perfwatch check {BASE} --merge --only {kept}"
+
+
+def test_that_command_leaves_out_what_a_night_judged_against_another_commit():
+    comparisons = [
+        NightComparison(benchmark=name, against="anchor", commit=commit, verdict=verdict)
+        for name, commit, verdict in (
+            ("a", BASE, "regressed"),
+            ("b", BASE, "unchanged"),
+            ("b", HEAD, "regressed"),
+        )
+    ]
+    record = result(benchmark("a"), benchmark("b"), reproduce=f"perfwatch check {BASE} {MERGE}")
+    night = NightResult(**dict(record), comparisons=comparisons)
+    assert retest_command(night) == f"perfwatch check {BASE} --only a"
+
+
+@pytest.mark.parametrize(
+    ("ends", "fields", "said"),
+    [
+        ((0.09, 0.12, 0.15), {}, "12.0% slower (likely between 9.0% and 15.0%)."),
+        ((35, 38.268, 41.5), {}, "39.3 times as slow (likely between 36x and 42.5x)."),
+        ((-0.3, -0.2, -0.1), {"better": "higher"}, "20.0% worse (likely between 10.0% and 30.0%)."),
+        ((0.09, 0.12, None), {}, "12.0% slower (likely at least 9.0%)."),
+        ((0.5, 0.5, 0.5), {}, "50.0% slower."),
+    ],
+)
+def test_the_opening_sentence_has_the_likely_range(ends, fields, said):
+    change = Change(**dict(zip(("low", "estimate", "high"), ends, strict=True)), level=0.95)
+    assert build_view(result(benchmark("a", change=change, **fields))).finding.text == f"got {said}"
+
+
+def test_a_name_that_repeats_its_folder_is_shown_once_and_selects_its_case(in_view):
+    stored, shown = "tests/tests/test_a.py::test_b", "tests/test_a.py::test_b"
+    text = "\n".join(in_view(result(benchmark(stored))))
+    assert (shown in text, stored in text) == (True, False)
+    for selection in (Selection(only=[shown]), Selection(only=[stored])):
+        assert selection.takes(stored)
+        assert selection.may_take_under("tests/tests/test_a.py::")
+        assert not selection.may_take_under("tests/tests/test_c.py::")
 
 
 def test_that_command_sees_a_fix(repo):

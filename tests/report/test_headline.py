@@ -47,12 +47,12 @@ def unsettled(estimate, low=None, high=None, verdict="inconclusive", **fields):
         (
             [unsettled(0.4, seeds=range(4), looks=[])],
             ": no regression proven; 1 of 1 case unsettled "
-            "(it looks like +40%, too little is known to set a limit)",
+            "(it looks like +40%, too few runs to tell)",
         ),
         (
-            [unsettled(0, -0.1, 0.1), benchmark("b", "inconclusive", change=None)],
-            ": no regression found; 2 of 2 cases unsettled "
-            "(up to +10%, but with no known limit for 1)",
+            [unsettled(0, -0.1, 0.62), unsettled(1.39, seeds=range(4), looks=[])],
+            ": no regression proven; 2 of 2 cases unsettled "
+            "(the worst looks like +139%, 1 with too few runs to tell)",
         ),
         (
             [BenchmarkResult(name="s", verdict="regressed", cases=benchmark("a").cases * 4)],
@@ -67,6 +67,12 @@ def unsettled(estimate, low=None, high=None, verdict="inconclusive", **fields):
 )
 def test_it_counts_cases_and_says_what_is_open(benchmarks, line):
     assert headline(result(*benchmarks)) == f"perfwatch{line}"
+
+
+def test_it_says_why_a_regression_passed():
+    assert headline(result(benchmark("a"), FINE, accepted="a label")) == (
+        "perfwatch passed, since what it found was accepted: 1 regressed, 1 unchanged (2 cases)"
+    )
 
 
 def test_an_empty_shard_does_not_say_that_it_passed():
@@ -136,4 +142,4 @@ def test_a_moved_gate_in_a_result_of_the_first_release_reaches_the_first_line():
     stored = json.loads(dump_result(PASSING))
     del stored["caveats"], stored["tally"]
     stored["notices"] = ["This change alters the gate: it drops b."]
-    assert headline(parse_result(json.dumps(stored), "")).endswith("this change alters the gate")
+    assert headline(parse_result(json.dumps(stored), "")).endswith("edits perfwatch's settings")

@@ -74,6 +74,18 @@ def test_cases_with_one_cause_are_explained_once():
     assert build_view(result(explained("a"), benchmark("b"))).whys[0].names == ("a",)
 
 
+def test_a_search_that_was_cut_short_shows_the_edits_that_it_suspects():
+    cut_short = {"outcome": "out-of-time", "suspects": explained().causes}
+    (why,) = build_view(result(explained(explanation=cut_short))).whys
+    assert why.sentence.endswith("This edit is the suspect.")
+    assert [(e.place.text, e.diff[:7]) for e in why.excerpts] == [("src/a.py:40-44", "- old()")]
+
+
+def test_the_notes_on_two_profiles_are_not_told_as_one():
+    records = (explained(name, explanation={"notes": (f"On {name}.",)}) for name in "ab")
+    assert [why.notes for why in build_view(result(*records)).whys] == [("On a.",)]
+
+
 def test_a_new_function_from_outside_the_repository_has_a_place_and_no_time_before():
     outside = Hotspot(case="parse", function="deepcopy (lib/copy.py)", baseline=0, candidate=1)
     record = explained().model_copy(update={"hotspots": (outside,)})
@@ -99,7 +111,7 @@ def test_the_change_that_holds_the_hotspot_comes_first():
 )
 def test_a_red_report_without_causes_gives_the_command_that_finds_them(record, flags):
     command = explain_command(result(record, **IN_CI))
-    assert command == (flags and f"perfwatch explain {BASE} {flags}")
+    assert command == (flags and f"perfwatch explain {BASE} {MERGE} {flags}")
     assert (command or "") in render_markdown(result(record, **IN_CI))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from perfwatch.gate.paired.benchmark import BenchmarkRun
 from perfwatch.gate.paired.orders import JobProgress
 from perfwatch.gate.paired.prices import Prices, groups
+from perfwatch.model.names import short_name
 from perfwatch.model.result import Verdict
 from perfwatch.units import format_duration
 
@@ -43,7 +44,7 @@ def _why_too_short(run: BenchmarkRun) -> str | None:
         return None
     worst = max(run.owed, key=lambda track: track.suspicion)
     return (
-        f"{worst.case.name} got {len(worst.rows):,} runs a side, "
+        f"{short_name(worst.case.name)} got {len(worst.rows):,} runs a side, "
         f"and it would take at least {run.owed[worst]:,} to prove it worse"
     )
 

@@ -7,6 +7,7 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.sharing.records import ALTERNATE
 from perfwatch.measure.suite.adapter import Listing, Reach, Suite
 from perfwatch.measure.suite.roster import MatchedCase, NothingToCompare, loading_cases, match
+from perfwatch.model.names import short_name
 from perfwatch.model.result import SAME_CODE_METHOD, Failure, Verdict
 from perfwatch.model.sampling import Batch, JobState, Order
 from perfwatch.units import some_of
@@ -82,7 +83,7 @@ class SuiteSource:
         self._rest.trace, self._rest.grow = self._suite.trace, self._suite.grow
         reasons = Counter(filter(None, (reach[name].reason for name in timed)))
         self._why_timed = [
-            f"cases that {reason} were timed: {count:,}"
+            f"the cases that {reason} were timed ({count:,} of {len(cases):,})"
             for reason, count in reasons.most_common(_MOST_REASONS)
         ]
 
@@ -93,7 +94,7 @@ class SuiteSource:
     def _review(self) -> None:
         explained = [case for job in self.jobs.values() for case in job.unpaired if case.notes]
         said = [
-            f"{which} were not compared: {some_of(names)}"
+            f"{which} were not compared: {some_of(map(short_name, names))}"
             for verdict, which in _NOT_COMPARED.items()
             if (names := dict.fromkeys(c.name for c in explained if c.verdict is verdict))
         ]

@@ -13,6 +13,7 @@ from perfwatch.forges import workflow_commands
 from perfwatch.forges.job import CiJob, Event, Forge
 from perfwatch.model.result import ExitStatus, Result, Side, worst
 from perfwatch.workflows.check import run_check
+from perfwatch.workflows.ci.author import for_author, merged_tip
 from perfwatch.workflows.ci.baseline import choose_baseline
 from perfwatch.workflows.ci.publish import gather
 from perfwatch.workflows.shared.lab import Progress
@@ -40,7 +41,9 @@ def check_job(forge: Forge, options: Options, base: str | None, progress: Progre
         baseline, candidate = choose_baseline(trusted, forge.job, base), trusted.resolve("HEAD")
         # The check reads them again, from what is then in the clone.
         read_trailers(trusted, baseline, candidate, fetch=True)
-        return run_check(project, baseline, candidate, progress)
+        tip = merged_tip(trusted, forge.job)
+        result = run_check(project, baseline, candidate, progress)
+        return for_author(result, project, forge.job, tip)
     except (PerfwatchError, OSError) as error:
         return could_not_check(error, forge.job, options)
 

@@ -57,7 +57,7 @@ def _from_origin(repository: Repository, name: str) -> str | None:
 def _before_pull_request(repository: Repository, job: CiJob, head: str) -> str:
     # The event's own base can lag behind the test merge, and would bring in others' commits.
     merge = head if head == job.commit or not job.commit else fetched(repository, job.commit)
-    parents = _parents(repository, merge) if merge and merge != job.head else []
+    parents = parents_of(repository, merge) if merge and merge != job.head else []
     target = parents[0] if len(parents) == 2 else job.base
     if head == job.head:
         if fork_point := deep_merge_base(repository, target, head):
@@ -69,7 +69,7 @@ def _before_pull_request(repository: Repository, job: CiJob, head: str) -> str:
     if head == merge and target:
         return target
     raise CheckoutError(
-        f"The checkout is at {head[:10]}, which is neither the pull request's test merge nor its "
+        f"The checkout is at {head[:10]}, which is neither the {job.request}'s test merge nor its "
         "head. Remove `ref` from the checkout step, or give a baseline as `base`."
     )
 
@@ -86,12 +86,12 @@ def _before_push(repository: Repository, job: CiJob, head: str) -> str:
     for other in filter(None, (default, before)):
         if (fork_point := deep_merge_base(repository, other, head)) and fork_point != head:
             return fork_point
-    if parents := _parents(repository, head):
+    if parents := parents_of(repository, head):
         return parents[0]
     raise CheckoutError(f"{head[:10]} is the first commit, so there is nothing to compare it with.")
 
 
-def _parents(repository: Repository, commit: str) -> list[str]:
+def parents_of(repository: Repository, commit: str) -> list[str]:
     """From the commit's own text, since a shallow clone hides them from `rev-parse`."""
     header = repository.git("cat-file", "commit", commit).partition("\n\n")[0]
     return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]

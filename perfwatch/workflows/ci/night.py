@@ -47,7 +47,8 @@ def nightly_job(
         project = open_project(".", options)
         place = replace(place, token=forge.git_token(origin_url(project.repository)))
         night = run_nightly(project, place, bisect=bisect, progress=progress)
-        return night.model_copy(update={"source_pages": forge.job.source_pages})
+        pages = {"source_pages": forge.job.source_pages, "manual_pages": forge.job.manual_pages}
+        return night.model_copy(update=pages)
     except (PerfwatchError, OSError) as error:
         return failed_night(error, options, forge.job)
 

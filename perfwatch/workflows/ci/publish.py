@@ -1,7 +1,6 @@
 """Telling people the verdict: the job summary, annotations and the pull request's comment."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -20,6 +19,7 @@ from perfwatch.report import escape
 from perfwatch.report.annotations import annotation, annotations
 from perfwatch.report.comment import render_within
 from perfwatch.report.resultfile import MAX_RESULT_BYTES, load_result
+from perfwatch.report.retest import CheckCommand
 from perfwatch.workflows.shared.shards import merge_shards
 
 # All the files of a fork's run together.
@@ -28,12 +28,12 @@ MAX_FOREIGN_BYTES = 20 * MEGABYTE
 MAX_FOREIGN_FILES = 256
 _FOREIGN = "These figures come from the pull request's own run, which its author controls."
 _READ_ONLY = (
-    "The token cannot write here. A pull request from a fork needs the two-workflow recipe; "
-    "any other needs `pull-requests: write`, or on GitLab the scope `api`."
+    "The token cannot write here. On GitHub it needs `pull-requests: write`, and a fork needs "
+    "the two-workflow recipe. On GitLab it needs the scope `api`."
 )
 _OUTCOMES = {
-    "created": "Commented on the pull request.",
-    "updated": "Updated the comment on the pull request.",
+    "created": "Commented on the {}.",
+    "updated": "Updated the comment on the {}.",
     "superseded": "A newer run has commented, so its comment stays.",
     "skipped": "Nothing is wrong, so there is no comment.",
 }
@@ -72,16 +72,26 @@ def _distrusted(result: Result, forge: Forge) -> Result:
     # Left to `publish`, which cannot comment either if GitHub does not name the pull request.
     with suppress(ForgeError):
         forge.verify(valid[-1])
-    reproduce = shlex.join(["perfwatch", "check", *valid]) if valid == commits else None
-    notices = (_FOREIGN, *result.notices)
-    return result.model_copy(update={"accepted": None, "reproduce": reproduce, "notices": notices})
+    command, tip = CheckCommand.of(result), result.candidate.branch_tip and forge.job.head
+    is_safe = command and command.only_chooses and set(command.commits) <= {*valid, forge.job.head}
+    own = {
+        "accepted": None,
+        "candidate": result.candidate.model_copy(update={"branch_tip": tip}),
+        "reproduce": command.line() if command and is_safe else None,
+        "notices": (_FOREIGN, *result.notices),
+    }
+    return result.model_copy(update=own)
 
 
 def in_job(result: Result, forge: Forge, label: str) -> Result:
     """With what only the CI job knows, whatever a result file says: web pages, and labels."""
     job = forge.job
     can_label = job.event is Event.PULL_REQUEST or job.foreign_results
-    own = {"source_pages": job.source_pages, "accept_label": label if can_label else None}
+    own = {
+        "source_pages": job.source_pages,
+        "manual_pages": job.manual_pages,
+        "accept_label": label if can_label else None,
+    }
     return _apply_label(result.model_copy(update=own), forge, label)
 
 
@@ -91,11 +101,12 @@ def _apply_label(result: Result, forge: Forge, label: str) -> Result:
     try:
         labels = forge.labels()
     except ForgeError as error:
-        notice = f"The pull request's labels could not be read. {error}"
+        notice = f"The {forge.job.request}'s labels could not be read. {error}"
         return result.model_copy(update={"notices": (*result.notices, notice)})
     if label.casefold() not in map(str.casefold, labels):
         return result
-    return result.model_copy(update={"accepted": f"the label {label}, for this pull request only"})
+    accepted = f"the label {label}, for this {forge.job.request} only"
+    return result.model_copy(update={"accepted": accepted})
 
 
 def publish(result: Result, forge: Forge, comment: str) -> str:
@@ -103,7 +114,9 @@ def publish(result: Result, forge: Forge, comment: str) -> str:
     workflow_commands.add_summary(
         render_within(result, workflow_commands.MAX_SUMMARY_BYTES, verbose=True)
     )
-    workflow_commands.send_commands(annotations(result, on_lines=not forge.job.foreign_results))
+    # The run that measured has its own, and here they would read as faults of this job.
+    if not forge.job.foreign_results:
+        workflow_commands.send_commands(annotations(result, on_lines=True))
     if comment == "never":
         return "No comment was asked for."
     try:
@@ -119,12 +132,13 @@ def publish(result: Result, forge: Forge, comment: str) -> str:
 def _comment(result: Result, forge: Forge, *, create: bool) -> str:
     thread, job = forge.thread(), forge.job
     if thread is None:
-        return "This job has no pull request to comment on."
+        return f"This job has no {job.request} to comment on."
     if job.foreign_results:
         forge.verify(result.candidate.commit or "")
     age = Age(job.run, job.attempt, _started(result))
     text = render_within(result, MAX_BODY_BYTES)
-    return _OUTCOMES[keep_comment(thread, result.config or "", text, age, create=create)]
+    outcome = keep_comment(thread, result.config or "", text, age, create=create)
+    return _OUTCOMES[outcome].format(job.request)
 
 
 def _is_wrong(result: Result) -> bool:

@@ -9,10 +9,19 @@ from perfwatch.model.result import CaseResult
 from perfwatch.units import plural, some_of
 
 _MOST_LINES, _MOST_BYTES_A_LINE = 200, 500
+_MOST_SUSPECTS = 10
 _FAR_BEYOND_THE_BASELINE = 1.5
 
 
 def causes_of(finding: FoundCauses, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
+    return _records(finding, [hunks[at] for at in sorted(finding.causes)], case)
+
+
+def suspects_of(finding: FoundCauses, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
+    return _records(finding, [hunks[at] for at in sorted(finding.lies_in)[:_MOST_SUSPECTS]], case)
+
+
+def _records(finding: FoundCauses, hunks: Sequence[Hunk], case: CaseResult) -> list[Cause]:
     return [
         Cause(
             case=case.name,
@@ -27,7 +36,7 @@ def causes_of(finding: FoundCauses, hunks: Sequence[Hunk], case: CaseResult) -> 
                 for line in hunk.lines[:_MOST_LINES]
             ),
         )
-        for hunk in (hunks[at] for at in sorted(finding.causes))
+        for hunk in hunks
     ]
 
 

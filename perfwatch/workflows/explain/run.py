@@ -16,10 +16,11 @@ from perfwatch.gate.explain.tries import ENOUGH, shares_recovered
 from perfwatch.measure.plan import Plan
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.explanation import Explanation
+from perfwatch.model.names import short_name
 from perfwatch.model.result import BenchmarkResult, CaseResult, Result, Verdict
-from perfwatch.report.wording import case_title
+from perfwatch.report.wording import with_metric
 from perfwatch.units import plural
-from perfwatch.workflows.explain.answers import causes_of, notes_on, printable
+from perfwatch.workflows.explain.answers import causes_of, notes_on, printable, suspects_of
 from perfwatch.workflows.explain.clues import gather_clues
 from perfwatch.workflows.explain.hotspots import find_hotspots
 from perfwatch.workflows.explain.trees import CheckedChange, Trees, key_of, narrowed
@@ -80,7 +81,8 @@ def explain(
     if inquiry.waiting:
         notices.append(
             f"No cause was sought for {plural(len(inquiry.waiting), 'regression')}, such as "
-            f"{inquiry.waiting[0].cases[0].name}. Choose one with `perfwatch explain --only`."
+            f"{short_name(inquiry.waiting[0].cases[0].name)}. "
+            "To seek it, name the case with `--only`."
         )
     update = {
         "benchmarks": tuple(inquiry.benchmarks.values()),
@@ -165,7 +167,7 @@ class _Inquiry:
                 sharing = list(self._sharing(trees, finding.causes)) if finding.causes else []
                 self.waiting[:] = [each for each in self.waiting if each not in sharing]
                 cases = [case for each in (regression, *sharing) for case in each.cases]
-                also = tuple(map(case_title, cases[1:] if finding.causes else ()))
+                also = tuple(with_metric(c.name, c.metric) for c in cases[1:] if finding.causes)
                 explanation = explanation.model_copy(update={"also": also})
             finally:
                 self._add(regression, "explanations", [explanation])
@@ -192,6 +194,7 @@ class _Inquiry:
             case=lead.name,
             metric=lead.metric,
             outcome=finding.outcome,
+            suspects=tuple(suspects_of(finding, hunks, lead)),
             notes=(*map(printable, notes_on(finding, hunks)), *profiled.notes),
             stacks=profiled.stacks,
         )

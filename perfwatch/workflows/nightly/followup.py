@@ -10,9 +10,10 @@ from perfwatch.forges.sticky import MAX_BODY_BYTES
 from perfwatch.history import records
 from perfwatch.history.store import Store
 from perfwatch.model.bisect import Bisection
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.nightly import NightResult
 from perfwatch.model.result import BenchmarkResult, Verdict
-from perfwatch.report.bisect import account_for
+from perfwatch.report.bisect import describe_blame
 from perfwatch.report.headline import headline
 from perfwatch.report.nightly import render_night_within
 from perfwatch.units import some_of
@@ -39,17 +40,18 @@ def with_blame(night: NightResult, lab: Lab, trusted: Repository, summary: Summa
         except PerfwatchError as error:
             notices.append(f"The commit that made {some_of(names)} worse was not found. {error}")
             continue
-        notices += _findings(bisection, names)
+        notices += _unconfirmed(bisection, names)
         bisections += [bisection] if bisection.blames else []
         if interrupted := bisection.interrupted:
             break
+    blames = (describe_blame(blame) for each in bisections for blame in each.blames)
     return night.model_copy(
         update={
             "bisections": tuple(bisections),
             "notices": (*notices, *night.notices),
             "interrupted": interrupted,
         }
-    )
+    ).with_caveats(Caveat(CaveatKind.BLAME, text) for text in blames)
 
 
 def keep_causes(night: NightResult, store: Store, place: HistoryPlace) -> NightResult:
@@ -110,9 +112,7 @@ def _regressed(benchmark: BenchmarkResult) -> bool:
     return Verdict.REGRESSED in (benchmark.gate_verdict, *cases)
 
 
-def _findings(bisection: Bisection, names: list[str]) -> Iterator[str]:
-    for account in map(account_for, bisection.blames):
-        yield f"{account.name}: {account.headline}."
+def _unconfirmed(bisection: Bisection, names: list[str]) -> Iterator[str]:
     followed = {blame.benchmark for blame in bisection.blames}
     if (lost := [name for name in names if name not in followed]) and not bisection.interrupted:
         yield (

@@ -21,6 +21,8 @@ from perfwatch.workflows.shared.project import Project
 _MOST_NAMED = 10
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+|\.gitlab-ci\.yml")
 _ENTERED = re.compile(r"""\bcd +["']?([^\s'";|&()]+)""")
+_INLINE_PROGRAM = re.compile(r" (-[A-Za-z]*[ce]|--eval) ")
+_IMPORTED = re.compile(r"""(?<![\w/.-])(?:import|from|require)[ ("']+([\w./-]+(?: *, *[\w.]+)*)""")
 _FOR_BENCHMARKS = re.compile(r"bench|perf")
 # Any other key, a future one too, may change what is measured. These are weighed one by one,
 # or cannot hide a slowdown.
@@ -41,7 +43,8 @@ def gate_changes(
         ),
     ]
     if altered:
-        yield Caveat(CaveatKind.GATE_CHANGED, f"{who} alters the gate: {_listed(altered)}.")
+        text = f"{who} edits perfwatch's settings: {_listed(altered)}."
+        yield Caveat(CaveatKind.GATE_CHANGED, text)
     if project.config_path and _stored_config(project, baseline) is None:
         text = f"The baseline has no {project.config_path}, so the new one was used for both sides."
         yield Caveat(CaveatKind.CONFIG_ADDED, text)
@@ -209,12 +212,23 @@ def _named(benchmark: Benchmark) -> Iterator[str]:
     for params in benchmark.combinations():
         parts = [command] if isinstance(command, str) else command
         for part in (fill(each, {**params, "root": "."}) for each in parts):
-            found = {part, *_words(part)}
+            imports = _IMPORTED.findall(part) if _INLINE_PROGRAM.search(" ".join(parts)) else []
+            imported = [name.strip() for each in imports for name in each.split(",")]
+            found = {part, *_words(part), *_words(" ".join(imported))}
             entered = {posixpath.normpath(each) for each in _ENTERED.findall(part)}
             found |= {posixpath.join(folder, word) for folder in entered for word in found}
-            # Such a folder holds the code that is measured, unless its name says otherwise.
-            projects = {each for each in entered if not _FOR_BENCHMARKS.search(each)}
+            # These hold the code that is measured, unless their names say otherwise.
+            projects, modules = (
+                {each for each in names if not _FOR_BENCHMARKS.search(each)}
+                for names in (entered, map(_module, imported))
+            )
+            found = {each for each in found if _module(each) not in modules}
             yield from (each for each in found if posixpath.normpath(each) not in projects)
+
+
+def _module(name: str) -> str:
+    """`shop` of `shop.core` and of `./shop/core.js`."""
+    return re.split("[./]", name.lstrip(" ./"))[0]
 
 
 def _words(text: str) -> Iterator[str]:

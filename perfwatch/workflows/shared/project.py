@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -54,6 +54,8 @@ class Options:
     grow: str | Literal[False] | None = None
     floor: str | None = None
     require_gain: bool = False
+    # The candidate is merged with the baseline first.
+    merge: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ class Project:
     def command_line(self, *arguments: str) -> str:
         """A command that repeats this one, from the repository's root."""
         options, words = self.options, ["perfwatch", *arguments]
+        words += ["--merge"] * options.merge
         if options.config is not None:
             named = self.repository.root / self.config_path if self.config_path else None
             start = self.repository.root / self.folder
@@ -144,8 +147,13 @@ class Project:
         return move + shlex.join(words)
 
 
-def open_project(start: StrPath, options: Options) -> Project:
-    """Commands run in the config's folder if `start` is in or below it, else at the root."""
+def open_project(
+    start: StrPath, options: Options, merged: Callable[[str], bytes | None] = lambda path: None
+) -> Project:
+    """Commands run in the config's folder if `start` is in or below it, else at the root.
+
+    `merged` reads a file of a test merge, whose config goes before the checkout's.
+    """
     start = Path(start).resolve()
     repository = Repository.containing(start)
     root, config_path, folder = repository.root, None, start
@@ -154,8 +162,7 @@ def open_project(start: StrPath, options: Options) -> Project:
             raise ConfigError("Give either --config or a command after `--`, not both.")
         config = command_config(options.command)
     else:
-        path = find_config(start, root) if options.config is None else Path(options.config)
-        config, path = load_config(path, ADAPTERS), path.resolve()
+        config, path = _config(start, root, options.config, merged)
         config_path = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
         folder = path.parent if config_path and start.is_relative_to(path.parent) else root
     if options.select not in (None, *get_args(Select)):
@@ -172,6 +179,21 @@ def open_project(start: StrPath, options: Options) -> Project:
     project = Project(repository, config, options, config_path, folder, plans, policy, shard)
     explain_s, grow_s = (_seconds(key, options, config) for key in ("explain", "grow"))
     return replace(project, explain_s=explain_s, grow_s=grow_s)
+
+
+def _config(
+    start: Path, root: Path, named: StrPath | None, merged: Callable[[str], bytes | None]
+) -> tuple[Config, Path]:
+    def stored(path: Path) -> bytes | None:
+        return merged(path.relative_to(root).as_posix()) if path.is_relative_to(root) else None
+
+    def exists(path: Path) -> bool:
+        return path.is_file() or stored(path) is not None
+
+    path = find_config(start, root, exists) if named is None else Path(named)
+    if (content := stored(path.resolve())) is None:
+        return load_config(path, ADAPTERS), path.resolve()
+    return parse_config(decode(content, str(path)), str(path), ADAPTERS), path.resolve()
 
 
 def _seconds(key: str, options: Options, config: Config) -> float:
