@@ -1,6 +1,7 @@
 """Finding the result files in a folder."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from perfwatch.units import plural
 # What harnesses write beside their results, or read through them.
 _COMPANION_NAMES = {"benchmarks.json", "machine.json"}
 _COMPANION_SUFFIXES = {".dat", ".tdat", ".rdat", ".mdat", ".cdat", ".idat", ".adat"}
+_LONGEST_NAME = 255
 _REPORT_SUFFIXES = {".csv", ".html", ".md", ".png", ".svg", ".zip"}
 
 
@@ -46,11 +48,20 @@ def read_path(path: Path, format: str | None) -> Readout:
 def _candidates(folder: Path, format: str | None) -> list[Path]:
     paths = []
     for parent, folders, names in os.walk(folder, onerror=_unreadable):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        folders[:] = _in_order(folders)
+        paths += [Path(parent, name) for name in _in_order(names)]
     if format in (None, "criterion") and (samples := criterion.latest_samples(folder, paths)):
         return samples
     return [path for path in paths if _may_hold_results(path)]
+
+
+def _in_order(names: list[str]) -> list[str]:
+    """Run 2 comes before run 10. Hidden names are left out."""
+
+    def padded(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda number: number[0].zfill(_LONGEST_NAME), name), name
+
+    return sorted((name for name in names if not name.startswith(".")), key=padded)
 
 
 def _may_hold_results(path: Path) -> bool:

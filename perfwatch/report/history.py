@@ -1,15 +1,24 @@
 """The stored history as terminal tables, and the words that the dashboard shares with them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from perfwatch.model.history import ChangePoint, Overview, Trend
+from perfwatch.model.names import short_name
 from perfwatch.report.escape import lines
 from perfwatch.report.plain_table import plain_table
 from perfwatch.report.terminal import show
-from perfwatch.units import format_amount, format_percent, plural
+from perfwatch.units import (
+    format_amount,
+    format_amounts,
+    format_change,
+    format_multiple,
+    is_multiple,
+    plural,
+)
 
 MOST_STEPS = 30
 
@@ -30,15 +39,23 @@ def describe_standing(trend: Trend) -> str:
     since = "the start" if trend.anchor is None else "the anchor"
     if round(trend.worsening, 3) == 0:
         return f"level with {since}"
+    if is_multiple(trend.worsening):
+        return f"{format_multiple(trend.worsening)} times as bad as {since}"
     direction = "worse" if trend.worsening > 0 else "better"
     return f"{abs(trend.worsening):,.1%} {direction} than {since}"
 
 
 def describe_step(step: ChangePoint, unit: str) -> str:
-    before, after = (format_amount(level, unit) for level in (step.before, step.after))
-    change = "" if step.change is None else f" ({format_percent(step.change)})"
+    before, after = format_amounts((step.before, step.after), unit)
+    change = "" if step.change is None else f" ({format_change(step.change)})"
     how = "gradually " * bool(step.creep) + ("worse" if step.worse else "better")
     return f"{how}, {before} to {after}{change}"
+
+
+def count_changes(trend: Trend) -> str:
+    """Such as `2 steps, 1 creep`."""
+    kinds = Counter("creep" if each.creep else "step" for each in trend.change_points)
+    return ", ".join(plural(count, kind) for kind, count in kinds.items()) or "none"
 
 
 def show_overview(overview: Overview) -> None:
@@ -51,12 +68,20 @@ def _sections(overview: Overview) -> Iterator[RenderableType]:
     yield from _section("", titles, list(map(_trend_row, overview.trends)))
     steps = sorted(_step_rows(overview), key=lambda row: row[0], reverse=True)
     heading = "Change points" + f", the latest {MOST_STEPS}" * (len(steps) > MOST_STEPS)
-    yield from _section(heading, ("Date", "Case", "Metric", "Step", "Commits"), steps[:MOST_STEPS])
+    yield from _section(
+        heading, ("Date", "Case", "Metric", "Change", "Commits"), steps[:MOST_STEPS]
+    )
     yield from _section(
         "Flakiest",
         ("Case", "Metric", "Unsettled nights", "Noise of a pair", "Pairs a night"),
         [
-            (e.name, e.metric, f"{e.unsettled} of {e.nights}", f"{e.noise:.1%}", str(e.pairs))
+            (
+                short_name(e.name),
+                e.metric,
+                f"{e.unsettled} of {e.nights}",
+                f"{e.noise:.1%}",
+                str(e.pairs),
+            )
             for e in overview.flakiest
         ],
     )
@@ -83,7 +108,7 @@ def _section(
 def _trend_row(trend: Trend) -> Sequence[str]:
     last = trend.points[-1]
     return (
-        trend.name,
+        short_name(trend.name),
         trend.metric,
         describe_level(trend),
         describe_standing(trend),
@@ -100,7 +125,7 @@ def _step_rows(overview: Overview) -> Iterator[Sequence[str]]:
             before, after = (trend.points[at] for at in step.ends)
             commits = (step.cause or "")[:10] or f"{before.commit[:10]}..{after.commit[:10]}"
             what = describe_step(step, trend.unit) + ", unpaired" * (not trend.paired)
-            yield after.date[:10], trend.name, trend.metric, what, commits
+            yield after.date[:10], short_name(trend.name), trend.metric, what, commits
 
 
 def _named(names: Sequence[str]) -> str:

@@ -20,10 +20,10 @@ class Browser:
     def __init__(self, driver):
         self.driver = driver
 
-    def open(self, path, *, phone=False):
+    def open(self, path, *, phone=False, width=390):
         self.scheme("light")
         self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
-        screen = {"width": 390, "height": 800} if phone else {"width": 1280, "height": 800}
+        screen = {"width": width, "height": 800} if phone else {"width": 1280, "height": 800}
         metrics = screen | {"deviceScaleFactor": 0, "mobile": phone}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         self.driver.get(path.as_uri())

@@ -12,7 +12,7 @@ HOSTILE = (
     "--ink",
     "2024",
 )
-NAMES = ".plot .textpoint text"
+NAMES = ".plot .annotation-text"
 INJECTED = "main img, main script:not([type]), .plot svg a, .plot text tspan[style]"
 
 

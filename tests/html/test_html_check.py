@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from perfwatch.model.result import BenchmarkResult, Change, Failure, Side, Threshold
-from perfwatch.report.html.intervals import draw_intervals, interval_of
+from perfwatch.report.html.intervals import interval_of
 from perfwatch.report.html.runs import MOST_RUNS, draw_runs
 from perfwatch.report.resultfile import dump_result
 from tests.html.pages import HOSTILE, INJECTED, NAMES, case, result
@@ -115,8 +115,48 @@ def test_a_click_on_a_case_leads_to_its_runs(browser, page):
     marker = browser.find("main > figure .trace:last-child .point")
     ActionChains(browser.driver, duration=0).move_to_element(marker).pause(0.2).click().perform()
     assert browser.wait("document.querySelector(':target h2')?.textContent").startswith("calm 0.")
+    for target in (marker, browser.find(".annotation:last-of-type .cursor-pointer")):
+        browser.value("scrollTo(0, 0)")
+        # Or Plotly takes two clicks for a double one.
+        ActionChains(browser.driver, duration=0).move_to_element(target).pause(
+            0.4
+        ).click().perform()
+        browser.wait("scrollY > 0")
     browser.find("tbody a").click()
     assert browser.each(":target h2")[0].startswith("suite/module.Class.time_0")
+
+
+@pytest.mark.slow
+def test_the_overview_keeps_its_names_and_fits_its_scale_to_the_search(browser, page):
+    name = "suite/" + "long_" * 20
+    large = case(f"{name}a", change=Change(estimate=11, low=10.5, level=0.95))
+    browser.open(page(result(large, case(f"{name}b"))), phone=True, width=320)
+    assert "off the scale" in browser.traces()
+    plot = "document.querySelector('.plot')"
+    browser.value(f"Plotly.relayout({plot}, {{'xaxis.range': [10, 11]}}).then(() => true)")
+    assert [each[-6:] for each in browser.each(NAMES)] == ["long_a", "long_b"]
+    assert browser.in_view(NAMES) == [True, True]
+    browser.find("#search").send_keys("_a")
+    browser.wait(f"document.querySelectorAll('{NAMES}').length === 1")
+    right = browser.value(f"{plot}.layout.xaxis.range[1]")
+    assert right > 1100
+    # An open bound runs to the edge.
+    assert browser.traces()["likely range"]["x"][:2] == [1050, right]
+
+
+@pytest.mark.slow
+def test_print_has_no_heading_without_its_picture_and_says_so(browser, page):
+    browser.open(page(crowd(20))).traces()
+    browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    printed = "it.offsetParent && Boolean(it.querySelector('.main-svg'))"
+    assert set(browser.each("section", printed)) == {True, None}
+    assert "Only some of the pictures are printed" in browser.find("main").text
+
+
+def test_a_page_has_no_raw_backticks(page):
+    record = result(case(verdict="inconclusive"), notices=["Raise `budget`."])
+    body = page(record).read_text(encoding="utf-8").partition("<main>")[2].partition("</main>")[0]
+    assert ("<code>budget</code>" in body, "`" in body) == (True, False)
 
 
 @pytest.mark.slow
@@ -156,12 +196,6 @@ def test_a_result_without_benchmarks_has_a_page(page):
 def test_the_threshold_is_drawn_on_the_worse_side_as_a_share_of_the_baseline():
     assert interval(case(better="higher")).threshold == -5
     assert interval(case(threshold=Threshold(amount=0.002, unit="s"))).threshold == pytest.approx(2)
-
-
-def test_an_open_bound_runs_to_the_edge():
-    drawn = draw_intervals([interval(case(change=Change(estimate=0.1, low=0.02, level=0.95)))])
-    (bar,) = (each for each in drawn.traces if each["name"] == "likely range")
-    assert bar["x"][:2] == [2, drawn.layout["xaxis"]["range"][1]]
 
 
 def test_many_runs_are_thinned_but_the_distribution_keeps_its_extremes():

@@ -34,7 +34,7 @@ def test_a_trend_has_its_intervals_steps_and_commits(browser, page):
     browser.open(page(trend(), trend("one night", nights=1, paired=False), commit_url=URL))
     traces = browser.traces()
     assert traces["level"]["y"] == [100, 100, 100, 110, 110, 110]
-    band = traces["interval of each night's change"]
+    band = traces["likely range"]
     assert band["y"] == [101, 101, 111, 111, 111, 109, 109, 109, 99, 99, None]
     assert band["x"][0] == band["x"][-2] == "2026-03-02T02:00:00"
     assert traces["step worse"]["x"] == ["2026-03-04T02:00:00"]
@@ -43,7 +43,9 @@ def test_a_trend_has_its_intervals_steps_and_commits(browser, page):
     assert "as measured" in browser.traces(1)
     assert "unpaired" in browser.find("#trend-2").text
 
-    point_at(browser, ".scatterlayer .trace:last-child .point").click().perform()
+    click = point_at(browser, ".scatterlayer .trace:last-child .point").click()
+    assert browser.each(".hovertext")[0].startswith("110 ms")
+    click.perform()
     assert browser.wait("document.querySelector('.picked a')?.href") == URL + commit(3)
     assert browser.find(".picked").text.endswith(": 110 ms, 2026-03-04, unchanged")
     assert len(browser.driver.window_handles) == 1
@@ -57,10 +59,11 @@ def test_a_step_that_was_bisected_names_its_commit(browser, page):
 
 @pytest.mark.slow
 def test_on_a_phone_the_latest_night_is_in_view_and_a_swipe_scrolls(browser, page):
-    browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(4))), phone=True)
+    browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(2))), phone=True)
     browser.traces()
     assert browser.in_view("tbody tr:first-child :is(th, .wrap)") == [True, True]
     assert all(browser.in_view("#trend-1 .point"))
+    assert browser.find("#trend-1 .nsewdrag").size["height"] > 150
     axes = "['xaxis', 'yaxis'].map(name => document.querySelector('.plot').layout[name].range)"
     before, top = browser.value(axes), browser.find(".plot").rect["y"]
     path = [("touchStart", 0), *(("touchMove", step) for step in (30, 60, 90)), ("touchEnd", None)]

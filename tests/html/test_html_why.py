@@ -8,13 +8,13 @@ from tests.support.explained import STACKS, explained
 from tests.support.forge_results import result
 
 
-def test_boxes_are_as_wide_as_their_time_and_as_strong_as_their_change():
+def test_boxes_are_as_wide_as_their_time_and_as_strong_as_their_own_change():
     boxes = [(b.name, b.depth, b.left, b.width, b.gained, b.strength) for b in flame_boxes(STACKS)]
     assert boxes == [
-        ("the whole run", 0, 0, 100, True, 100),
-        ("main", 1, 0, 100, True, 100),
+        ("the whole run", 0, 0, 100, False, 0),
+        ("main", 1, 0, 100, False, 0),
         ("scan", 2, 0, 75, True, 100),
-        ("load", 2, 75, 12.5, False, 25),
+        ("load", 2, 75, 12.5, False, 20),
     ]
     assert flame_boxes(()) == []
 

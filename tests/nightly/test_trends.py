@@ -7,7 +7,7 @@ import pytest
 
 from perfwatch.history.overview import build_overview
 from perfwatch.history.records import Anchor
-from perfwatch.report.history import describe_level, describe_standing
+from perfwatch.report.history import count_changes, describe_level, describe_standing, describe_step
 from perfwatch.stats.changepoints import cheapest_split, find_steps
 from tests.support.nights import case, commit, night
 
@@ -63,6 +63,17 @@ def test_a_rise_of_one_percent_a_night_is_a_creep_and_not_a_step(flat_nights, no
     assert creep.ends == pytest.approx((flat_nights, flat_nights + 29), abs=4)
     first, last = np.maximum(0, np.subtract(creep.ends, flat_nights))
     assert creep.change == pytest.approx(1.01 ** (last - first) - 1, abs=0.03)
+
+
+@pytest.mark.parametrize("flat", [0, 10])
+def test_a_short_creep_has_its_real_size_and_ends(flat):
+    rises = 1.01 ** np.clip(np.arange(-flat, 8 + flat), 0, 7) - 1
+
+    trend = trend_of(night(n, {0: case(rise, 1000, unit="B")}) for n, rise in enumerate(rises))
+
+    (creep,) = trend.change_points
+    assert (creep.ends, count_changes(trend)) == ((flat, flat + 7), "1 creep")
+    assert describe_step(creep, "B") == "gradually worse, 1,000 B to 1,072 B (+7.2%)"
 
 
 def test_three_separate_steps_are_no_creep():

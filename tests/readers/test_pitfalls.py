@@ -176,3 +176,11 @@ def test_a_saved_criterion_baseline_is_read_only_when_named(tmp_path):
     (tmp_path / "base" / "sample.json").write_text('{"iters": [2], "times": [4e9]}')
     assert read(tmp_path).series == read(tmp_path / "new").series
     assert medians(read(tmp_path / "base")) == {"spin 100": pytest.approx(2)}
+
+
+def test_the_runs_of_a_folder_are_in_the_order_of_their_numbers(tmp_path):
+    for run in range(12):
+        entry = {"name": "a", "unit": "B", "value": run}
+        (tmp_path / f"run-{run}.json").write_text(json.dumps([entry]))
+    (series,) = read(tmp_path).series
+    assert list(series.values) == list(range(12))

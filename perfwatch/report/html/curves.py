@@ -16,6 +16,7 @@ def draw_curves(grown: GrownInput) -> Figure:
             "mode": "lines+markers",
             "marker": {"color": colour, "symbol": symbol},
             "line": {"color": colour, "dash": dash},
+            **axis.hover(" at a size of %{x:,}"),
         }
         for name, (colour, symbol, dash) in STYLES.items()
     ]

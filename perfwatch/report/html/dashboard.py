@@ -1,7 +1,14 @@
 """The page for a whole history."""
 
 from perfwatch.model.history import Overview
-from perfwatch.report.history import describe_level, describe_size, describe_standing, describe_step
+from perfwatch.model.names import short_name
+from perfwatch.report.history import (
+    count_changes,
+    describe_level,
+    describe_size,
+    describe_standing,
+    describe_step,
+)
 from perfwatch.report.html.page import render_page
 from perfwatch.report.html.trend import NightTable, draw_trend
 
@@ -18,6 +25,8 @@ def render_dashboard(overview: Overview) -> str:
         summary=describe_size(overview),
         figures=figures,
         most_steps=MOST_STEPS_LISTED,
+        short_name=short_name,
+        count_changes=count_changes,
         describe_level=describe_level,
         describe_standing=describe_standing,
         describe_step=describe_step,

@@ -43,6 +43,11 @@ class Axis:
         scaled = (math.nan if value is None else value / self.factor for value in values)
         return [float(f"{value:.7g}") if math.isfinite(value) else None for value in scaled]
 
+    def hover(self, more: str = "") -> Json:
+        """A tooltip with the unit, in which `%{` would start a variable."""
+        unit = label(self.unit).replace("%", "&#37;")
+        return {"hovertemplate": f"%{{y:,.4~r}} {unit}{more}"}
+
     def layout(self, metric: str) -> Json:
         return titled(f"{metric} ({self.unit})" if self.unit else metric)
 

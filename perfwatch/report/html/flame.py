@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perfwatch.model.explanation import Stack
-from perfwatch.units import format_amount
+from perfwatch.units import format_amounts
 
 _WHOLE = "the whole run"
 # Of the whole width.
@@ -23,18 +23,20 @@ class Box:
     left: float
     width: float
     gained: bool
-    # In percent: its change, with that of its calls, as a share of the whole change.
+    # In percent: the change of its own time, without its calls', against the largest such.
     strength: int
 
 
 def flame_boxes(stacks: Sequence[Stack]) -> list[Box]:
     """Callers lie above their calls, and among those the one that gained most is on the left."""
     times: dict[tuple[str, ...], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
+    own: dict[tuple[str, ...], float] = defaultdict(float)
     for stack in stacks[:_MOST_STACKS]:
+        own[stack.frames[:_DEEPEST]] += stack.candidate - stack.baseline
         for depth in range(len(stack.frames[:_DEEPEST]) + 1):
             before, after = times[stack.frames[:depth]]
             times[stack.frames[:depth]] = before + stack.baseline, after + stack.candidate
-    whole_before, whole = times[()]
+    whole, largest = times[()][1], max(map(abs, own.values()), default=0)
     if whole <= 0:
         return []
     # Where the next box below each one starts.
@@ -46,15 +48,14 @@ def flame_boxes(stacks: Sequence[Stack]) -> list[Box]:
         free[calls] = left
         name = calls[-1] if calls else _WHOLE
         if after > _NARROWEST * whole:
-            share = abs(after - before) / (abs(whole - whole_before) or whole)
             box = Box(
                 name,
-                details=f"{format_amount(before, 's')} → {format_amount(after, 's')}",
+                details=" → ".join(format_amounts((before, after), "s")),
                 depth=len(calls),
                 left=round(100 * left / whole, 2),
                 width=round(100 * after / whole, 2),
-                gained=after > before,
-                strength=round(100 * min(share, 1)),
+                gained=own[calls] > 0,
+                strength=round(100 * abs(own[calls]) / (largest or 1)),
             )
             boxes.append(box)
     return boxes

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
 from importlib.util import find_spec
 
@@ -17,6 +18,11 @@ def _printable(value: object) -> object:
     return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _prose(text: str) -> Markup:
+    """Messages put a command or a name in backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(lines(text)))))
+
+
 _ENVIRONMENT = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -27,6 +33,7 @@ _ENVIRONMENT = Environment(
 )
 _ENVIRONMENT.globals["mark"] = Markup(REPORT_MARK)
 _ENVIRONMENT.filters["lines"] = lambda text: escape(lines(text))
+_ENVIRONMENT.filters["prose"] = _prose
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 
@@ -42,8 +49,8 @@ def render_page(template: str, **context: object) -> str:
     require_plotly()
     from plotly.offline import get_plotlyjs
 
-    own = files(__package__).joinpath("templates", "page.js").read_text(encoding="utf-8")
-    scripts = (get_plotlyjs(), own)
+    own = (files(__package__).joinpath("templates", name) for name in ("overview.js", "page.js"))
+    scripts = (get_plotlyjs(), *(each.read_text(encoding="utf-8") for each in own))
     return _ENVIRONMENT.get_template(template).render(
         context, scripts=list(map(Markup, scripts)), script_hashes=list(map(_hash, scripts))
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from perfwatch.model.names import short_name
 from perfwatch.model.result import SIDES, CaseResult
 from perfwatch.report.html import figure
 from perfwatch.report.html.figure import WORSE, Axis, Figure, Json
@@ -30,7 +31,7 @@ def draw_runs(case: CaseResult) -> Figure:
         colour, symbol, dash = STYLES[side]
         shown = _thinned(range(len(values)))
         marker = {"color": colour, "symbol": symbol, "size": 4 if len(shown) > _CROWDED else 7}
-        common = {"name": side, "legendgroup": side, "marker": marker}
+        common = {"name": side, "legendgroup": side, "marker": marker} | axis.hover()
         in_order = {
             **_at(shown, values, axis),
             "mode": "markers" if len(shown) > _CROWDED else "lines+markers",
@@ -41,6 +42,7 @@ def draw_runs(case: CaseResult) -> Figure:
             "y": axis.scale(_thinned(sorted(values))),
             "xaxis": "x2",
             "boxpoints": "all",
+            "hoveron": "points",
             "pointpos": -1.7,
             "jitter": 0.5,
             "line": {"width": 1.5},
@@ -53,6 +55,7 @@ def draw_runs(case: CaseResult) -> Figure:
             "name": f"{side} missed the target",
             "mode": "markers",
             "marker": {"symbol": "x-thin-open", "color": WORSE, "size": 13},
+            **axis.hover(),
         }
         traces += [common | in_order, common | spread, *([crosses] if missed else [])]
     order = "Pair, in time order" if case.candidate_first else "Run, in the order of the files"
@@ -64,7 +67,11 @@ def draw_runs(case: CaseResult) -> Figure:
         "xaxis2": figure.titled("Distribution") | {"domain": [0.7, 1], "anchor": "y"},
         "yaxis": axis.layout(case.metric),
     }
-    return Figure(f"The runs of {case.name} on both sides, and their distributions", traces, layout)
+    return Figure(
+        f"The runs of {short_name(case.name)} on both sides, and their distributions",
+        traces,
+        layout,
+    )
 
 
 def _at(positions: Sequence[int], values: Sequence[float], axis: Axis) -> Json:

@@ -45,6 +45,7 @@ def draw_trend(trend: Trend, table: NightTable) -> Figure:
     points = trend.points
     axis = Axis.fitting((each.level for each in points), trend.unit)
     nights, levels = table.positions(points), axis.scale(each.level for each in points)
+    hover = axis.hover("<br>%{text}<extra></extra>")
 
     def marks(name: str, indices: Sequence[int], symbol: str, colour: str) -> Json:
         return {
@@ -53,6 +54,7 @@ def draw_trend(trend: Trend, table: NightTable) -> Figure:
             "y": [levels[index] for index in indices],
             "mode": "markers",
             "marker": {"symbol": symbol, "color": colour, "size": 13},
+            **hover,
         }
 
     level = {
@@ -62,12 +64,13 @@ def draw_trend(trend: Trend, table: NightTable) -> Figure:
         "mode": "lines+markers" if len(points) <= _FEW_POINTS else "lines",
         "line": {"color": INK, "width": 1.5, "dash": "solid" if trend.paired else "dot"},
         "marker": {"size": 5},
+        **hover,
     }
     steps = [each for each in trend.change_points if not each.creep]
     creeps = [
         marks("creep", each.ends, "circle", WORSE if each.worse else BETTER)
         | {"mode": "lines", "line": {"color": WORSE if each.worse else BETTER, "width": 5}}
-        | {"opacity": 0.5, "hoverinfo": "skip", "showlegend": at == 0}
+        | {"opacity": 0.5, "hoverinfo": "skip", "hovertemplate": "", "showlegend": at == 0}
         for at, each in enumerate(each for each in trend.change_points if each.creep)
     ]
     traces = [
@@ -101,7 +104,7 @@ def _band(points: Sequence[Point], nights: Sequence[int], axis: Axis) -> Json:
             outline += [(night, point.low) for _, night, point in reversed(run)]
             outline.append((None, None))
     return {
-        "name": "interval of each night's change",
+        "name": "likely range",
         "nights": [night for night, _ in outline],
         "y": axis.scale(bound for _, bound in outline),
         "mode": "lines",

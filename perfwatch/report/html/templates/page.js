@@ -29,7 +29,7 @@
         plot_bgcolor: colour("--paper"),
         font: { color: colour("--ink"), family: "system-ui, sans-serif", size: 13 },
         hoverlabel: { bgcolor: colour("--paper"), font: { color: colour("--ink") } },
-        margin: { l: 70, r: 20, t: 36, b: 30 },
+        margin: { l: innerWidth > 640 ? 70 : 0, r: 20, t: 36, b: 30 },
         showlegend: true,
         dragmode,
         legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom" },
@@ -45,19 +45,15 @@
     if (trace.hoverinfo !== "skip") {
       trace.text = nights.map((night) => night.text);
       trace.customdata = trace.nights;
-      trace.hoverinfo = "y+text";
     }
   }
 
-  // Keeps the first rows of the overview that match the search, and closes the gaps.
-  function keepMatchingRows(plot, data, { rows, yaxis }) {
-    const kept = [...rows.names.keys()].filter((row) => matches(rows.names[row])).slice(0, rows.most);
-    for (const trace of data) {
-      const places = trace.y.map((y) => (y === null ? -1 : kept.indexOf(Math.round(y))));
-      trace.y = trace.y.map((y, at) => (places[at] < 0 ? null : places[at] + y - Math.round(y)));
-    }
-    yaxis.range[0] = kept.length - 0.5;
-    plot.style.height = `${rows.frame + rows.row * Math.max(1, kept.length)}px`;
+  // The first rows that match the search.
+  function searchedOverview(plot, { rows, sizes }) {
+    const kept = rows.filter((row) => matches(row.name)).slice(0, sizes.most);
+    plot.style.height = `${sizes.frame + sizes.row * Math.max(1, kept.length)}px`;
+    overview = { plot, width: plot.clientWidth };
+    return overviewOf(kept, plot.clientWidth, colour);
   }
 
   function describeNight(plot, { customdata, y }) {
@@ -67,13 +63,20 @@
     if (shared.commitUrl) {
       Object.assign(name, { href: shared.commitUrl + encodeURIComponent(commit), rel: "noreferrer" });
     }
-    const level = `${Number(y.toPrecision(3))} ${plot.layout.unit}`.trim();
+    const level = `${Number(y.toPrecision(4))} ${plot.layout.unit}`.trim();
     plot.closest("section").querySelector(".picked").replaceChildren(name, `: ${level}, ${details}`);
   }
 
   function pick(plot, point) {
     if (shared.nights) describeNight(plot, point);
-    else if (point.customdata) location.hash = point.customdata;
+    else goTo(point.customdata);
+  }
+
+  function goTo(id) {
+    if (!id) return;
+    location.hash = id;
+    // The browser does nothing if the address has not changed.
+    document.getElementById(id).scrollIntoView();
   }
 
   function makeScalable(plot) {
@@ -88,17 +91,22 @@
   async function draw(plot) {
     drawn.add(plot);
     const paint = (key, value) => (key.endsWith("color") ? colour(value) : value);
-    const { data, layout } = JSON.parse(plot.nextElementSibling.textContent, paint);
+    const figure = JSON.parse(plot.nextElementSibling.textContent, paint);
+    const { data, layout } = figure.layout.rows ? searchedOverview(plot, figure.layout) : figure;
     data.filter((trace) => trace.nights).forEach(addNights);
-    if (layout.rows) {
-      keepMatchingRows(plot, data, layout);
-      overview = plot;
-    }
+    plot.classList.add("drawn");
     await Plotly.newPlot(plot, data, { ...layout, template: theme() }, CONFIG);
     if (!drawn.has(plot)) return;
     makeScalable(plot);
     plot.on("plotly_afterplot", () => makeScalable(plot));
     plot.on("plotly_click", (event) => pick(plot, event.points[0]));
+    plot.on("plotly_clickannotation", (event) => goTo(event.annotation.name));
+  }
+
+  function forget(plot) {
+    drawn.delete(plot);
+    plot.classList.remove("drawn");
+    Plotly.purge(plot);
   }
 
   const always = new Set(plots.slice(0, ALWAYS_DRAWN));
@@ -106,7 +114,7 @@
     (entries) => {
       for (const { target, isIntersecting } of entries) {
         if (isIntersecting && !drawn.has(target)) draw(target);
-        if (!isIntersecting && !always.has(target) && drawn.delete(target)) Plotly.purge(target);
+        if (!isIntersecting && !always.has(target) && drawn.has(target)) forget(target);
       }
     },
     { rootMargin: "600px" },
@@ -116,7 +124,15 @@
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
     // A hidden plot has no width to be drawn in, so it waits until it is seen.
-    for (const plot of [...drawn]) plot.offsetParent ? draw(plot) : drawn.delete(plot);
+    for (const plot of [...drawn]) plot.offsetParent ? draw(plot) : forget(plot);
+  });
+  // The names are cut to the width.
+  addEventListener("resize", () => {
+    if (overview && overview.width !== overview.plot.clientWidth) draw(overview.plot);
+  });
+  addEventListener("beforeprint", () => {
+    const found = plots.filter((plot) => plot.offsetParent).slice(0, ALWAYS_DRAWN);
+    found.filter((plot) => !drawn.has(plot)).forEach(draw);
   });
 
   function filter() {
@@ -126,7 +142,7 @@
     const { rows } = document.querySelector("tr[data-name]").parentElement;
     const shown = [...rows].filter((row) => !row.hidden).length;
     document.getElementById("matches").value = `${shown} of ${rows.length}`;
-    if (overview) draw(overview);
+    if (overview) draw(overview.plot);
   }
 
   search?.addEventListener("input", filter);
