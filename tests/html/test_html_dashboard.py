@@ -58,12 +58,12 @@ def test_a_step_that_was_bisected_names_its_commit(browser, page):
 
 
 @pytest.mark.slow
-def test_on_a_phone_the_latest_night_is_in_view_and_a_swipe_scrolls(browser, page):
-    browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(2))), phone=True)
+def test_on_a_phone_a_trend_is_tall_and_shows_its_latest_night_and_a_swipe_scrolls(browser, page):
+    browser.open(page(*(trend(f"a-long-name-of-case-{n}" * 2) for n in range(4))), phone=True)
     browser.traces()
     assert browser.in_view("tbody tr:first-child :is(th, .wrap)") == [True, True]
-    assert all(browser.in_view("#trend-1 .point"))
-    assert browser.find("#trend-1 .nsewdrag").size["height"] > 150
+    assert max(browser.each("#trend-1 .point", "it.getBoundingClientRect().right")) <= 390
+    assert browser.each("#trend-1 .nsewdrag", "it.getBoundingClientRect().height")[0] > 150
     axes = "['xaxis', 'yaxis'].map(name => document.querySelector('.plot').layout[name].range)"
     before, top = browser.value(axes), browser.find(".plot").rect["y"]
     path = [("touchStart", 0), *(("touchMove", step) for step in (30, 60, 90)), ("touchEnd", None)]

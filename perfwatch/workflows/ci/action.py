@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import CONFIG_NAMES, find_config
-from perfwatch.errors import ConfigError, InputError, PerfwatchError
+from perfwatch.errors import CheckoutError, ConfigError, InputError, PerfwatchError
 from perfwatch.forges import workflow_commands
 from perfwatch.forges.job import CiJob, Event, Forge
 from perfwatch.model.result import ExitStatus, Result, Side, worst
@@ -43,7 +43,10 @@ def check_job(forge: Forge, options: Options, base: str | None, progress: Progre
         read_trailers(trusted, baseline, candidate, fetch=True)
         tip = merged_tip(trusted, forge.job)
         result = run_check(project, baseline, candidate, progress)
-        return for_author(result, project, forge.job, tip)
+        # The verdict is in, and a branch that cannot be read may not lose it.
+        with suppress(CheckoutError):
+            result = for_author(result, project, forge.job, tip)
+        return result
     except (PerfwatchError, OSError) as error:
         return could_not_check(error, forge.job, options)
 
