@@ -28,14 +28,21 @@
     paths: [.cache/perfwatch]
     when: always
   before_script:
-    - python3 -m venv /tmp/perfwatch
-    - /tmp/perfwatch/bin/pip install --quiet "perfwatch @ $PERFWATCH_SOURCE"
+    # perfwatch needs Python 3.11 or later, which the image of your project may lack.
+    - |
+      python=python3
+      if ! python3 -c 'import ensurepip, tomllib' 2>/dev/null; then
+        apt-get update -qq && apt-get install -qq python3-venv git
+        python=/usr/bin/python3
+      fi
+    - tools=$(mktemp -d) && $python -m venv "$tools"
+    - $tools/bin/pip install --quiet "perfwatch @ $PERFWATCH_SOURCE"
 
 perfwatch:
   extends: .perfwatch
   script:
     # Install what your benchmarks need here.
-    - /tmp/perfwatch/bin/perfwatch ci --comment never --output perfwatch-report
+    - $tools/bin/perfwatch ci --comment never --output perfwatch-report
   artifacts:
     when: always
     paths: [perfwatch-report]
@@ -53,7 +60,7 @@ perfwatch note:
   variables:
     GIT_STRATEGY: none
   script:
-    - /tmp/perfwatch/bin/perfwatch publish --exit-zero perfwatch-report/*.json
+    - $tools/bin/perfwatch publish --exit-zero perfwatch-report/*.json
 
 # For a pipeline schedule. It pushes its records to the branch perfwatch-data with the job's token,
 # so allow Git push requests under Settings > CI/CD > Job token permissions. The schedule
@@ -64,8 +71,8 @@ perfwatch nightly:
     - if: $CI_PIPELINE_SOURCE == "schedule" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     # Install what your benchmarks need here.
-    - /tmp/perfwatch/bin/pip install --quiet "perfwatch[plot] @ $PERFWATCH_SOURCE"
-    - /tmp/perfwatch/bin/perfwatch ci --html --output perfwatch-report
+    - $tools/bin/pip install --quiet "perfwatch[plot] @ $PERFWATCH_SOURCE"
+    - $tools/bin/perfwatch ci --html --output perfwatch-report
   artifacts:
     when: always
     paths: [perfwatch-report]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from perfwatch.measure.dependencies.ecosystem import Ecosystem
     from perfwatch.measure.native.toolchain import Compiler
     from perfwatch.measure.suite.adapter import Adapter
+    from perfwatch.measure.suite.language import Language
 
 # By the key that chooses it in the config. Each is imported only when it is asked for.
 ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
@@ -28,6 +29,10 @@ ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
 
 def compilers() -> list[type["Compiler"]]:
     return _of_each_language("compiler", "COMPILER")
+
+
+def languages() -> list["Language"]:
+    return _of_each_language("workflow", "LANGUAGE")
 
 
 def ecosystems() -> list["Ecosystem"]:

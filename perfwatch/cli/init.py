@@ -11,7 +11,7 @@ def command() -> int:
     """Find this repository's benchmarks and write perfwatch.yml and a workflow for them.
 
     It knows asv, pytest-benchmark, CodSpeed, Go, Google Benchmark, Rust, vitest and bench_*
-    functions. Where there are none, it takes pytest's tests. It overwrites nothing.
+    functions. Where there are none, it takes Python's tests. It overwrites nothing.
     """
     from perfwatch.workflows.init.write import init
 
@@ -21,8 +21,7 @@ def command() -> int:
     for placed in (setup.config, setup.workflow):
         path = os.path.relpath(placed.path)
         lines.append(f"Wrote {path}." if placed.written else f"Kept {path} as it is.")
-    if setup.workflow.written:
-        lines.append("Before you commit the workflow, fill in what its comments ask for.")
+    lines += setup.left_to_do
     lines += dict.fromkeys(suite.advice for suite in setup.suites if suite.advice)
     lines.append("Next, change some code and run `perfwatch check`, or `perfwatch check HEAD~1`.")
     for line in lines:

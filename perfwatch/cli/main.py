@@ -7,9 +7,11 @@ import threading
 import traceback
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import click
 
+from perfwatch.cli.launchers import leave_own_environment
 from perfwatch.errors import PerfwatchError
 from perfwatch.report.escape import lines, log_safe
 
@@ -82,6 +84,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    leave_own_environment(Path(sys.prefix), os.environ)
     # A cancelled CI job gets the same clean stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     swallowed = _resend_swallowed_interrupts()

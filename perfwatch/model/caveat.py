@@ -14,6 +14,7 @@ class CaveatKind(StrEnum):
     WORK_IN_DOUBT = "work-in-doubt"
     BENCHMARKS_NOT_BUILT = "benchmarks-not-built"
     SEARCH_UNFINISHED = "search-unfinished"
+    RUNNER_TIMED = "runner-timed"
     ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
     TOO_FEW_RUNS = "too-few-runs"

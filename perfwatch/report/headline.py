@@ -21,6 +21,7 @@ _GAPS = {
     CaveatKind.GUARD_OFF: "it was not checked that each side ran its own code",
     CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
+    CaveatKind.RUNNER_TIMED: "timing a whole test runner hides most slowdowns",
     CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
     CaveatKind.SEARCH_UNFINISHED: "the search for slow inputs or leaks was not finished",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",

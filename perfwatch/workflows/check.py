@@ -26,6 +26,7 @@ from perfwatch.workflows.shared.first_benchmarks import lend_first_benchmarks
 from perfwatch.workflows.shared.lab import Progress, open_lab
 from perfwatch.workflows.shared.own_outputs import is_output
 from perfwatch.workflows.shared.project import Options, Project, StrPath, open_project
+from perfwatch.workflows.shared.runners import timed_runners
 from perfwatch.workflows.shared.suite_parts import with_parts
 from perfwatch.workflows.shared.trailers import ChangeTrailers, read_trailers
 
@@ -97,7 +98,7 @@ def run_check(
         result = trailers.recorded(lab.compare(old, new, plans=plans, follows_change=True))
         result = with_parts(result, project.plans).with_caveats(changes)
         result = require_comparison(with_removed(result, removed_since(project, old.content)))
-        result = with_final_coverage(result)
+        result = with_final_coverage(result.with_caveats(list(timed_runners(project.plans))))
         try:
             result = explaining.explain(lab, result, old, new, project.explain_s)
         except explaining.Interrupted as interrupt:

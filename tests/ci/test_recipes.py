@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from perfwatch.cli.ci import command
-from perfwatch.forges.recipes import pull_request_workflow
+from perfwatch.forges.recipes import gitlab_jobs, pull_request_workflow
 from tests.support.configs import load_config
 from tests.support.forge_runner import ACTION, CONFIG, ROOT, STEPS
 
@@ -16,6 +16,7 @@ WORKFLOWS = sorted([*ROOT.glob("configs/workflows/*"), *ROOT.glob(".github/workf
 
 def test_init_writes_the_workflow_that_configs_shows():
     assert pull_request_workflow() == (ROOT / "configs/workflows/pull-request.yml").read_text()
+    assert gitlab_jobs() == (ROOT / "configs/gitlab/gitlab-ci.yml").read_text()
 
 
 @pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)

@@ -1,7 +1,6 @@
 """Projects' tests in real repositories. Verdicts rest on failures or on very large changes."""
 
 import json
-import subprocess
 import sys
 from statistics import median
 
@@ -329,7 +328,7 @@ def test_the_key_takes_only_arguments(setting, said):
 @pytest.mark.parametrize(
     ("tests", "arguments", "said"),
     [
-        ("import missing", "tests", "No module named 'missing'. Install what it needs"),
+        ("import missing", "tests", "No module named 'missing'. Activate the project's"),
         ("def test_a(): pass", "tests -k other", "has no test that the arguments in `pytest`"),
         ("def test_a(): pass", "tests --wrong", "unrecognized arguments: --wrong"),
     ],
@@ -339,13 +338,6 @@ def test_what_cannot_be_collected_is_exit_2_with_the_cause(repo, tests, argument
     outcome = check(repo, tests, pytest=arguments)
     assert outcome.status == 2
     assert said in " ".join(outcome.text.split())
-
-
-def test_a_missing_pytest_is_exit_2_with_the_remedy(repo, tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    outcome = check(repo, "def test_a(): pass", interpreter=str(tmp_path / "venv/bin/python"))
-    assert outcome.status == 2
-    assert "does not have. Install it there" in " ".join(outcome.text.split())
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ _FETCHED = [".git/objects/*", ".git/shallow"]
 _HISTORY = [".git/objects/*", ".git/refs/*/perfwatch-data", ".git/logs/refs/*/perfwatch-data"]
 # What each command is meant to write, beside the files that its flags ask for.
 MAY_WRITE = {
-    "init": ["perfwatch.yml", ".github/workflows/perfwatch.yml"],
+    "init": ["perfwatch.yml", ".github/workflows/perfwatch.yml", ".gitlab-ci.yml", ".gitlab/*.yml"],
     "nightly": [*_HISTORY, *_FETCHED],
     "history": [*_HISTORY, *_FETCHED],
     "ci": [*_HISTORY, *_FETCHED],

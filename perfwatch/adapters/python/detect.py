@@ -14,7 +14,7 @@ _FUNCTION = re.compile(r"^def bench_\w+\(\s*(?:\)|\w+\s*(?::[^=,)]+)?=)", re.MUL
 _ASV_FUNCTION = re.compile(r"^[ \t]*def (?:time|peakmem)_\w+\(\s*(?:\)|self\b)", re.MULTILINE)
 _BENCH = re.compile(r"(?<![a-z])bench(es|marks?)?(?![a-z])")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
+PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 # How setuptools, Poetry, maturin and PDM name the folder that holds the packages.
 _SOURCE_FOLDER = re.compile(
     r"""(?:\b(?:where|from|python-source|package-dir)[ \t]*=[ \t]*\[?|(?:""|'')\s*[:=])"""
@@ -97,8 +97,8 @@ def _function_places(survey: Survey, files: Sequence[PurePosixPath]) -> list[Pur
 
 def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     """The build and the environment. PYTHONPATH wins over an install, even an editable one."""
-    projects = _projects(survey, [place for suite in suites for place in suite.places])
-    texts = {each: "\n".join(survey.text(each / name) for name in _PACKAGING) for each in projects}
+    projects = projects_of(survey, [place for suite in suites for place in suite.places])
+    texts = {each: "\n".join(survey.text(each / name) for name in PACKAGING) for each in projects}
     folders = [_source_folder(survey, project, text) for project, text in texts.items()]
     native = [project for project, text in texts.items() if _COMPILES.search(text)]
     built = [each for each, text in texts.items() if each in native or _WRITES_VERSION.search(text)]
@@ -111,7 +111,8 @@ def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     targets = (shlex.quote(f"./{each}" if each != ROOT else ".") for each in built)
     build = [" -e ".join([install, *targets])] if built else []
     folders += [PurePosixPath(_METADATA)] if built else []
-    env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in folders)}
+    folders += [PurePosixPath(each.env["PYTHONPATH"]) for each in suites if each.env]
+    env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in dict.fromkeys(folders))}
     suites = [replace(each, settings={**each.settings, **_METRICS}) for each in suites]
     return [replace(each, build=build, env=env, advice=_ADVICE, can_grow=True) for each in suites]
 
@@ -123,16 +124,17 @@ def _latest_version(survey: Survey) -> str:
     return version[0] if version else "0.0.0"
 
 
-def _projects(survey: Survey, places: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+def is_packaged(survey: Survey, folder: PurePosixPath) -> bool:
+    """A pyproject.toml at the top of a larger repository may only set up its linters."""
+    texts = "\n".join(survey.text(folder / name) for name in PACKAGING)
+    has_table = re.search(r"(?m)^\[(project|metadata|build-system|tool\.poetry)\]", texts)
+    return bool(has_table) or folder / "setup.py" in survey.paths
+
+
+def projects_of(survey: Survey, places: Sequence[PurePosixPath]) -> list[PurePosixPath]:
     """The folders of the Python projects that the suites are likely to import."""
-    packaged = {
-        path.parent
-        for name in _PACKAGING
-        for path in survey.named(name)
-        # A pyproject.toml at the top of a larger repository may only set up its linters.
-        if name == "setup.py"
-        or re.search(r"(?m)^\[(project|metadata|build-system|tool\.poetry)\]", survey.text(path))
-    }
+    folders = {path.parent for name in PACKAGING for path in survey.named(name)}
+    packaged = {each for each in folders if is_packaged(survey, each)}
     named = (
         PurePosixPath(_asv_setting(survey, each, "repo_subdir")) for each in _asv_configs(survey)
     )

@@ -14,10 +14,13 @@ from perfwatch.checkout.repository import Repository
 from perfwatch.config.load import CONFIG_NAMES
 from perfwatch.errors import ConfigError
 from perfwatch.files import write_text
-from perfwatch.forges.recipes import pull_request_workflow
+from perfwatch.forges.recipes import gitlab_jobs, pull_request_workflow
 from perfwatch.measure.suite.survey import Proposal, Survey
+from perfwatch.workflows.init.addresses import host_of, own_address
+from perfwatch.workflows.init.setups import at_the_root, setups_for
 
 _WORKFLOW_NAMES = tuple(f".github/workflows/{name}" for name in CONFIG_NAMES)
+_PIPELINE, _GITLAB_JOBS = ".gitlab-ci.yml", ".gitlab/perfwatch.gitlab-ci.yml"
 _OPENING = """\
 # `perfwatch check` compares the working tree with the default branch.
 threshold: 5%  # a larger slowdown fails the check
@@ -27,9 +30,8 @@ select: changed  # benchmarks that run no changed code pass without being timed
 # from_candidate: [bench/]  # gives both sides the candidate's copy of the benchmarks
 """
 _NO_SUITE = """\
-Found no pytest tests, no asv, Go, Google Benchmark, Rust or vitest suite and no bench_* \
-function in {root}, so nothing was written. To time a command, save this as perfwatch.yml and run \
-`perfwatch init` again:
+Found no benchmarks and no Python tests in {root}, so nothing was written. {first}To time a \
+program that does a fixed amount of work, save this as perfwatch.yml. Then run `init` again.
 
 benchmarks:
   main:
@@ -49,23 +51,45 @@ class Setup:
     passed_over: Sequence[str]
     config: Placed
     workflow: Placed
+    # What the user must still do for the workflow to run, as sentences.
+    left_to_do: Sequence[str]
 
 
 def init(start: Path) -> Setup:
     """Both files go to the root of the repository that holds `start`."""
     repository = Repository.containing(start.resolve())
-    root, suites, passed_over = repository.root, list[Proposal](), list[str]()
+    root, survey, suites = repository.root, Survey(repository), list[Proposal]()
     config = _existing(root, CONFIG_NAMES)
     if config is None:
-        survey = Survey(repository)
         suites = _find_suites(survey)
-        passed_over = survey.passed_over
         if not suites:
-            raise ConfigError("\n".join([*passed_over, _NO_SUITE.format(root=root)]))
+            first = [each.first_benchmark for each in at_the_root(survey)]
+            said = _NO_SUITE.format(root=root, first="".join(f"{e} " for e in first if e))
+            raise ConfigError("\n".join([*survey.passed_over, said]))
         config = _write(root / CONFIG_NAMES[0], "".join(_config(suites)))
-    workflow = _existing(root, _WORKFLOW_NAMES)
-    workflow = workflow or _write(root / _WORKFLOW_NAMES[0], pull_request_workflow())
-    return Setup(suites, passed_over, config, workflow)
+    return Setup(suites, survey.passed_over, config, *_workflow(root, survey, config.path))
+
+
+def _workflow(root: Path, survey: Survey, config: Path) -> tuple[Placed, list[str]]:
+    host, pipeline = host_of(root), _existing(root, [_PIPELINE])
+    on_gitlab = "gitlab" in host or bool(pipeline and "github" not in host)
+    if pipeline and on_gitlab and "perfwatch" in survey.text(_PIPELINE):
+        return pipeline, []
+    if kept := _existing(root, [_GITLAB_JOBS] if on_gitlab else _WORKFLOW_NAMES):
+        return kept, []
+    setups, own = setups_for(survey, survey.text(config.name)), own_address()
+    if on_gitlab:
+        name = _GITLAB_JOBS if pipeline else _PIPELINE
+        text = gitlab_jobs(setups, own, alone=not pipeline)
+    else:
+        name, text = _WORKFLOW_NAMES[0], pull_request_workflow(setups, own)
+    left = {
+        f"Replace OWNER in {name} with the account that holds perfwatch.": "OWNER/" in text,
+        f"Add the steps that install what your benchmarks need to {name}.": not setups,
+        f"Add {name} to `include` in {_PIPELINE}.": name == _GITLAB_JOBS,
+        "For a note on merge requests, add the token that its comments describe.": on_gitlab,
+    }
+    return _write(root / name, text), [sentence for sentence, is_due in left.items() if is_due]
 
 
 def _find_suites(survey: Survey) -> list[Proposal]:

@@ -23,7 +23,7 @@ _SOURCES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue"
 _NPM = ("--include=dev", "--global=false", "--no-audit", "--no-fund")
 _BUN = "--backend=copyfile"
 # With a lock file, and without one. Where a project has several lock files, the first counts.
-_COMMANDS = {
+COMMANDS = {
     "pnpm": (("pnpm", "install", "--frozen-lockfile"), ("pnpm", "install")),
     "berry": (("yarn", "install", "--immutable"), ("yarn", "install", "--no-immutable")),
     "yarn": (("yarn", "install", "--frozen-lockfile"), ("yarn", "install")),
@@ -206,10 +206,10 @@ class NodePackages:
         used = {tool for tool, record in RECORDS.items() if (users / NAME / record).exists()}
         used |= {"berry"} if (users / ".pnp.cjs").exists() else set()
         tool = max(
-            _COMMANDS, key=lambda each: (each in locks, each in named, each in used, each == "npm")
+            COMMANDS, key=lambda each: (each in locks, each in named, each in used, each == "npm")
         )
         flags = ["--install-links"] if tool == "npm" and "install-links" in named else []
-        return (*_COMMANDS[tool][tool not in locks], *flags)
+        return (*COMMANDS[tool][tool not in locks], *flags)
 
 
 NODE = Ecosystem(files.may_matter, files.read_listings, NodePackages)

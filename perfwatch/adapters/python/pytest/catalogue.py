@@ -13,6 +13,8 @@ from perfwatch.measure.sources.job import Place
 from perfwatch.measure.sources.reliability import outcome_of
 from perfwatch.model.result import SideName
 
+_LEAVE_OUT = "Install what it needs, or leave it out by adding --ignore={file} to `pytest`."
+_ACTIVATE = "Activate the project's environment, and install there what its tests need."
 # Of a value: how many items it holds, and a digest.
 Summary = tuple[int, int]
 
@@ -56,14 +58,15 @@ def _read(plan: Plan, run: Run) -> Collection:
     if run.problem:
         return Collection(unreadable={""}, broken={f"{plan.name}/": outcome_of(run)})
     errors = run.report["broken"]
+    tests = [Collected(*each) for each in run.report["tests"]]
+    # Where no file can be collected, the fault lies in none of them.
+    remedy = _LEAVE_OUT if tests else _ACTIVATE
     broken = {
         f"{plan.name}/{file}{':' if Path(file).suffix else '/'}": RunOutcome(
             Ending.CRASHED,
-            f"could not be collected: {error['problem']}. Install what it needs, or leave it "
-            f"out by adding --ignore={file} to `pytest`.",
+            f"could not be collected: {error['problem']}. {remedy.format(file=file)}",
             error["output"],
         )
         for file, error in errors.items()
     }
-    tests = [Collected(*each) for each in run.report["tests"]]
     return Collection(tests, errors.keys(), broken, run.report["others"], run.report["loaded"])

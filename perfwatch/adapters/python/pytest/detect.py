@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from perfwatch.adapters.python.pytest.addopts import pytest_setting, undoing_flags
+from perfwatch.adapters.python.pytest.django import find_settings
 from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
 
 _FIXTURE = re.compile(
@@ -16,6 +17,8 @@ _FIXTURE_USED = re.compile(r"(?:\b|_)benchmark(?:\(|\.pedantic)|@(?:codspeed_)?b
 _MARKER = re.compile(r"^[^#\n]*\bmark\.(?:codspeed_)?benchmark\b", re.MULTILINE)
 _TEST = re.compile(r"^[ \t]*(?:async )?def test\w*\(", re.MULTILINE)
 _USUAL_NAMES = ("test_*.py", "*_test.py")
+# What the runners of unittest and Django take.
+_UNITTESTS = "test*.py"
 _FLOOR = "50us"
 
 
@@ -41,9 +44,20 @@ def find_benchmarks(survey: Survey, files: Sequence[PurePosixPath]) -> Iterator[
 
 def find_tests(survey: Survey) -> Iterator[Proposal]:
     """Where the project says that they are, since examples and tools may have tests too."""
-    files = sorted(set(_test_files(survey)) - set(benchmark_files(survey)))
+    files, unittests = _test_files(survey), list(survey.holding(_UNITTESTS, _TEST))
+    django = find_settings(survey, unittests)
+    flags = [f"--ds={django.name}"] if django else []
+    if (django or not files) and not pytest_setting(survey, ROOT, "python_files"):
+        # Importing a script that only bears such a name could do anything.
+        cases = [each for each in unittests if "TestCase" in survey.text(each)]
+        if unusual := [each for each in cases if each not in files]:
+            files += unusual
+            flags += ["-o", f"python_files={_UNITTESTS} *_test.py"]
+    files = sorted(set(files) - set(benchmark_files(survey)))
     # Django's apps keep their own tests, often beside a few at the top.
-    packages = {path.parent for path in survey.named("__init__.py") if len(path.parts) == 2}
+    tops = (ROOT, django.folder if django else ROOT)
+    packages = {path.parent for path in survey.named("__init__.py") if path.parent.parent in tops}
+    packages -= {ROOT}
     in_packages = [_place(path) for path in files if packages.intersection(path.parents)]
     usual = _outermost([*in_packages, PurePosixPath("tests"), PurePosixPath("test")])
     for folders in (pytest_setting(survey, ROOT, "testpaths"), usual):
@@ -52,14 +66,15 @@ def find_tests(survey: Survey) -> Iterator[Proposal]:
             break
     else:
         places = _outermost([_place(path) for path in files])
-    if places:
-        settings = {"pytest": shlex.join(map(argument, places)), "floor": _FLOOR}
+    if places := [each for each in places if set(places).isdisjoint(each.parents)]:
+        settings = {"pytest": shlex.join([*map(argument, places), *flags]), "floor": _FLOOR}
+        env = {"PYTHONPATH": str(django.folder)} if django else {}
         description = f"tests in {', '.join(map(str, places))}"
         if_left_out = (
             f"Left out the plain {description}, since there are benchmarks. To time them too, add "
             f"a benchmark with `pytest: {settings['pytest']}` and a `floor`."
         )
-        yield Proposal("tests", description, settings, places, if_left_out=if_left_out)
+        yield Proposal("tests", description, settings, places, env=env, if_left_out=if_left_out)
 
 
 def _test_files(survey: Survey) -> list[PurePosixPath]:

@@ -10,6 +10,7 @@ from perfwatch.adapters.python.pytest import catalogue
 from perfwatch.adapters.python.pytest.catalogue import Collected
 from perfwatch.adapters.python.pytest.databases import databases_of
 from perfwatch.adapters.python.pytest.overlay import Overlay, Version
+from perfwatch.adapters.python.pytest.spares import spares
 from perfwatch.adapters.python.workers import Address, Assignment, Workers
 from perfwatch.config.command import fill
 from perfwatch.measure.plan import Plan
@@ -59,6 +60,7 @@ class Launches:
                 "databases": databases_of(self._plan, self._runner, side, borrows=borrows),
                 "files": sorted(files(side, module)),
                 "forgiven": [str(root / path) for path in forgiven],
+                "spares": spares(),
                 "tracing": tracing,
             }
 

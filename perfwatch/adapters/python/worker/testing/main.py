@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from ..bytecode import cache_apart
 from ..forks import ForkServer, exit_at_once
 from ..messages import load
+from .borrowing import borrow_missing, configure_by_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _NOT_STARTED = (
     "could not be started by pytest. Check the arguments in `pytest`, and that "
-    "`python -m pytest` runs with them."
+    "`python -m pytest` runs with them. Activate the project's environment, or set `interpreter`."
 )
 
 
@@ -34,6 +35,7 @@ def main(folder: str) -> None:
     sys.path.insert(0, start["folder"])
     sys.path.append(os.path.join(start["folder"], "src"))
     cache_apart(start["root"])
+    start["arguments"] = borrow_missing(start["spares"], start["arguments"])
     if find_spec("pytest") is None:
         problem: str | None = (
             f"needs pytest, which {sys.executable} does not have. Install it there, activate the "
@@ -75,7 +77,8 @@ def _run_pytest(folder: str, start: dict[str, Any]) -> str | None:
             collecting.enter_context(tracer.tracing())
         collecting.enter_context(forgiving_imports(start["forgiven"]))
         session = SessionPlugin(folder, start, recorder, collecting.close, tracer)
-        pytest.main([*ARGUMENTS, *start["arguments"]], [OtherPlugins(), session, session.databases])
+        arguments = configure_by_script(start["arguments"])
+        pytest.main([*ARGUMENTS, *arguments], [OtherPlugins(), session, session.databases])
     return None if session.served else _NOT_STARTED
 
 

@@ -1,0 +1,1 @@
+"""JMH benchmarks, built with Maven, Gradle or anything else."""

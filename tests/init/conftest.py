@@ -1,0 +1,3 @@
+from tests.ci.conftest import forge, hub, run
+
+__all__ = ["forge", "hub", "run"]
