@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, StrEnum
+from statistics import median
 from typing import Literal, Self
 
 from pydantic import Field, computed_field
@@ -170,6 +171,15 @@ class CaseResult(Record):
         loss = self.change.loss(self.better, at_worst=True) if self.change else math.inf
         return loss * NOISE_ROOM if self.is_noisy else loss
 
+    def thresholds_worse(self, *, floor: bool = True) -> float:
+        """By how many it looks worse. Negative is better."""
+        before = median(self.baseline or [0])
+        if not (self.change and self.threshold) or before <= 0:
+            return 0
+        own = self.threshold if floor else self.threshold.model_copy(update={"floor": 0})
+        loss = self.change.loss(self.better)
+        return loss * (before if own.unit else 1) / own.at(before) if math.isfinite(loss) else 0
+
     @property
     def leaves_gap(self) -> bool:
         """It could not be compared, and may run some of the change."""
@@ -295,11 +305,11 @@ class Gain(Record):
 
     proven: tuple[str, ...]
     worse: tuple[str, ...]
-    # These could be worse: they are not settled, or the change left them without a comparison.
+    # Not settled, left without a comparison, or the only hope of a gain when the budget ended.
     open: tuple[str, ...]
 
     @classmethod
-    def of(cls, benchmarks: Iterable[BenchmarkResult]) -> Self:
+    def of(cls, benchmarks: Sequence[BenchmarkResult]) -> Self:
         proven, worse, unknown = list[str](), list[str](), list[str]()
         doubtful = (*UNSETTLED, Verdict.FAILED, Verdict.REMOVED)
         for each in benchmarks:
@@ -316,6 +326,9 @@ class Gain(Record):
                 proven += [each.name] * is_one
                 worse += [each.name] * (each.verdict is Verdict.REGRESSED)
                 unknown += [each.name] * (each.verdict in doubtful)
+        if not (proven or worse):
+            cases = (c for b in benchmarks for c in b.cases if c.verdict is Verdict.UNCHANGED)
+            unknown += (case.name for case in cases if case.thresholds_worse(floor=False) < -1)
         return cls(proven=tuple(proven), worse=tuple(worse), open=tuple(unknown))
 
 
@@ -419,7 +432,9 @@ class Result(Record):
     def lacks_gain(self) -> bool:
         """Nothing accepts this. One shard cannot tell what the others proved."""
         gain = self.gain
-        return bool(gain and (gain.worse or gain.open or not (gain.proven or self.shard)))
+        if gain is None:
+            return False
+        return bool(gain.worse) if self.shard else bool(gain.worse or gain.open or not gain.proven)
 
     @property
     def fails_as_unmeasured(self) -> bool:

@@ -25,6 +25,6 @@ def gain_notices(result: Result) -> Iterator[str]:
         yield f"--require-gain allows no loss, even under the floor: {some_of(gain.worse)}."
     elif gain.open:
         yield (
-            f"--require-gain needs every case to be compared and settled: {some_of(gain.open)}. "
-            "Restore a case that is gone. Otherwise raise --budget, or use --exclude."
+            f"--require-gain could not settle {some_of(gain.open)}. "
+            "Raise --budget or check fewer cases, and restore any case that no longer runs."
         )

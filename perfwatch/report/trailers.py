@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from statistics import fmean, median
+from statistics import fmean
 
 from perfwatch.model.names import short_name
 from perfwatch.model.nightly import NightResult
@@ -80,8 +80,12 @@ def _own_pattern(benchmark: BenchmarkResult, case: CaseResult) -> str:
 
 def _shared_pattern(benchmark: str, cases: Sequence[CaseResult]) -> str:
     start = os.path.commonprefix([case.name for case in cases])  # noqa: RUF071 - not paths
-    is_whole = benchmark and len(start) <= len(benchmark) + 1
-    return as_pattern(benchmark) if is_whole else as_pattern(start) + "*"
+    if benchmark and len(start) <= len(benchmark) + 1:
+        return as_pattern(benchmark)
+    # A file or a function stands for all that it holds.
+    holder = start.rstrip("[/:")
+    is_holder = all(names_case(holder, benchmark, case.name, case.metric) for case in cases)
+    return as_pattern(holder) if is_holder else as_pattern(start) + "*"
 
 
 def _line(pattern: str, cases: Sequence[CaseResult]) -> str:
@@ -97,23 +101,11 @@ def _to_accept(benchmark: BenchmarkResult) -> list[CaseResult]:
     if not proven and benchmark.gate_verdict is not Verdict.REGRESSED:
         return []
     rest = [c for c in benchmark.cases if c.verdict is not Verdict.REGRESSED and c.change]
-    likely = [c for c in rest if c.verdict is Verdict.INCONCLUSIVE and _thresholds(c) > _NEAR]
+    likely = [c for c in rest if c.verdict is Verdict.INCONCLUSIVE and c.thresholds_worse() > _NEAR]
     named = {case.name for case in likely}
     # Losses under the floor add up.
     for metric in dict.fromkeys(case.metric for case in rest):
         group = [case for case in rest if case.metric == metric and case.name not in named]
-        if len(group) > 1 and fmean(_thresholds(case, floor=False) for case in group) > _NEAR:
-            likely += (case for case in group if _thresholds(case, floor=False) > _NEAR)
+        if len(group) > 1 and fmean(case.thresholds_worse(floor=False) for case in group) > _NEAR:
+            likely += (case for case in group if case.thresholds_worse(floor=False) > _NEAR)
     return [*proven, *likely] or rest
-
-
-def _thresholds(case: CaseResult, *, floor: bool = True) -> float:
-    """By how many it looks worse."""
-    if (
-        not (case.change and case.threshold and case.baseline)
-        or (before := median(case.baseline)) <= 0
-    ):
-        return 0
-    own = case.threshold if floor else case.threshold.model_copy(update={"floor": 0})
-    loss = case.change.loss(case.better)
-    return loss * (before if own.unit else 1) / own.at(before) if math.isfinite(loss) else 0

@@ -53,7 +53,8 @@ def test_a_smaller_regression_beside_it_is_still_proven():
 def test_so_is_one_that_the_same_pattern_matches_and_that_is_beyond_its_size():
     tests = [Timed(factor=1.2) for _ in range(29)] + [Timed(factor=1.8, spread=0.5)]
     assert check(tests, "Perfwatch-Accept: tests +30%").exit_status == 1
-    assert check(tests, "Perfwatch-Accept: tests +150%").exit_status == 0
+    wide = check(tests[:-1], "Perfwatch-Accept: tests +30%")
+    assert (wide.exit_status, wide.tally.unsettled) == (0, 0)
 
 
 def test_losses_under_the_floor_add_up_beyond_the_size():
@@ -96,7 +97,8 @@ SLOWDOWNS = {
 def test_the_lines_of_a_red_check_turn_the_next_one_green(name):
     red = check(SLOWDOWNS[name])
     assert red.exit_status == 1
-    assert check(SLOWDOWNS[name], lines_to_paste(red), seed=2).exit_status == 0
+    green = check(SLOWDOWNS[name], lines_to_paste(red), seed=2)
+    assert (green.exit_status, green.trailers_accept_some) == (0, True)
 
 
 def test_so_do_those_for_counts_that_are_judged_together():

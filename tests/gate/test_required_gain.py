@@ -37,6 +37,11 @@ def test_it_proves_what_a_usual_check_would_not(gain):
     assert set(result.gain.proven) <= {f"tests/test_{at}" for at in range(len(gain))}
 
 
+def test_a_gain_that_the_budget_could_not_prove_is_open():
+    result = check(Timed(seconds=20e-6, factor=0.4), budget=10)
+    assert (result.exit_status, result.gain.proven, result.gain.open) == (1, (), ("tests/test_0",))
+
+
 def test_a_gain_under_the_threshold_is_none_and_does_not_use_up_the_budget():
     result = check(Timed(factor=0.97))
     assert (result.exit_status, result.gain.proven) == (1, ())

@@ -255,7 +255,8 @@ class Family:
             return None
         has_regressed = bool(self._worst) or self._joiner.verdict is Verdict.REGRESSED
         if has_regressed and (not self._is_within_limit or _is_covered(track, finding, fewest)):
-            near = SUSPICIOUS if track in self._worst else _NEARLY_PROVEN
+            # A check that passes should leave no plain slowdown unsettled.
+            near = SUSPICIOUS if self._is_within_limit or track in self._worst else _NEARLY_PROVEN
             if finding.doubt is WhyOpen.LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
             track.verdict, track.excused = finding.verdict, True
