@@ -14,10 +14,12 @@ _SOURCE = re.compile(
     r"|(ba|z)?sh|sql)(?<!\.d\.ts)$"
 )
 _NO_PRODUCT = re.compile(
-    r"(^|/)(\.[^/]+|docs?|examples?|tests?|__tests__|testdata|bench|benches|benchmarks?)/"
+    r"(^|/)(\.[^/]+|docs?|examples?|tests?|__tests__|testdata|bench|benches|benchmarks?|jmh)/"
     r"|(^|/)(conftest|noxfile|tests?|bench|benchmarks?|(test|bench|benchmark)[_-][^/]*)\.\w+$"
     r"|[._-](test|spec|bench|benchmark)\.\w+$"
 )
+# Such as com/example, which says nothing of what the file is for.
+_JVM_PACKAGE = re.compile(r"(?<=src/main/).*/(?=[^/]+\.(java|kt|scala|groovy)$)")
 _GENERATED = re.compile(rb"@generated|DO NOT EDIT|(?i:(auto(matically)?[- ]?|code )generated\b)")
 _HEADER_BYTES = 500
 _EXECUTABLE = "100755"
@@ -25,7 +27,7 @@ _EXECUTABLE = "100755"
 
 def is_product(path: str) -> bool:
     """By its name, it is no test, benchmark, document or tool."""
-    return not _NO_PRODUCT.search(path)
+    return not _NO_PRODUCT.search(_JVM_PACKAGE.sub("", path))
 
 
 def code_changes(hunks: Iterable[Hunk], shared: Sequence[PurePosixPath]) -> Iterator[FileChange]:
