@@ -22,6 +22,7 @@ ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
         "go": "go.adapter:GoAdapter",
         "google-benchmark": "cpp.adapter:GoogleBenchmarkAdapter",
         "cargo": "rust.adapter:CargoAdapter",
+        "jmh": "jvm.adapter:JmhAdapter",
         "format": "reported.adapter:ReportedAdapter",
     }.items()
 }

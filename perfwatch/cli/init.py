@@ -10,7 +10,7 @@ from perfwatch.report.escape import log_safe, one_line
 def command() -> int:
     """Find this repository's benchmarks and write perfwatch.yml and a workflow for them.
 
-    It knows asv, pytest-benchmark, CodSpeed, Go, Google Benchmark, Rust, vitest and bench_*
+    It knows asv, pytest-benchmark, CodSpeed, Go, Google Benchmark, Rust, JMH, vitest and bench_*
     functions. Where there are none, it takes Python's tests. It overwrites nothing.
     """
     from perfwatch.workflows.init.write import init

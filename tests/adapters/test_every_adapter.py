@@ -66,6 +66,9 @@ def test_a_time_of_zero_fails_the_check(check):
     assert_the_candidate_failed(outcome, "a time of zero")
 
 
+@pytest.mark.parametrize(
+    "check", [each for each in LANGUAGES if each.values[0].can_skip], indirect=True
+)
 def test_a_case_that_both_sides_skip_is_skipped(check):
     outcome = check(skips=True)
     assert (outcome.status, verdicts_of("work", outcome)) == (0, {"skipped"}), outcome.text

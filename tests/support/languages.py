@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.support import jvm
 from tests.support.repos import PYTHON
 from tests.support.suites import needs, needs_google_benchmark
 
@@ -152,6 +153,41 @@ def libtest(mode, name, skips, timed_by_itself):
     return {"Cargo.toml": manifest, "src/lib.rs": library, "benches/b.rs": benchmarks}
 
 
+def jmh(mode, name, skips, timed_by_itself):
+    library = f"""
+        package m;
+
+        class Lib {{
+            static int mode = {mode};
+
+            static long spin(int steps) {{
+                long sum = 0;
+                for (int i = 0; i < steps; i++) sum = sum * 31 + i;
+                return sum;
+            }}
+
+            static long work() throws Exception {{
+                if (mode == 2) throw new IllegalStateException("crashed");
+                if (mode == 3) Thread.sleep(600_000);
+                if (mode == 4) System.exit(0);
+                while (mode == 6) System.out.write(new byte[1_000_000]);
+                return spin(mode == 1 ? 1_000_000 : 20_000);
+            }}
+        }}
+        """
+    benchmarks = f"""
+        package m;
+
+        import org.openjdk.jmh.annotations.*;
+        {jvm.BRIEFLY}
+        public class Bench {{
+            @Benchmark public long idle() {{ return Lib.spin(20_000); }}
+            @Benchmark public long {name}() throws Exception {{ return Lib.work(); }}
+        }}
+        """
+    return {"Lib.java": library, "Bench.java": benchmarks}
+
+
 @dataclass(frozen=True)
 class Language:
     files: Callable[[int, str, bool, bool], dict[str, str]]
@@ -163,6 +199,8 @@ class Language:
     lends: bool = False
     # If it is compiled: the file that holds its benchmarks.
     benchmark_file: str = ""
+    # Whether its harness has a way to skip a benchmark.
+    can_skip: bool = True
 
     def project(self, mode=USUAL, name="work", skips=False, timed_by_itself=False, timeout="1m"):
         # So wide that no noise of the machine decides a verdict.
@@ -217,5 +255,17 @@ LANGUAGES = [
         ),
         id="cargo",
         marks=[needs("cargo"), pytest.mark.slow],
+    ),
+    pytest.param(
+        Language(
+            jmh,
+            {"jmh": jvm.CLASS_PATH},
+            jvm.JAVAC,
+            reports_time=False,
+            can_skip=False,
+            benchmark_file="Bench.java",
+        ),
+        id="jmh",
+        marks=[jvm.needs_jmh, pytest.mark.slow],
     ),
 ]

@@ -53,6 +53,8 @@ class Figures:
     queued_share: float = 0
     # What an iteration takes besides, such as the making of its input.
     untimed_s: float = 0
+    # The harness chooses the length of its runs, and cannot be told a number of iterations.
+    paces_itself: bool = False
 
 
 class Harness(Protocol):

@@ -61,7 +61,8 @@ class ProgramJob(Job):
         slower_s = max(self._timed_part(run, place).usage.time_s for run in runs.values())
         slower_s = max(slower_s, *(run.report.untimed_s / _MOST_UNTIMED for run in runs.values()))
         self._iterations = max(1, round(_RUN_S / max(slower_s, _RUN_S / _MOST_ITERATIONS)))
-        if any(run.report.iterations != self._iterations for run in runs.values()):
+        counts = {run.report.iterations for run in runs.values() if not run.report.paces_itself}
+        if counts - {self._iterations}:
             runs = self._run(place, draw)
         reports: list[Figures] = [run.report for run in runs.values() if run.report]
         self._needs_wall = max((each.needs_wall for each in reports), default="")

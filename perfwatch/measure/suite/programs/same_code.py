@@ -15,11 +15,23 @@ from perfwatch.model.result import SIDES, SideName
 _NATIVE = {".s", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", "Makefile"}
 _DOCUMENTATION = {".md", ".rst"}
 
+# Of a file in a tree. Equal for two builds of the same code, and None if it is no program.
+CodeDigest = Callable[[Path, Path], bytes | None]
+
+
+def native_digest(path: Path, root: Path) -> bytes | None:
+    return elf.loaded_digest(path, root) if elf.is_program(path) else None
+
 
 class Sameness:
     def __init__(
-        self, sites: Mapping[SideName, Site], changed: Sequence[str], built_from: Collection[str]
+        self,
+        sites: Mapping[SideName, Site],
+        changed: Sequence[str],
+        built_from: Collection[str],
+        digest: CodeDigest,
     ) -> None:
+        self._digest = digest
         self._roots = {side: sites[side].root for side in SIDES}
         # A reason to time every case, to follow "because".
         self.doubt = next(
@@ -30,13 +42,12 @@ class Sameness:
         self._differing = [] if self.doubt else [*filter(self._differs, self._candidates())]
 
     def has_same_bytes(self, paths: Mapping[SideName, Path]) -> bool:
-        digests = {elf.loaded_digest(paths[side], root) for side, root in self._roots.items()}
+        digests = {self._digest(paths[side], root) for side, root in self._roots.items()}
         return len(digests) == 1 and None not in digests
 
     def is_same(self, programs: Mapping[SideName, Program]) -> bool:
         paths = {side: program.path for side, program in programs.items()}
-        native = len(paths) == len(SIDES) and all(map(elf.is_program, paths.values()))
-        return native and self.has_same_bytes(paths)
+        return len(paths) == len(SIDES) and self.has_same_bytes(paths)
 
     @contextmanager
     def watching(self) -> Iterator[Callable[[], str | None]]:
@@ -56,7 +67,7 @@ class Sameness:
 
     def _differs(self, path: str) -> bool:
         paths = {side: root / path for side, root in self._roots.items()}
-        return not (all(map(elf.is_program, paths.values())) and self.has_same_bytes(paths))
+        return not self.has_same_bytes(paths)
 
 
 def _may_be_data(name: str, built_from: Collection[str]) -> bool:

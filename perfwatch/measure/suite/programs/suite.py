@@ -11,7 +11,7 @@ from perfwatch.measure.sources.reliability import outcome_of
 from perfwatch.measure.suite.adapter import ListedCase, Listing, Reach, Suite
 from perfwatch.measure.suite.programs.harness import Harness, Program, groups
 from perfwatch.measure.suite.programs.job import ProgramJob
-from perfwatch.measure.suite.programs.same_code import Sameness
+from perfwatch.measure.suite.programs.same_code import CodeDigest, Sameness, native_digest
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Batch, JobState, Order
@@ -21,11 +21,16 @@ Programs = Mapping[SideName, Program]
 
 class ProgramSuite(Suite):
     def __init__(
-        self, plan: Plan, harness: Harness, runner: Runner, changed: Sequence[str]
+        self,
+        plan: Plan,
+        harness: Harness,
+        runner: Runner,
+        changed: Sequence[str],
+        digest: CodeDigest = native_digest,
     ) -> None:
         self._plan, self._harness, self._runner = plan, harness, runner
         self._changed = changed
-        self._sameness = Sameness(runner.sites, changed, harness.built_from)
+        self._sameness = Sameness(runner.sites, changed, harness.built_from, digest)
         self._programs: dict[str, Programs] = {}
         # The cases whose program differs between the sides, and those that need not be timed.
         self._differing: set[str] = set()
