@@ -67,7 +67,7 @@ HARMLESS = ("added", "moved")
 # True for one call in eleven, the repeated call among them: ten calls do the work of eleven.
 AGAIN = """
 fn again() -> bool {
-    use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
     static LEFT: AtomicU8 = AtomicU8::new(10);
     let left = LEFT.load(Relaxed);
     LEFT.store(left.checked_sub(1).unwrap_or(10), Relaxed);
@@ -79,7 +79,7 @@ fn again() -> bool {
 def edits(crate: Crate, root: Path) -> dict[str, dict[str, str]]:
     slower = (root / crate.file).read_text()
     for start, call in crate.slowed.items():
-        twice = f" if again() {{ use core::hint::black_box; let _ = black_box({call}); }}"
+        twice = f" if again() {{ use std::hint::black_box; let _ = black_box({call}); }}"
         slower = re.sub(rf"{re.escape(start)}.*\{{", rf"\g<0>{twice}", slower)
     (file,) = root.glob("benches/*.rs")
     added = file.read_text()

@@ -71,7 +71,7 @@ def overlaid(words: list[str]) -> list[str]:
     package = os.environ.get("CARGO_PKG_NAME", "")
     hooks = HOOKS.get(re.sub(r"^codspeed-(.*)-compat-walltime$", r"\1", package))
     if hooks and Path(source).name == "lib.rs":
-        root = _hooked(Path(source).resolve(), hooks, folder)
+        root = _hooked(Path(source).resolve(), hooks, folder, words)
         words = [str(root) if word == source else word for word in words]
     elif "--test" in words and _ASKS_FOR_LIBTEST.search(Path(source).read_bytes()):
         words = [*words, f"--extern=test={_stand_in(words, folder)}"]
@@ -81,7 +81,7 @@ def overlaid(words: list[str]) -> list[str]:
     return [*words, f"--remap-path-prefix={os.environ['PERFWATCH_TARGET']}=target"]
 
 
-def _hooked(root: Path, hooks: dict[str, str], folder: Path) -> Path:
+def _hooked(root: Path, hooks: dict[str, str], folder: Path, words: list[str]) -> Path:
     """The root of an edited copy of the crate, or its own if it has another shape."""
     texts = {path: path.read_text("utf-8") for path in root.parent.rglob("*.rs")}
     if not all(any(re.search(hook, text) for text in texts.values()) for hook in hooks):
@@ -89,7 +89,10 @@ def _hooked(root: Path, hooks: dict[str, str], folder: Path) -> Path:
     package = Path(os.environ["CARGO_MANIFEST_DIR"]).resolve()
     ignored = shutil.ignore_patterns(".*", "target")
     shutil.copytree(package, folder, ignore=ignored, dirs_exist_ok=True)
-    texts[root] += f"\nmod perfwatch {{\n{(_HERE / 'clock.rs.txt').read_text('utf-8')}}}\n"
+    clock = (_HERE / "clock.rs.txt").read_text("utf-8")
+    if "--edition=2024" in words:
+        clock = clock.replace('extern "C"', 'unsafe extern "C"')
+    texts[root] += f"\nmod perfwatch {{\n{clock}}}\n"
     for path, text in texts.items():
         for hook, replacement in (*hooks.items(), _SHORTCUT):
             text = re.sub(hook, replacement, text)
