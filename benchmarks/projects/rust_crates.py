@@ -4,7 +4,8 @@ The targets: a Criterion suite is settled in a fifth of the time that `cargo ben
 commits; a planted 10% is caught on each of three cases in 9 of 10 checks; and harmless edits are
 red in at most 1 of 40 checks in all. Builds are left out of both tools' times, and each commit is
 built once. Criterion's verdict is that of its saved baseline. Results are kept in --cache, so a
-run that was stopped goes on where it was.
+run that was stopped goes on where it was. The plant repeats every tenth call. It also changes how
+the function is compiled, so read its real size from the changes that are printed.
 """
 
 import argparse
@@ -124,6 +125,7 @@ def by_cargo(lab: Lab, edit: str, crate: Crate) -> dict:
         started = time.perf_counter()
         printed = run(root, *cargo, "--", *([flag, "base"] if crate.is_criterion else []), env=env)
         seconds += time.perf_counter() - started
+    print(printed)
     parts = re.split(r"^(\S.*?)\s+time:", printed, flags=re.MULTILINE)[1:]
     reports = zip(parts[::2], parts[1::2], strict=True)
     slower = [name for name, report in reports if "has regressed" in report]
