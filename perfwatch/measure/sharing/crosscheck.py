@@ -110,7 +110,9 @@ def _tests(company: Sequence[Trial], half: float) -> Iterator[_Test]:
     reason = "one side gains more from spare cores than the other"
     yield reason, _speed_up_change, median(map(_speed_up_change, company)), half
     reason = "the change read differently when each side ran alone"
-    yield reason, _cpu_change, median(map(_cpu_change, company)), max(half, _FAR * _swing(company))
+    change = median(map(_cpu_change, company))
+    # A large change stays one, even if a part of it is in doubt.
+    yield reason, _cpu_change, change, max(half, _FAR * _swing(company), (_FAR - 1) * abs(change))
 
 
 def _waited(trial: Trial) -> float:
