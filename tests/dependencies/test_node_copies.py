@@ -40,3 +40,13 @@ def test_caches_and_records_are_left_behind(site):
     Copier(site, [Path()]).fill([Path()])
     copied = set(os.listdir(site.root / "node_modules"))
     assert (copied, has_own(site.root)) == ({"dep", ".yarn-state.yml", ".perfwatch-copy"}, False)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_the_sides_may_share_their_files_but_never_with_the_user(site, tmp_path, shares):
+    put(site.checkout / "node_modules/dep/index.js", "dep")
+    (root := tmp_path / "sides/b/tree").mkdir(parents=True)
+    for each in (site, Site(root, root, site.checkout)):
+        Copier(each, [Path()], shares=shares).fill([Path()])
+    users, old, new = (up / "node_modules/dep/index.js" for up in (site.checkout, site.root, root))
+    assert (users.stat().st_nlink, old.samefile(new), new.read_text()) == (1, shares, "dep")

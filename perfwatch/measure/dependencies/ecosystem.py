@@ -62,10 +62,15 @@ class SideNeeds:
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, f"{self.build_text}\n{self.benchmarks_text}"))
 
+    @property
+    def has_commands(self) -> bool:
+        """Whether a command of the user's runs in the tree, which may do anything there."""
+        is_free = any(plan.benchmark.command or plan.benchmark.serve for plan in self.plans)
+        return bool(is_free or self.config.build)
+
     def may_run(self, suffixes: tuple[str, ...]) -> bool:
         """Whether there are such sources, and a command of the user's that could start them."""
-        is_free = any(plan.benchmark.command or plan.benchmark.serve for plan in self.plans)
-        return bool(is_free or self.config.build) and any(p.endswith(suffixes) for p in self.files)
+        return self.has_commands and any(path.endswith(suffixes) for path in self.files)
 
     def is_aside(self, parts: Iterable[str]) -> bool:
         """Whether these names are of documents or examples that the config does not lead to."""

@@ -1,7 +1,8 @@
 """Giving a side's tree a copy of the `node_modules` of the user's checkout.
 
 Links would be quicker, but tools such as `prisma generate` and `patch-package` write into packages,
-and do so in place, which even a hard link passes on.
+and do so in place, which even a hard link passes on. So no link ever leads to the user's files.
+Where no command of the user's runs, a side's files are hard links to the first side's copies.
 """
 
 import json
@@ -28,6 +29,8 @@ RECORDS = {
 }
 # In each copy.
 _MARK = ".perfwatch-copy"
+# Beside the sides: a link to the tree whose copies the later ones share.
+_FIRST_COPY = ".first-node-modules"
 # Other names with a dot are records, and caches of the user's code. `yarn run` needs its record.
 _HIDDEN_BUT_NEEDED = (".bin", ".bun", ".deno", ".pnpm", ".prisma", ".store", RECORDS["berry"])
 _LOCAL = re.compile(r"(?:file|link|portal):(.*)|(\.\.?/.*)")
@@ -64,9 +67,13 @@ def _asked(folder: Path) -> dict[str, str]:
 class Copier:
     """In its copies, the packages of the repository lead to the side's own code."""
 
-    def __init__(self, site: Site, projects: Collection[Path]) -> None:
-        """`projects` are the folders with a package.json, from the root."""
+    def __init__(self, site: Site, projects: Collection[Path], *, shares: bool = False) -> None:
+        """`projects` are the folders with a package.json, from the root.
+
+        It `shares` if nothing is going to write into the copies.
+        """
         self._site, self._projects = site, projects
+        self._first = site.root.parents[1] / _FIRST_COPY if shares else None
         # By where it really lies, the side's version of each folder of the user's packages.
         self._own = {(site.checkout / p / NAME).resolve(): site.root / p / NAME for p in projects}
         self._installed_sources = dict(self._find_installed_sources())
@@ -86,6 +93,8 @@ class Copier:
                 f"Your {NAME} could not be copied: {error}. Make it readable, or set TMPDIR to a "
                 "folder that has room for a copy on each side."
             ) from error
+        if self._first and not self._first.is_symlink():
+            self._first.symlink_to(self._site.root)
 
     def _find_installed_sources(self) -> Iterator[tuple[Path, Path]]:
         """Each copy that an installer made of a folder of the repository, with that folder."""
@@ -116,10 +125,10 @@ class Copier:
         if entry.is_symlink():
             leads_to = os.path.join(os.path.dirname(entry.path), os.readlink(entry))
             self._link(target, self._sides_version(Path(os.path.normpath(leads_to))))
+        elif entry.is_file() and os.path.dirname(target).endswith("/.bin"):
+            self._turn_script(Path(shutil.copy2(entry, target)))
         elif entry.is_file():
-            shutil.copy2(entry, target)
-            if os.path.dirname(target).endswith("/.bin"):
-                self._turn_script(Path(target))
+            self._copy_file(entry, target)
         elif source := self._installed_sources.get(Path(entry)):
             self._link(target, self._site.root / source)
             self._steps.append(partial(self._give_dependencies, Path(entry), source))
@@ -128,6 +137,13 @@ class Copier:
             with os.scandir(entry) as entries:
                 for each in entries:
                     self._copy(each, f"{target}/{each.name}")
+
+    def _copy_file(self, entry: os.DirEntry[str], target: str) -> None:
+        with suppress(OSError):
+            if self._first:
+                os.link(f"{self._first}{target.removeprefix(str(self._site.root))}", target)
+                return
+        shutil.copy2(entry, target)
 
     def _link(self, link: str | Path, target: Path) -> None:
         """Relative inside the tree, as an installer would have made it."""

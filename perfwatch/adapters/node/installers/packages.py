@@ -172,7 +172,9 @@ class NodePackages:
             if not self._has_own(place) and self._home(place) not in without
         )
         if self._places and self._may_run:
-            Copier(self._site, self._projects).fill(list(map(Path, places)))
+            needs = self._needs
+            shares = not (needs.has_commands or needs.change)
+            Copier(self._site, self._projects, shares=shares).fill(list(map(Path, places)))
 
     def _install_missing(self, site: Site) -> None:
         needs = self._needs
