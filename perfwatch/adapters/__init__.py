@@ -23,6 +23,8 @@ ADAPTERS: Mapping[str, Callable[[], type["Adapter"]]] = {
         "google-benchmark": "cpp.adapter:GoogleBenchmarkAdapter",
         "cargo": "rust.adapter:CargoAdapter",
         "jmh": "jvm.adapter:JmhAdapter",
+        "vitest": "node.adapter:VitestAdapter",
+        "node": "node.adapter:ScriptAdapter",
         "format": "reported.adapter:ReportedAdapter",
     }.items()
 }

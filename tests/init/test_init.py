@@ -152,21 +152,6 @@ def test_asv_s_names_count_where_benchmarks_are_kept(repo):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "installed", "flag"),
-    [("^3.2.0", "", "--outputJson"), ("5", "", "--outputFile"), ("latest", "4.1", "--outputJson")],
-)
-def test_vitest_gets_the_flags_of_its_version(repo, wanted, installed, flag):
-    files = {
-        "web/package.json": f'{{"devDependencies": {{"vitest": "{wanted}"}}}}',
-        "web/src/a.bench.ts": "bench('a', () => {})",
-        "node_modules/vitest/package.json": f'{{"version": "{installed}"}}',
-    }
-    command = configured(repo, files).benchmarks["web"].command
-    assert command.startswith("cd web && npx --no -- vitest bench --run ")
-    assert command.endswith(f" {flag} {{output}}")
-
-
-@pytest.mark.parametrize(
     ("files", "search_path", "builds"),
     [
         ({"app/__init__.py": ""}, "{root}", False),

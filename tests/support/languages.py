@@ -4,6 +4,7 @@ The benchmark `work` does what a number in the library says, and `idle` always d
 """
 
 import json
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support import jvm
+from tests.support.node import installed, needs_packages, on_node
 from tests.support.repos import PYTHON
 from tests.support.suites import needs, needs_google_benchmark
 
@@ -188,6 +190,44 @@ def jmh(mode, name, skips, timed_by_itself):
     return {"Lib.java": library, "Bench.java": benchmarks}
 
 
+JAVASCRIPT_LIBRARY = """
+    import { writeSync } from "node:fs";
+    const MODE = %d;
+    export function spin(steps) {
+      let sum = 0;
+      for (let i = 0; i < steps; i++) sum = (sum * 31 + i) | 0;
+      return sum;
+    }
+    export function work() {
+      if (MODE === 2) throw new Error("crashed");
+      if (MODE === 3) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600_000);
+      if (MODE === 4) process.exit(0);
+      while (MODE === 6) try { writeSync(1, "x".repeat(1e6)); } catch {}
+      return spin(MODE === 1 ? 1_000_000 : 20_000);
+    }
+    """
+
+
+def node(mode, name, skips, timed_by_itself):
+    benchmarks = f"""
+        import {{ spin, work }} from "./lib.mjs";
+        export const bench_idle = () => spin(20_000);
+        export const bench_{name} = () => work();
+        bench_{name}.skip = {json.dumps(skips)};
+        """
+    return {"lib.mjs": JAVASCRIPT_LIBRARY % mode, "bench.mjs": benchmarks}
+
+
+def vitest(mode, name, skips, timed_by_itself):
+    benchmarks = f"""
+        import {{ bench }} from "vitest";
+        import {{ spin, work }} from "./lib.mjs";
+        bench("idle", () => spin(20_000));
+        bench.skipIf({json.dumps(skips)})("{name}", () => work());
+        """
+    return {"lib.mjs": JAVASCRIPT_LIBRARY % mode, "lib.bench.mjs": benchmarks}
+
+
 @dataclass(frozen=True)
 class Language:
     files: Callable[[int, str, bool, bool], dict[str, str]]
@@ -230,6 +270,21 @@ LANGUAGES = [
             reported, {"command": f"{PYTHON} harness.py {{output}}", "format": "google-benchmark"}
         ),
         id="reported",
+    ),
+    pytest.param(
+        Language(node, {"node": "bench.mjs", **on_node(20)}, reports_time=False),
+        id="node",
+        marks=[needs_packages, pytest.mark.slow],
+    ),
+    pytest.param(
+        Language(
+            vitest,
+            {"vitest": ".", **on_node(26)},
+            build=f"ln -s {shlex.quote(str(installed('vitest4')))} node_modules",
+            reports_time=False,
+        ),
+        id="vitest",
+        marks=[needs_packages, pytest.mark.slow],
     ),
     pytest.param(
         Language(go, {"go": "."}, benchmark_file="m_test.go"),

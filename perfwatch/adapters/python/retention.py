@@ -14,8 +14,9 @@ from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.runner import Runner, Runs
 from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.job import Place
+from perfwatch.measure.suite.leaks import LEAST_BYTES, allowed_bytes, is_leak, unsure
 from perfwatch.model.added_cases import AddedClock
-from perfwatch.model.caveat import Caveat, CaveatKind
+from perfwatch.model.caveat import Caveat
 from perfwatch.model.metric import RETAINED
 from perfwatch.model.result import SIDES, SideName, Threshold
 from perfwatch.model.sampling import Draw, Pair, Reading
@@ -23,16 +24,8 @@ from perfwatch.model.sampling import Draw, Pair, Reading
 # Bytes and objects, for each call.
 Kept = Sequence[float]
 
-# Less than any object takes.
-_LEAST_BYTES = 16
 _SCREENING_S = 3.0
-# Fewer calls would not fill the caches that people write.
-_FEWEST_CALLS = 1100
 _SUFFIX = AddedClock.RETAINED.suffix
-_UNSURE = (
-    "Each call of {} keeps more memory than before, but it could not be repeated often enough to "
-    "tell a leak from a cache that is filling. A quicker test of the same code would tell."
-)
 _RETAIN = {"probe": "retain"}
 
 
@@ -58,7 +51,7 @@ class Retention:
         for host in self._hosts(wanted) if RETAINED.name in plan.benchmark.metrics else ():
             for name, before in _screened(plan, host) if not self.sources else ():
                 if before is None:
-                    self.caveats.append(Caveat(CaveatKind.SEARCH_UNFINISHED, _UNSURE.format(name)))
+                    self.caveats.append(unsure(name))
                 else:
                     self._add(host, {name: before})
 
@@ -76,9 +69,7 @@ class Retention:
 
 
 def _allowed(plan: Plan, name: str, before: float) -> float:
-    """Where the baseline leaks too, as a test's own mocks do, any new field adds a little."""
-    own = plan.threshold(RETAINED.name, RETAINED.unit, name.removesuffix(_SUFFIX) + _SUFFIX)
-    return own.amount if own.unit else max(_LEAST_BYTES, before * max(1, own.amount))
+    return allowed_bytes(plan, name.removesuffix(_SUFFIX) + _SUFFIX, before)
 
 
 def _leaks(plan: Plan, host: Host, name: str, old: Kept, new: Kept) -> bool | None:
@@ -86,10 +77,7 @@ def _leaks(plan: Plan, host: Host, name: str, old: Kept, new: Kept) -> bool | No
     if new[0] - old[0] < _allowed(plan, name, old[0]):
         return False
     beyond = [(before + after) / 2 for before, after in zip(old, new, strict=True)]
-    found = host.probe("candidate", name, {**_RETAIN, "beyond": beyond}, row=f"long {name}")
-    if found and found["levels"]:
-        return False
-    return True if found and (found["is_huge"] or found["calls"] >= _FEWEST_CALLS) else None
+    return is_leak(host.probe("candidate", name, {**_RETAIN, "beyond": beyond}, row=f"long {name}"))
 
 
 def _screened(plan: Plan, host: Host) -> Iterator[tuple[str, float | None]]:
@@ -101,7 +89,7 @@ def _screened(plan: Plan, host: Host) -> Iterator[tuple[str, float | None]]:
             end = end or time.monotonic() + _SCREENING_S
             old = (
                 new
-                and new[0] >= _LEAST_BYTES
+                and new[0] >= LEAST_BYTES
                 and host.probe("baseline", name, _RETAIN, row="retain")
             )
             if old and (leaks := _leaks(plan, host, name, old, new)) is not False:
@@ -134,8 +122,6 @@ class RetainedJob(WorkerJob):
         if self._is_leak is None and new[0] - old[0] >= _allowed(self._usual, self._case, old[0]):
             leaks = _leaks(self._usual, self._host, self._case, old, new)
             self._is_leak = bool(leaks)
-            self.state.caveats += [
-                Caveat(CaveatKind.SEARCH_UNFINISHED, _UNSURE.format(self.name))
-            ] * (leaks is None)
+            self.state.caveats += [unsure(self.name)] * (leaks is None)
         after = new[0] if self._is_leak else min(old[0], new[0])
         return [Pair(draw, {self.state.cases[0]: Reading(old[0], after)})]

@@ -1,9 +1,8 @@
 """The key `format`, for a harness that perfwatch calls and does not drive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from perfwatch.adapters.reported import vitest
 from perfwatch.adapters.reported.filters import narrowed
 from perfwatch.adapters.reported.job import HarnessJob
 from perfwatch.config.command import invocation
@@ -12,7 +11,6 @@ from perfwatch.measure.process.client import Command
 from perfwatch.measure.process.runner import Runner
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import Adapter
-from perfwatch.measure.suite.survey import Proposal, Survey
 from perfwatch.model.series import Selector
 
 # Where harnesses look when the command names no file.
@@ -32,10 +30,6 @@ class ReportedAdapter(Adapter):
         if narrowed(str(self.format), command, [Selector("case")], []) is None:
             return "perfwatch cannot make its command run only some of its cases"
         return None
-
-    @classmethod
-    def detect(cls, survey: Survey) -> Iterable[Proposal]:
-        return vitest.find_suites(survey)
 
     def open(self, plan: Plan, runner: Runner, changed: Sequence[str]) -> Driver:
         names = (name for name in plan.tasks if plan.selection.may_take_under(f"{name}/"))

@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -49,7 +50,7 @@ class Lane:
 
     def __init__(self, sites: Mapping[SideName, Site], folder: Path, index: int) -> None:
         self.launcher, self.folder, self.index = Launcher(), folder, index
-        self._keepers: dict[SideName, Launcher] = {}
+        self._keepers: dict[Hashable, Launcher] = {}
         self._sites = sites
         self._logs = {side: folder / side[0] for side in SIDES}
         for logs in self._logs.values():
@@ -58,11 +59,11 @@ class Lane:
     def alone(self, task: Task, side: SideName, seeds: Sequence[int]) -> Run:
         return self.launcher.run([self.command(task, side, seeds)], task.timeout_s)[0]
 
-    def keeper(self, side: SideName) -> Launcher:
-        """A launcher for a process that outlasts one run."""
-        if side not in self._keepers:
-            self._keepers[side] = Launcher()
-        return self._keepers[side]
+    def keeper(self, owner: Hashable) -> Launcher:
+        """A launcher for a process that outlasts one run, such as a side's."""
+        if owner not in self._keepers:
+            self._keepers[owner] = Launcher()
+        return self._keepers[owner]
 
     def close(self) -> None:
         for launcher in (self.launcher, *self._keepers.values()):
@@ -106,18 +107,23 @@ class Runner:
         self.lane = self._new_lane()
         self._kept: dict[Hashable, Any] = {}
         self._keeping = threading.Lock()
+        # Closed first, while the processes can still tidy up after themselves.
+        self.endings = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # Twice, since work that is under way may start one more launcher.
-        for wait in (False, True):
-            self._pool.shutdown(wait=wait, cancel_futures=True)
-            for lane in (*self._lanes, *self._server_lanes):
-                lane.close()
-        for each in self._kept.values():
-            each.close()
+        try:
+            self.endings.close()
+        finally:
+            # Twice, since work that is under way may start one more launcher.
+            for wait in (False, True):
+                self._pool.shutdown(wait=wait, cancel_futures=True)
+                for lane in (*self._lanes, *self._server_lanes):
+                    lane.close()
+            for each in self._kept.values():
+                each.close()
 
     def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         """What all lanes share. It is made once, and closed when every process has ended."""

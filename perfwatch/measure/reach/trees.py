@@ -11,17 +11,20 @@ from perfwatch.measure.native import elf
 _LARGEST_READ_WHOLE = 64 * 2**20
 
 
-def differing_paths(old: Path, new: Path, below: str = "") -> Iterator[str]:
-    """A folder that only one side has is listed, and so is all that it holds."""
+def differing_paths(old: Path, new: Path, below: str = "", without: str = "") -> Iterator[str]:
+    """A folder that only one side has is listed, and so is all that it holds.
+
+    What has the name `without` is left out, wherever it is.
+    """
     before, after = _entries(old / below), _entries(new / below)
     for name in sorted(before.keys() | after.keys()):
         path, modes = os.path.join(below, name), (before.get(name, 0), after.get(name, 0))
-        if name == ".git" or _is_derived(below, name):
+        if name in (".git", without) or _is_derived(below, name):
             continue
         if name != "__pycache__" and not _alike(old, new, path, modes):
             yield path
         if any(map(stat.S_ISDIR, modes)):
-            yield from differing_paths(old, new, path)
+            yield from differing_paths(old, new, path, without)
 
 
 def differs(old: Path, new: Path, path: str) -> bool:
