@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.harm import watching_every_run
 from tests.support.repos import GIT_ENV, Repo
+from tests.support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 # Each process that imports NumPy would start a spinning thread a core, beside the other worker.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

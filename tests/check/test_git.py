@@ -169,7 +169,7 @@ def test_another_users_checkout_is_trusted_only_as_the_ci_jobs_own(two, monkeypa
     assert values(two.check(two.first, cwd="sub")) == (100, 2005)
 
 
-@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="not installed: git-lfs")
 # Git LFS adds to its own cache whatever passes its filters.
 @pytest.mark.writes(".git/lfs/*")
 class TestLargeFiles:

@@ -210,7 +210,7 @@ class TestInstructions:
         return repo.check("HEAD~1")
 
     @pytest.mark.slow
-    @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+    @pytest.mark.skipif(not shutil.which("valgrind"), reason="not installed: valgrind")
     def test_valgrind_counts_where_there_is_no_counter(self, repo, monkeypatch):
         monkeypatch.setattr(counters, "INSTRUCTIONS_EVENT", (0, 9999))
         outcome = self.check(repo)

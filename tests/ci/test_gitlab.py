@@ -111,7 +111,7 @@ def test_without_an_access_token_the_log_says_which_is_needed(publish, forge, pi
     assert "Protect variable" in outcome.stderr
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.skipif(not shutil.which("openssl"), reason="not installed: openssl")
 @pytest.mark.parametrize("given", ["authority.pem", "server.pem", None])
 def test_a_private_authority_is_trusted_if_the_runner_does(publish, pipeline, tmp_path, given):
     new = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.packages import config, unmeasured, values
 
-pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="not installed: npm")
 TOOL = "#!/usr/bin/env node\nconsole.log(require(process.cwd() + '/cost.js'))"
 
 
@@ -71,7 +71,7 @@ def test_a_changed_package(repo, top, expected):
 def test_a_workspace_builds_and_runs(repo, tool, changed):
     """`app` is built from `core`, which needs `dep`."""
     if not shutil.which(tool):
-        pytest.skip(f"needs {tool}")
+        pytest.skip(f"not installed: {tool}")
 
     def install(cost, factor):
         dep = {"dep": f"file:../../{archive_of(repo, cost)}"}

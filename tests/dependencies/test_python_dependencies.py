@@ -17,7 +17,7 @@ slow = pytest.mark.slow
 
 
 def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+    return pytest.mark.skipif(not shutil.which(program), reason=f"not installed: {program}")
 
 
 def project(table):

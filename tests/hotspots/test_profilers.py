@@ -30,7 +30,7 @@ SLOW_SETUP = "import lib, time\n\ndef setup():\n    time.sleep(0.05)\n\n"
 
 
 def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+    return pytest.mark.skipif(not shutil.which(program), reason=f"not installed: {program}")
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def _driver(tmp_path_factory):
     webdriver = pytest.importorskip("selenium.webdriver")
     chromium, chromedriver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (chromium and chromedriver):
-        pytest.skip("chromium and chromedriver are not on PATH")
+        pytest.skip("not installed: chromium, chromedriver")
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})

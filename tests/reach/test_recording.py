@@ -128,7 +128,7 @@ def test_an_edit_takes_one_recording_and_leaves_no_marked_byte_code(trees):
 def test_other_versions_of_python_record_alike(tmp_path, version):
     python = shutil.which(f"python{version}")
     if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
-        pytest.skip(f"not installed: python{version}")
+        pytest.skip(f"needs python{version}")
     trees = Trees(tmp_path, {"lib.py": LIBRARY, "bench.py": BENCH}, python)
     assert slowed(trees).write("candidate", {"new.py": ""}).timed() == {"count"}
 

@@ -270,7 +270,7 @@ def test_the_example_fails_on_latency_and_on_the_query_count(repo):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("wrk"), reason="needs wrk")
+@pytest.mark.skipif(not shutil.which("wrk"), reason="not installed: wrk")
 def test_the_recipe_for_wrk_fails_the_side_that_answers_errors(repo):
     example(repo, "LIMIT 600", "LIMIT")
     outcome = repo.check("HEAD~1", "HEAD", "--config", "wrk.yml")
