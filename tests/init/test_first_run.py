@@ -26,7 +26,8 @@ PROJECT = "[project]\nname = 'shop'\nversion = '1'\nrequires-python = '>=3.9'\n"
 def need(*programs):
     for each in programs:
         if not shutil.which(each):
-            pytest.skip(f"needs {each}")
+            # Debian has no micromamba, so CI does not insist on it.
+            pytest.skip(f"{'needs' if each == 'micromamba' else 'not installed:'} {each}")
 
 
 def config(command, build="'true'"):

@@ -46,8 +46,6 @@ class Catalogue:
         self.addresses: dict[SideName, dict[str, CaseAddress]] = {side: {} for side in SIDES}
         # What the names of each file's cases start with.
         self.titles: dict[SuiteFile, str] = {}
-        # The suite failed with both sides open, and then not with one, as over a fixed port.
-        self.needs_solitude = False
 
     def opening(self, side: SideName, file: SuiteFile) -> Request:
         return {"file": str(self.root(side) / file.path), "project": file.project}
@@ -64,10 +62,10 @@ class Catalogue:
         workers = self.workers
 
         def ask(lane: Lane, file: SuiteFile) -> Runs:
-            method = workers.ask_apart if self.needs_solitude else workers.ask
+            method = workers.ask_apart if workers.needs_solitude else workers.ask
             return method(lane, requests[file])
 
-        runs = workers.runner.on_all_cores(ask, requests, int(self.needs_solitude))
+        runs = workers.runner.on_all_cores(ask, requests, int(workers.needs_solitude))
         return dict(zip(requests, list(runs), strict=True))
 
     def list(self, files: Mapping[SideName, Files]) -> dict[SideName, Listing]:
@@ -95,10 +93,11 @@ class Catalogue:
             self.titles[file] = f"{self._plan.name}/{path}{project}"
 
     def _alone_if_failed(self, side: SideName, request: Request, run: Run) -> Run:
-        if not of_file(run).problem or run.stopped or self.needs_solitude:
+        if not of_file(run).problem or run.stopped or self.workers.needs_solitude:
             return run
+        self.workers.needs_solitude = True
         again = self.workers.ask_apart(self.workers.runner.lane, {side: request})[side]
-        self.needs_solitude = not of_file(again).problem
+        self.workers.needs_solitude = not of_file(again).problem
         return again
 
     def _add(self, side: SideName, file: SuiteFile, run: Run, listing: Listing) -> None:

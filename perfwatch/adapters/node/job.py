@@ -47,7 +47,7 @@ class NodeJob(Job):
         self._pace: Pace | None = None
         self._warm_calls = 0
         self._leaks = self._is_isolated = False
-        if catalogue.needs_solitude:
+        if catalogue.workers.needs_solitude:
             self._isolate()
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:

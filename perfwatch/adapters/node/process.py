@@ -67,6 +67,11 @@ class NodeWorker:
         """One of these can be read once there is an answer."""
         return [self._done, self._launcher.reports]
 
+    @property
+    def must_open(self) -> bool:
+        """An empty request opens it, and gives the suite's files."""
+        return self._program.stays and not self._pid
+
     def forget_turns(self) -> None:
         with suppress(BlockingIOError):
             os.read(self._turn, 4096)

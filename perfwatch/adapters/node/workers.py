@@ -22,6 +22,8 @@ class NodeWorkers:
         self.runner, self._program, self._task = runner, program, plan.task(plan.name)
         self._workers: dict[tuple[Lane, SideName], NodeWorker] = {}
         self._caches = {side: Path(tempfile.mkdtemp(dir=runner.lane.folder)) for side in SIDES}
+        # Two workers cannot even be open at once, as when a global setup takes a fixed port.
+        self.needs_solitude = False
         runner.endings.callback(self.stop)
 
     def ask(
@@ -33,6 +35,9 @@ class NodeWorkers:
     ) -> Runs:
         """The first of the requests has the first turn."""
         workers = {side: self._worker(lane, side) for side in requests}
+        # vitest's own start is no part of the time that a benchmark may take.
+        if closed := [side for side, each in workers.items() if each.must_open and requests[side]]:
+            self.ask(lane, {side: {} for side in closed})
         fifos = [str(worker.fifo) for worker in workers.values() if len(workers) > 1]
         for worker in workers.values():
             worker.forget_turns()
@@ -52,10 +57,11 @@ class NodeWorkers:
         return {side: runs[side] for side in requests}
 
     def ask_apart(self, lane: Lane, requests: Mapping[SideName, Request], seed: int = 1) -> Runs:
-        """Nothing else of the suite is open meanwhile. No other lane may be at work."""
+        """No other lane may be at work."""
         runs = Runs()
         for side, request in requests.items():
-            self.stop(but=(lane, side))
+            if self.needs_solitude:
+                self.stop(but=(lane, side))
             runs |= self.ask(lane, {side: request}, seed)
         return runs
 
