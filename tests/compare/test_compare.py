@@ -311,6 +311,7 @@ def test_the_command_writes_the_reports_and_returns_the_status(saved, tmp_path, 
         "label": new,
         "dirty": False,
         "snapshot": None,
+        "branch_tip": None,
     }
     assert run(["compare", old, new, "--threshold", "60%"]) == 0
     assert run(["compare", old, str(tmp_path / "gone")]) == 2

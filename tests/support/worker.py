@@ -7,6 +7,7 @@ import textwrap
 from contextlib import contextmanager
 
 from perfwatch.adapters.python.process import Worker
+from perfwatch.adapters.python.pytest.spares import spares
 from perfwatch.adapters.python.worker.messages import start_arguments
 from perfwatch.measure.process.client import Command, Launcher
 
@@ -26,7 +27,7 @@ def started(folder, files, *, arguments=None, watch=None, python=sys.executable)
         (root / name).write_text(textwrap.dedent(text))
     start = {"root": str(root), "folder": str(root), "seed": 1, "fresh": False, "watch": watch}
     start |= {"suite": str(root / "bench.py"), "module": "", "arguments": arguments, "files": []}
-    start |= {"forgiven": [], "tracing": None}
+    start |= {"forgiven": [], "tracing": None, "spares": spares()}
     start["databases"] = {"folder": str(shared), "prefix": "own_", "shared": [], "stand_in": "none"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env |= {"TMPDIR": temporary.name, "BEACON": str(shared / "beacon")}
