@@ -59,7 +59,7 @@ def test_one_that_may_be_meant_is_said(repo, command, old, new):
         "sh w & wait $! || true",
         "sleep 9 & kill $!; wait",
         "set -u; true & true & wait; (wait); echo a b >/dev/null; [ $_ = b ]",
-        "sleep 0.1 & wait -n; sleep 9 & kill %%",
+        "sleep 9 & sleep 0.1 & wait -n; kill %1",
         "true & (true & wait); wait",
         'echo "$(yes | head -n 1)" & wait',
     ],

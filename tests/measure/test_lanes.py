@@ -63,7 +63,12 @@ def test_each_run_gets_new_log_files(runner):
 
 @pytest.mark.parametrize(
     ("script", "left"),
-    [("sleep 60 &", True), ("setsid sleep 60 &", True), ("true & wait", False)],
+    [
+        ("sleep 60 &", True),
+        ("setsid sleep 60 &", True),
+        ("true & wait", False),
+        ("sleep 60 & until grep -qx sleep /proc/$!/comm; do :; done; kill $!", False),
+    ],
 )
 def test_a_process_that_was_not_waited_for_is_noticed(runner, script, left):
     assert runner.lane.alone(shell(script), "baseline", [1]).left_processes is left

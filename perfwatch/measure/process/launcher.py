@@ -199,10 +199,13 @@ class _Launcher:
             while True:
                 if sys.platform == "linux":
                     os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-                for pid, session in _children().items():
-                    sessions.add(session)
+                orphans = _children()
+                for pid in orphans:
                     _kill(pid)
-                os.waitpid(-1, 0)
+                pid, status = os.waitpid(-1, 0)
+                # A script that stops its own helper need not wait for it to die.
+                if pid in orphans and os.waitstatus_to_exitcode(status) != -signal.SIGTERM:
+                    sessions.add(orphans[pid])
         except ChildProcessError:
             return sessions
 
