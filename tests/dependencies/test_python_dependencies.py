@@ -258,6 +258,7 @@ def test_no_build_runs_where_nothing_can_stand_in_for_the_users_environment(repo
     outcome = repo.check()
     assert (outcome.status, (tmp_path / "built").exists()) == (2, False)
     assert "cannot make a virtual environment" in outcome.stderr
+    assert "It said: ModuleNotFoundError" in outcome.stderr
 
 
 @pytest.mark.parametrize("top", ["", "install: 'true'"])

@@ -25,9 +25,10 @@ class Scene:
         self.env.pop("PYTHONUNBUFFERED", None)
 
     def commit(self, checkout="true", build="true", run="true", settings=None):
-        """Each argument is a shell command for that stage."""
+        """Each argument is a shell command for that stage. An empty `build` means none."""
         settings = settings or "format: number, deterministic: true"
-        config = f"build: sh build\nbenchmarks:\n  b: {{command: sh run, {settings}}}\n"
+        config = "build: sh build\n" * bool(build)
+        config += f"benchmarks:\n  b: {{command: sh run, {settings}}}\n"
         scripts = {"build": build, "run": f"{run}\ncat size"}
         files = {"perfwatch.yml": config, ".gitattributes": "size filter=hook", "size": "1"}
         self.repo.commit(files | scripts)

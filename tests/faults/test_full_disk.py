@@ -86,7 +86,7 @@ def test_a_disk_that_has_bytes_left_but_no_inodes_is_named_too(repo, disk):
 
 @pytest.mark.slow
 def test_a_limit_on_file_size_cuts_no_result_off(scene):
-    scene.commit(settings="format: number, deterministic: true, min_pairs: 30")
+    scene.commit(build="", settings="format: number, deterministic: true, min_pairs: 30")
     scene.result.write_text("old")
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     status, output = scene.finish(

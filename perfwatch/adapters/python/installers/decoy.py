@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfwatch.errors import BuildError
-from perfwatch.measure.dependencies.shell import Shell
+from perfwatch.measure.dependencies.shell import REMEDY, Shell
 from perfwatch.measure.process.site import Site
 
 # One start of the user's interpreter, from Python 3.9 on, which reads no package's metadata.
@@ -36,7 +36,7 @@ print("\\n%d.%d\\n%s" % (*sys.version_info[:2], sys.executable))
 """
 _NOT_MADE = (
     "{python} cannot make a virtual environment, so a build could change your own packages. "
-    "Mend `{python} -m venv`, or put another python3 first on PATH."
+    "Mend `{python} -m venv`, or put another python3 first on PATH. It said: {cause}"
 )
 # With no pip here, the next one on PATH would fill the environment that it belongs to.
 _PIP = """{python} -c 'import pip' 2>/dev/null || {python} -m ensurepip --default-pip >&2
@@ -78,7 +78,8 @@ class Decoy:
                 shell.run(site, (str(python), "-Ic", ""))
             except BuildError:
                 return None
-            raise BuildError(_NOT_MADE.format(python=python)) from error
+            cause = str(error).removesuffix(REMEDY).strip().splitlines()[-1]
+            raise BuildError(_NOT_MADE.format(python=python, cause=cause)) from error
         version, program = printed.splitlines()[-2:]
         users, own = Path(program).parent, shlex.quote(str(prefix / "bin" / "python"))
         for name in ("pip", "pip3", f"pip{version}"):
