@@ -31,23 +31,26 @@ class NotedCall(NamedTuple):
 
 
 def by_promise(calls: Iterable[NotedCall]) -> Iterator[NotedCall]:
-    """The outermost, which users can make too, in turn with those nearest to the change."""
+    """The outermost, which users can make too, in turn with the inner ones.
+
+    Those of the changed functions themselves are the quickest, so they get the most inputs.
+    """
     calls = list(calls)
     # A nested function is usually a decorator's wrapper, which no user would know by name.
     with_data = [each for each in calls if each.size and "<locals>" not in each.key[1]]
     kinds = (
         [each for each in with_data if not each.is_inner],
-        [each for each in with_data if each.is_inner],
+        [each for each in calls if each.is_inner and not each.below],
+        [each for each in with_data if each.is_inner and each.below],
         [
             each
             for each in calls
             if not each.is_inner and ("<locals>" in each.key[1] or not each.size)
         ],
     )
-    outer, inner, bare = map(_varied, kinds)
-    return (
-        each for row in itertools.zip_longest(outer, inner, outer, bare) for each in row if each
-    )
+    outer, changed, between, bare = map(_varied, kinds)
+    rows = itertools.zip_longest(outer, changed, outer, between, bare)
+    return (each for row in rows for each in row if each)
 
 
 def _varied(calls: list[NotedCall]) -> Iterator[NotedCall]:

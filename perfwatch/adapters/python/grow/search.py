@@ -90,12 +90,20 @@ class InputSearch:
             # A call that users can make would show it better.
             if found and is_inner:
                 continue
-            if curves := self._follow(subject, self._screen(subject)):
+            if curves := self._take_turn(subject, end):
                 found = subject.growable, curves
                 if not is_inner:
                     break
             again += [subject] * bool(subject.waiting or subject.sources)
         return found
+
+    def _take_turn(self, subject: _Subject, end: float) -> Curves | None:
+        """It goes on for as long as its inputs get to new lines."""
+        while True:
+            known = len(self._lines)
+            curves = self._follow(subject, self._screen(subject))
+            if curves or len(self._lines) == known or time.monotonic() > end:
+                return curves
 
     def _follow(self, subject: _Subject, leads: Sequence[_Tried]) -> Curves | None:
         for trial, timing, ratio in leads:
@@ -151,7 +159,7 @@ class InputSearch:
         return (Trial(slot, each) for each in inputs)
 
     def _screen(self, subject: _Subject) -> list[_Tried]:
-        """One turn. Gives the leads, the best first."""
+        """One batch of inputs. Gives the leads, the best first."""
         self._refill(subject)
         tried, count = self._compare(subject, subject.waiting, _SMALL)
         del subject.waiting[:count]
