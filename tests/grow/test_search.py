@@ -76,6 +76,30 @@ def test_it_takes_pieces_from_a_changed_regular_expression(repo):
     assert "'=' * n" in search(repo).suspect.grown.expression
 
 
+def test_it_grows_a_changed_function_that_only_the_project_calls_and_only_with_objects(repo):
+    code = (
+        "class Token:\n def __init__(self): self.parts = [1]\n"
+        "def f():\n return g(Token())\n"
+        "def g(token): return WORK"
+    )
+    change(repo, code, "lib.f()", of="token.parts")
+    assert search(repo).suspect.grown.argument == "token.parts"
+
+
+def test_a_call_whose_input_gets_to_new_lines_keeps_its_turn(repo, monkeypatch):
+    code = "def f(text):\n if len(text) > 6:\n  return 0\n return WORK"
+    change(repo, code, "lib.f('a b'), lib.f('c,d')", "1", "2")
+    calls, usual = [], InputSearch._screen
+
+    def screen(self, subject):
+        calls.append(subject.growable.call.key)
+        return usual(self, subject)
+
+    monkeypatch.setattr(InputSearch, "_screen", screen)
+    search(repo)
+    assert calls[0] == calls[1] != calls[2]
+
+
 def test_a_secret_is_not_shown(repo, monkeypatch):
     monkeypatch.setenv("TOKEN", "zq81 xw27 ")
     change(repo, "def f(text): return WORK", "lib.f(os.environ['TOKEN'])", of="text.split()")

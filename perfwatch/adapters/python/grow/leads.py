@@ -15,7 +15,7 @@ from perfwatch.model.result import SIDES, SideName
 _STAGES = ((0.06, 1.7), (0.3, 1.1 * LEAST_RATIO))
 # From this far apart, a larger input would only make the proof slower.
 _CLEAR_RATIO, _CLEAR_S = 2 * LEAST_RATIO, 3 * LEAST_S
-_REPEATS, _MOST_SIMPLER = 2, 12
+_REPEATS, _MOST_SIMPLER = 3, 12
 # From this exponent on, a time is clearly worse than linear in the size.
 _STEEP = 1.5
 # Less is lost in what a fork pays for its first call.

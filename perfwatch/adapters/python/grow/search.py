@@ -111,8 +111,7 @@ class InputSearch:
             if curves := lead.follow(timing):
                 if curves.is_fair(is_outermost=not subject.growable.call.is_inner):
                     return curves
-                subject.bar = 2 * ratio
-                break
+                subject.bar = max(subject.bar, 2 * ratio)
         return None
 
     def _after(self, share: float) -> float:
