@@ -17,7 +17,7 @@ from perfwatch.adapters.python.grow.targets import Targets
 from perfwatch.adapters.python.grow.vocabulary import vocabulary_of
 from perfwatch.adapters.python.hosts import Host
 
-# Shares of the time: for noting calls, until no new input is tried, and until no lead is followed.
+# Shares of the time: for noting calls, until no call gets a second turn, and until all ends.
 _NOTING, _SCREENING, _FOLLOWING = 1 / 20, 1 / 4, 3 / 4
 _MOST_CALLS, _MOST_DESCRIBED = 10, 30
 # The most inputs that are offered for a call's turn.
@@ -75,9 +75,7 @@ class InputSearch:
         """The first fair input on which the sides are far apart. It is not proven yet."""
         noted = [call for call in self._note() if is_wanted(call.function)]
         self._lines.update(*(call.lines for call in noted))
-        # A suite that is slow to start still gets some time.
-        spent = (time.monotonic() - self._start) / self._seconds
-        end = self._after(min(_FOLLOWING, max(_SCREENING, spent + _SCREENING / 2)))
+        end = self._after(_SCREENING)
         fresh = filter(
             None, map(self._describe, itertools.islice(by_promise(noted), _MOST_DESCRIBED))
         )
@@ -85,7 +83,8 @@ class InputSearch:
         found = None
         for subject in itertools.chain(itertools.islice(fresh, _MOST_CALLS), again):
             is_inner = subject.growable.call.is_inner
-            if time.monotonic() > end:
+            # Every call gets a first turn, or a slow machine would miss what a quick one finds.
+            if time.monotonic() > end and (found or not subject.is_new):
                 break
             # A call that users can make would show it better.
             if found and is_inner:
