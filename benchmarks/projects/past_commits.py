@@ -7,6 +7,7 @@ is red, to see whether it is a false alarm. Each outcome is kept in the file RES
 can be started again. With --beside RELEASE, up to --ratios commits of each project whose lines
 all ran under the usual clock are checked once more by both versions. With --every, commits that
 change no code count too, and coverage.py is not asked. Times need a quiet machine.
+--budget shortens the timing of the tests themselves, and leaves the search for slow inputs whole.
 """
 
 import argparse
@@ -80,9 +81,10 @@ def adopt(root: Path, name: str, program: Sequence[str] = THIS_PERFWATCH) -> tup
     return f"before-{name}", f"after-{name}"
 
 
-def outcome(clone: Path, root: Path, name: str, *, verifies: bool) -> dict:
+def outcome(clone: Path, root: Path, name: str, budget: str, *, verifies: bool) -> dict:
     program = ("env", f"PATH={os.environ['PATH']}", sys.executable, "-c", _CLOCKED)
-    done, result, seconds = check(root, *adopt(root, name), *_QUICK, program=program)
+    flags = (*_QUICK, "--budget", budget)
+    done, result, seconds = check(root, *adopt(root, name), *flags, program=program)
     grow_s = sum(map(float, re.findall(r"grew for (\S+)", done.stderr)))
     every = [case for each in result["benchmarks"] for case in each["cases"]]
     own = [case for case in every if not clock_of(case["name"])]
@@ -105,6 +107,7 @@ def outcome(clone: Path, root: Path, name: str, *, verifies: bool) -> dict:
             for case in every
             if clock_of(case["name"]) and case["baseline"]
         ],
+        "leaks": [case["verdict"] for case in every if case["name"].endswith(" (retained)")],
         "agreed": agreed,
         "disputed": disputed,
     }
@@ -167,6 +170,7 @@ def main() -> int:
     parser.add_argument("clones", type=Path, nargs="+")
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--every", action="store_true")
+    parser.add_argument("--budget", default="10m")
     parser.add_argument("--beside")
     parser.add_argument("--ratios", type=int, default=3)
     options, found = parser.parse_args(), []
@@ -182,7 +186,8 @@ def main() -> int:
             names = list(islice(wanted, options.commits))
             for name in names:
                 if name not in known:
-                    known[name] = outcome(clone, root, name, verifies=not options.every)
+                    verifies = not options.every
+                    known[name] = outcome(clone, root, name, options.budget, verifies=verifies)
                     known[name]["plain_s"] = plain_s
                     options.results.write_text(json.dumps(known))
                 found.append(known[name])
