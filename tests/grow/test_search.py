@@ -173,6 +173,16 @@ def test_a_check_proves_and_explains_it_and_gives_a_test_to_paste(repo, tmp_path
     assert b"AssertionError" in subprocess.run(pasted, cwd=repo.root, capture_output=True).stderr
 
 
+def test_a_hunk_without_which_the_grown_call_only_breaks_does_not_take_the_blame_alone(repo):
+    code = "%s\n\n\n\n\n\ndef f(items):\n    if len(items) > 1:\n        return %s\n"
+    bench = "import lib\ndef bench_it(): lib.f([1])\n"
+    files = {"perfwatch.yml": CONFIG % "python: bench.py", "bench.py": bench}
+    repo.commit({**files, "lib.py": code % ("old = list", LINEAR % "old(items)")})
+    repo.commit({"lib.py": code % ("new = list", QUADRATIC % "new(items)")})
+    outcome = repo.check("HEAD~1", "--explain", "5m")
+    assert 9 in [each["start"] for each in outcome.result["benchmarks"][0]["causes"]]
+
+
 def test_shards_that_find_the_same_call_report_it_once(repo, tmp_path):
     change(repo, "def f(items): return WORK", "lib.f([1])\ndef bench_too(): lib.f([2])")
     parts = [tmp_path / f"{index}.json" for index in (1, 2)]

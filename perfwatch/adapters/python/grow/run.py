@@ -21,6 +21,7 @@ from perfwatch.config.thresholds import Thresholds
 from perfwatch.measure.coverage.change import is_product
 from perfwatch.measure.failures import Edit
 from perfwatch.measure.plan import Plan
+from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Runner, Runs
 from perfwatch.measure.selection import matches
 from perfwatch.measure.sources.job import Place
@@ -124,18 +125,30 @@ class GrownJob(WorkerJob):
         self._host, self._growable, new = host, growable, curves.last("candidate")
         most_s = new.seconds * (1 if new.stopped else 3)
         self._trying = trying([(curves.trial, new.n, new.n)], most_s=most_s)
+        timings = (each for side in SIDES for each in curves.timings[side])
+        self._errors = {each.result for each in timings if each.raised}
         self.state.clock = "cpu"
 
     def request(self, place: Place, side: SideName) -> Request:
         return self._growable.request(self._host, side, "try", action="probe", **self._trying)
 
     def run(self, place: Place, draws: Sequence[Draw]) -> Runs:
-        return {
-            side: run
-            if run.problem or any(run.report.get("found") or ())
-            else run.failing(_NOT_MADE)
-            for side, run in super().run(place, draws).items()
-        }
+        return {side: self._checked(run) for side, run in super().run(place, draws).items()}
+
+    def _checked(self, run: Run) -> Run:
+        """With half of a change undone, the call may be quick only because it breaks."""
+        if run.problem:
+            return run
+        (reading,) = run.report.get("found") or [None]
+        if not reading:
+            return run.failing(_NOT_MADE)
+        if (
+            reading.get("raised")
+            and not reading["stopped"]
+            and reading["result"] not in self._errors
+        ):
+            return run.failing(f"raised {reading['result']} on the grown input.")
+        return run
 
     def pairs(self, draw: Draw, runs: Runs) -> list[Pair]:
         old, new = (runs[side].report["found"][0]["seconds"] for side in SIDES)
