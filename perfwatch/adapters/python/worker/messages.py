@@ -12,13 +12,17 @@ if TYPE_CHECKING:
 # Every Python reads this version of the format.
 _VERSION = 2
 # Loads the worker's package alone: the project's interpreter need not have perfwatch.
+# CPython keeps frames in blocks of 16 kB, and a call that lands on a block's edge maps and unmaps
+# the next one every time. One huge frame makes it take a block with room for all that follow.
 _START = """
 import sys
 sys.version_info >= (3, 9) or sys.exit("perfwatch needs Python 3.9 or later. Set `interpreter`.")
 package = sys.modules["_perfwatch_worker"] = type(sys)("_perfwatch_worker")
 package.__path__ = [sys.argv[1]]
 sys.path[:] = filter(None, sys.path)
-__import__("_perfwatch_worker." + sys.argv[2], fromlist=["main"]).main(sys.argv[3])
+def start(): __import__("_perfwatch_worker." + sys.argv[2], fromlist=["main"]).main(sys.argv[3])
+start.__code__ = start.__code__.replace(co_stacksize=1 << 15)
+start()
 """
 
 
