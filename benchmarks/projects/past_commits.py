@@ -107,7 +107,6 @@ def outcome(clone: Path, root: Path, name: str, budget: str, *, verifies: bool) 
             for case in every
             if clock_of(case["name"]) and case["baseline"]
         ],
-        "leaks": [case["verdict"] for case in every if case["name"].endswith(" (retained)")],
         "agreed": agreed,
         "disputed": disputed,
     }
