@@ -38,6 +38,20 @@ def test_either_side_of_a_generation_may_start_first(repo, monkeypatch):
     assert {first_by_seed[seed] for seed in case["seeds"]} == {"baseline", "candidate"}
 
 
+def test_the_sides_take_turns_from_their_first_call_on(repo, tmp_path):
+    suite = f"""
+        import os, time
+        def time_call():
+            with open(f"{tmp_path}/calls", "a") as log:
+                print(os.getpid(), file=log, flush=True)
+                time.sleep(0.003)
+                print(os.getpid(), file=log, flush=True)
+    """
+    assert set(verdicts(check(repo, suite, *WIDE)).values()) == {"unchanged"}
+    calls = (tmp_path / "calls").read_text().split()
+    assert calls[::2] == calls[1::2]
+
+
 def test_cases_share_an_import_and_its_seed_but_never_two_pairs_of_one_case(repo, tmp_path):
     suite = f"""
         import os, random

@@ -74,6 +74,12 @@ def test_only_the_surest_of_many_gains_get_the_pairs_for_a_proof():
     assert {case.verdict for case in cases[5:15]} == {"improved"}
 
 
+def test_only_the_worst_of_many_slowdowns_get_the_pairs_for_a_proof():
+    _, cases = checked([Timed(spread=0.003, factor=1.2 + at / 50) for at in range(120)])
+    assert {case.verdict for case in cases[70:]} == {"regressed"}
+    assert max(len(case.baseline) for case in cases[:70]) < len(cases[-1].baseline)
+
+
 def test_one_wild_run_is_put_down_to_chance_and_said():
     _, (wild, _) = checked([Scripted(1, 8), Timed()])
     assert (wild.verdict, len(wild.baseline)) == ("unchanged", 20)

@@ -131,6 +131,12 @@ def test_threads_that_slow_each_other_down_only_on_several_cores_are_found():
     assert judge(ScriptedRunner(pair)).verdict == "regressed"
 
 
+def test_threads_whose_work_is_lost_in_a_long_wait_share_the_core():
+    waiting = run(0.004, overlap=0.003, waited=0.1)
+    case, _ = check(lambda *_: waiting, baseline=waiting)
+    assert (case.mode, case.verdict) == ("shared-core", "unchanged")
+
+
 def test_a_runtimes_own_threads_share_the_core():
     case, _ = check(lambda *_: run(overlap=0.04), baseline=run(overlap=0.04))
     assert (case.mode, case.verdict) == ("shared-core", "unchanged")

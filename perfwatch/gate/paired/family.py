@@ -15,6 +15,7 @@ from perfwatch.gate.schedule import (
     DISAGREES_WITH_ITSELF,
     FEWEST_MEAN_PAIRS_TO_PROVE,
     FEWEST_PAIRS_TO_DISAGREE,
+    NEVER,
     RULED_OUT,
     SCREENING_PAIRS,
     SUSPICIOUS,
@@ -29,9 +30,9 @@ from perfwatch.model.result import Change, Verdict, worst
 from perfwatch.model.sampling import MAX_PAIRS, Subject
 
 _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
-# So that the report can name them, cases go on after a red verdict if they are this close
-# to a proof of their own, or among this many worst.
-_NEARLY_PROVEN, _MOST_TO_NAME = 0.001, 10
+# So that the report can name them, the worst few cases go on after a red verdict. So do those that
+# are this close to a proof of their own, unless they are too many for anyone to read.
+_MOST_TO_NAME, _NEARLY_PROVEN, _MOST_TO_PROVE = 10, 0.001, 50
 
 
 class Family:
@@ -235,7 +236,7 @@ class Family:
             or Verdict.REGRESSED not in {self._joiner.verdict, *verdicts}
         ):
             return []
-        return heapq.nlargest(_MOST_TO_NAME, findings, key=lambda track: findings[track].estimate)
+        return heapq.nlargest(_MOST_TO_PROVE, findings, key=lambda track: findings[track].estimate)
 
     def _settle(
         self, track: Track, finding: CaseFinding, together: bool, *, held: bool, last: bool
@@ -255,8 +256,7 @@ class Family:
             return None
         has_regressed = bool(self._worst) or self._joiner.verdict is Verdict.REGRESSED
         if has_regressed and (not self._is_within_limit or _is_covered(track, finding, fewest)):
-            # A check that passes should leave no plain slowdown unsettled.
-            near = SUSPICIOUS if self._is_within_limit or track in self._worst else _NEARLY_PROVEN
+            near = self._worth_proving(track)
             if finding.doubt is WhyOpen.LOOKED_WORSE and finding.pvalue <= near and not last:
                 return finding.doubt
             track.verdict, track.excused = finding.verdict, True
@@ -276,6 +276,13 @@ class Family:
             return WhyOpen.JOINER_SUSPICIOUS
         track.verdict = finding.verdict
         return None
+
+    def _worth_proving(self, track: Track) -> float:
+        """The p-value at which a case still goes on, once its benchmark has regressed."""
+        # A check that passes should leave no plain slowdown unsettled.
+        if self._is_within_limit or track in self._worst[:_MOST_TO_NAME]:
+            return SUSPICIOUS
+        return _NEARLY_PROVEN if track in self._worst or not self._worst else NEVER
 
     def _look_closer(self, track: Track, levels: LookLevels) -> WhyOpen | None:
         """Why a case that is cleared should get more pairs all the same."""

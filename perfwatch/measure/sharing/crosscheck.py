@@ -41,7 +41,7 @@ def cross_check(
     """
     if len(company) < ENOUGH / 2:
         return Finding.ALIKE, ""
-    share = _share(company, threshold)
+    share = threshold_s(company, threshold) / _time_s(company)
     # A deadline can pass while a run queues, so waits count from the first pair that did not.
     calm = list(dropwhile(lambda trial: _queued(trial) > share, alone))
     # Threads contend only if they happen to get a core each, so no one pair can rule that out.
@@ -78,10 +78,9 @@ def _time_s(trials: Sequence[Trial]) -> float:
     return max(_TINY_S, median(trial.baseline.time_s for trial in trials))
 
 
-def _share(trials: Sequence[Trial], threshold: Threshold) -> float:
-    """The threshold as a part of their time."""
+def threshold_s(trials: Sequence[Trial], threshold: Threshold) -> float:
     time_s = _time_s(trials)
-    return threshold.at(time_s) / (1 if threshold.unit is None else time_s)
+    return threshold.at(time_s) * (time_s if threshold.unit is None else 1)
 
 
 def _queued(trial: Trial) -> float:

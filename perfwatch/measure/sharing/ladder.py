@@ -6,7 +6,13 @@ from dataclasses import replace
 from itertools import takewhile
 from statistics import median
 
-from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, cross_check, scatters
+from perfwatch.measure.sharing.crosscheck import (
+    ENOUGH,
+    Finding,
+    cross_check,
+    scatters,
+    threshold_s,
+)
 from perfwatch.measure.sharing.records import Sharing, Step, Terms, Trial
 from perfwatch.model.result import Threshold
 
@@ -37,7 +43,7 @@ def next_step(history: Sequence[Trial], terms: Terms, affordable: float = math.i
     if terms.threshold:
         if terms.warms_up and affordable < ENOUGH and history[-1].step.level is Sharing.ALONE:
             return Step(Sharing.ALONE, reason="the budget buys too few pairs to try another way")
-        step = min([step, *_objections(history)], key=lambda each: each.level)
+        step = min([step, *_objections(history, terms.threshold)], key=lambda each: each.level)
         step = _tested(step, history, terms.threshold)
     return replace(step, abreast=step.taken_on > Sharing.ALONE and (terms.counts or _fits(history)))
 
@@ -54,14 +60,17 @@ def evidence(history: Sequence[Trial], now: Step, *, warm_up: bool) -> list[int]
     return kept[::-1]
 
 
-def _objections(history: Sequence[Trial]) -> Iterator[Step]:
+def _objections(history: Sequence[Trial], threshold: Threshold) -> Iterator[Step]:
     last = history[-1].step
     if last.until > len(history):
         yield last
     # On one core, threads cannot slow each other down, as they do over a lock or a cache line.
+    # Where a run mostly waits, all that they do may be too little to matter.
+    alone = _latest_alone(history)
+    least_s = threshold_s(alone, threshold)
     overlaps = (
-        max(run.overlap_s - _MOST_OVERLAP * run.cpu_s for run in trial.sides)
-        for trial in _latest_alone(history)
+        max(run.overlap_s - max(_MOST_OVERLAP * run.cpu_s, least_s) for run in trial.sides)
+        for trial in alone
     )
     if median(overlaps) > 0:
         yield Step(Sharing.ALONE, reason="they work on several cores at once")

@@ -60,11 +60,9 @@ def measure(function: Timed, request: dict[str, Any], turns: Turns) -> dict[str,
     if request.get("allocations"):
         return _count_allocations(function, pace["warm_up"], fresh)
     if pace["warm_up"]:
-        until = perf_counter() + max(0, function.setting("warmup_time", 0))
-        Meter(function).sample(1 if fresh else number)
-        while perf_counter() < until:
-            Meter(function, fresh=fresh).sample(number)
-        set_aside()
+        # In a turn too, or the side that leads would start its first sample with warmer caches.
+        with turns:
+            _warm_up(function, number, fresh)
     if "PERFWATCH_PROFILE" in os.environ:
         from .profiling import profile_calls
 
@@ -85,6 +83,14 @@ def measure(function: Timed, request: dict[str, Any], turns: Turns) -> dict[str,
             for _ in range(request["samples_in_a_turn"]):
                 meter.sample(number)
     return meter.report()
+
+
+def _warm_up(function: Timed, number: int, fresh: bool) -> None:
+    until = perf_counter() + max(0, function.setting("warmup_time", 0))
+    Meter(function).sample(1 if fresh else number)
+    while perf_counter() < until:
+        Meter(function, fresh=fresh).sample(number)
+    set_aside()
 
 
 def _count_allocations(function: Timed, warm_up: bool, fresh: bool) -> dict[str, Any]:
