@@ -1,7 +1,7 @@
 """JavaScript projects under the config that `init` writes, beside `vitest bench --compare`.
 
-Give it clones of jshttp/cookie or unjs/ohash with their packages installed. The targets: the whole
-suite is settled in twice the time that vitest takes for both commits, and in half of it when one
+Give it clones of jshttp/cookie or pillarjs/path-to-regexp with their packages. The targets: the
+whole suite is settled in twice the time that vitest takes for both commits, and in half of it when one
 function changes; a planted 15% is caught on each of three cases in 9 of 10 checks; and harmless
 edits are red in at most 1 of 40 checks in all. vitest gives no verdict, so a case counts as slower
 there if its mean is, by the same 5% and by more than both margins of error.
@@ -31,6 +31,8 @@ class Project(NamedTuple):
     file: str
     slowed: str
     cases: tuple[str, ...]
+    # What stands in for that function, which is renamed to `once`.
+    slower: str
     # A function of that file, which is moved to its end.
     moved: str
     benchmarks: str
@@ -41,26 +43,31 @@ PROJECTS = {
         "src/index.ts",
         "parseCookie",
         tuple(f"*parseCookie > {each}" for each in ("decode", "10 cookies", "100 cookies")),
+        # Twenty calls do the work of 23.
+        """export function parseCookie(first: any, second?: any) {
+          if ((owed += 3) >= 20) (owed -= 20), (globalThis.again = once(first, second));
+          return once(first, second);
+        }""",
         "endIndex",
         "src/parse-cookie.bench.ts",
     ),
-    "ohash": Project(
-        "src/serialize.ts",
-        "serialize",
-        tuple(f"*> count:{each}" for each in ("1, size:small", "1, size:large", "256, size:small")),
-        "serialize",
-        "test/benchmarks.bench.ts",
+    "path-to-regexp": Project(
+        "src/index.ts",
+        "match",
+        tuple(f"*match > {each}" for each in ("multi segment", "multi pattern", "asterisk")),
+        # 13 calls do the work of 15, which falls evenly on the six inputs of a case.
+        """export function match(first: any, second?: any) {
+          const matches = once(first, second);
+          return (input: string) => {
+            if ((owed += 2) >= 13) (owed -= 13), (globalThis.again = matches(input));
+            return matches(input);
+          };
+        }""",
+        "negate",
+        "src/index.bench.ts",
     ),
 }
 HARMLESS = ("added", "moved")
-# Twenty calls do the work of 23.
-SLOWER = """
-let owed = 0;
-export function NAME(first: any, second?: any) {
-  if ((owed += 3) >= 20) (owed -= 20), (globalThis.again = once(first, second));
-  return once(first, second);
-}
-"""
 SHIPPED = {
     "fast-xml-parser": (
         ("5.3.7", "5.5.9"),
@@ -82,13 +89,13 @@ SHIPPED = {
 
 def edits(project: Project, root: Path) -> dict[str, dict[str, str]]:
     text, name = (root / project.file).read_text(), project.slowed
-    slower = text.replace(f"export function {name}(", "function once(")
+    renamed = re.sub(rf"export function {name}\b", "function once", text)
     pattern = rf"^(?:export )?function {project.moved}\(.*?^\}}\n"
     (function,) = re.findall(pattern, text, re.MULTILINE | re.DOTALL)
     added = '\nbench("added", () => void JSON.stringify({ a: [1] }));\ndescribe('
     benchmarks = (root / project.benchmarks).read_text().replace("\ndescribe(", added, 1)
     return {
-        "planted": {project.file: slower + SLOWER.replace("NAME", name)},
+        "planted": {project.file: f"{renamed}\nlet owed = 0;\n{project.slower}\n"},
         "added": {project.benchmarks: benchmarks},
         "moved": {project.file: text.replace(function, "") + function},
         # Only the function's own text changes.
