@@ -20,6 +20,11 @@ class MeasureError(PerfwatchError):
 class BuildError(MeasureError):
     """The build step failed."""
 
+    def __init__(self, message: str, output: str = "") -> None:
+        """`output` is the end of what the failed command printed."""
+        super().__init__(message)
+        self.output = output
+
 
 class InputError(PerfwatchError):
     """A file is missing, too large or not what it should be."""

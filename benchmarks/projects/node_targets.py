@@ -1,10 +1,10 @@
 """JavaScript projects under the config that `init` writes, beside `vitest bench --compare`.
 
 Give it clones of jshttp/cookie or pillarjs/path-to-regexp with their packages. The targets: the
-whole suite is settled in twice the time that vitest takes for both commits, and in half of it when one
-function changes; a planted 15% is caught on each of three cases in 9 of 10 checks; and harmless
-edits are red in at most 1 of 40 checks in all. vitest gives no verdict, so a case counts as slower
-there if its mean is, by the same 5% and by more than both margins of error.
+whole suite is settled in twice the time that vitest takes for both commits, and in half of it when
+one function changes; a planted 15% is caught on each of three cases in 9 of 10 checks; and
+harmless edits are red in at most 1 of 40 checks in all. vitest gives no verdict, so a case counts
+as slower there if its mean is, by the same 5% and by more than both margins of error.
 
 With --shipped, two slowdowns between releases on npm must be caught, and their lines named.
 Results are kept in --cache, so a run that was stopped goes on where it was.

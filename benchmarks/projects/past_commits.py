@@ -24,7 +24,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from benchmarks.projects.pytest_releases import pytest_seconds
+from benchmarks.support.pytest_runs import pytest_seconds
 from benchmarks.support.scratch import THIS_PERFWATCH, check, commit, release, run
 from perfwatch.measure.coverage.change import is_product
 from perfwatch.model.added_cases import clock_of

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.projects.pytest_releases import checked, pytest_seconds
+from benchmarks.support.pytest_runs import checked, pytest_seconds
 from benchmarks.support.scratch import commit, on_own_path, run
 
 # It spins, since doing the work again could find its input used up.

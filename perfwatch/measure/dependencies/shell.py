@@ -43,5 +43,6 @@ class Shell:
             shown = (line if isinstance(line, str) else " ".join(line)).strip().split("\n")[0]
             too_long = describe_timeout(self.config.build_timeout, "build_timeout")
             problem = too_long if run.timed_out else run.problem
-            raise BuildError(f"{start} `{shown[:200]}` {problem}\n{run.output}\n{REMEDY}")
+            message = f"{start} `{shown[:200]}` {problem}\n{run.output}\n{REMEDY}"
+            raise BuildError(message, run.output)
         return run.stdout.read_text(errors="replace")

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfwatch.errors import BuildError
-from perfwatch.measure.dependencies.shell import REMEDY, Shell
+from perfwatch.measure.dependencies.shell import Shell
 from perfwatch.measure.process.site import Site
 
 # One start of the user's interpreter, from Python 3.9 on, which reads no package's metadata.
@@ -78,7 +78,7 @@ class Decoy:
                 shell.run(site, (str(python), "-Ic", ""))
             except BuildError:
                 return None
-            cause = str(error).removesuffix(REMEDY).strip().splitlines()[-1]
+            cause = error.output.strip().rpartition("\n")[2] or "nothing"
             raise BuildError(_NOT_MADE.format(python=python, cause=cause)) from error
         version, program = printed.splitlines()[-2:]
         users, own = Path(program).parent, shlex.quote(str(prefix / "bin" / "python"))
