@@ -9,12 +9,14 @@ machine to itself. It needs a quiet machine, and exits 1 if a verdict is wrong.
 
 import argparse
 import ast
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.support.pytest_runs import checked, pytest_seconds
-from benchmarks.support.scratch import commit, on_own_path, run
+from benchmarks.support.scratch import check, commit, on_own_path, run
+from perfwatch.units import parse_duration
 
 # It spins, since doing the work again could find its input used up.
 _TWICE = """
@@ -55,6 +57,9 @@ def main() -> int:
         runs = f"{whole.seconds / plain_s:.1f} plain runs of {plain_s:.1f} s"
         print(f"Every test: {whole.seconds:.0f} s, or {runs}; {whole.outcome}", flush=True)
         is_right = whole.outcome.startswith("exit 0") and "inconclusive" not in whole.outcome
+        short = check(root, *everything, "--budget", "10s", program=on_own_path())[1]
+        for advised in re.findall(r"at least (\w+)", " ".join(short["errors"])):
+            print(f"After 10 s it advises {parse_duration(advised) / whole.seconds:.1f} times that")
         for at in range(1, options.shards + 1):
             part = checked(root, *everything, "--shard", f"{at}/{options.shards}")
             print(f"Shard {at}: {part.seconds / whole.seconds:.0%}; {part.outcome}", flush=True)
