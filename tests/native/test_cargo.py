@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from perfwatch.adapters.rust.arguments import without_unknown
 from perfwatch.errors import ConfigError
 from tests.support.configs import parse_config
 from tests.support.suites import needs
@@ -73,6 +74,39 @@ def test_a_suite_that_cannot_run_says_why(repo, files, said):
     outcome = repo.check("HEAD")
     assert (outcome.status, said in outcome.text) == (2, True), outcome.text
     assert '"reason"' not in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("given", "complaint", "gone", "rest"),
+    [
+        ("--bench a --bench=b", "no bench target named `b` in", "b", "--bench a"),
+        ("--workspace --bench b", "no bench target named `b`.", "b", None),
+        ("--features=m/x,y", "does not contain this feature: m/x\nhelp: y", "m/x", "--features y"),
+        ("--lib -F m/x,y", "contains these features: x, y", "m/x y", "--lib"),
+        ("--features x", "Package `m` does not have the feature `x`", "x", ""),
+        ("--bench x", "a dependency does not have feature `x`", "", "--bench x"),
+    ],
+)
+def test_what_cargo_does_not_know_is_left_out(given, complaint, gone, rest):
+    left = None if rest is None else rest.split()
+    assert without_unknown(given.split(), complaint) == (gone.split(), left)
+
+
+@needs("cargo")
+@pytest.mark.slow
+def test_only_the_baseline_may_lack_a_target_or_a_feature(repo):
+    bench = "#![feature(test)]\nextern crate test;\n#[bench]\nfn f(b: &mut test::Bencher) { %s }"
+    bench %= "b.iter(|| (0..test::black_box(900)).sum::<u64>())"
+    env = {"RUSTC_BOOTSTRAP": "1"}
+    files = {"Cargo.toml": package("m", QUICK), "src/lib.rs": "", "benches/a.rs": bench}
+    repo.commit({**files, **config("--bench a", env=env)})
+    repo.write(config("--bench a --bench b --features simd", env=env))
+    outcome = repo.check("HEAD")
+    said = " ".join(outcome.text.split())
+    assert (outcome.status, "no bench target or feature named" in said) == (2, True), said
+    repo.write({"Cargo.toml": package("m", "[features]\nsimd = []", QUICK), "benches/b.rs": bench})
+    outcome = repo.check("HEAD")
+    assert (outcome.status, by_name(outcome)) == (0, {"m/a/f": "unchanged", "m/b/f": "new"})
 
 
 LIBRARY = """

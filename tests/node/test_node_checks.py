@@ -144,8 +144,60 @@ def test_a_script_is_driven_benchmark_by_benchmark(repo, packages, node, script,
     assert_only_work_was_timed(repo.check("HEAD"), work, idle)
 
 
-def test_a_first_benchmark_runs_on_both_sides_and_is_explained(repo):
-    commit(repo, {"node": "bench"}, {"lib.ts": QUICK})
+READS_RESULTS = {
+    "mitata": """
+        import { bench, measure, run } from "mitata"
+        bench("first", () => 1)
+        console.log((await run()).benchmarks[0].runs[0].stats.avg.toFixed())
+        console.log((await measure(function second() {})).p99.toFixed())
+        bench("last", () => 1)
+        await run()
+        """,
+    "vitest": """
+        import { expect, test } from "vitest"
+        test("t", async ({ bench }) => {
+          const { latency, throughput } = await bench("first", () => 1).run()
+          expect(throughput.mean).toBeGreaterThan(1000)
+          expect(latency.p99).toBeLessThan(0.5)
+          await bench("last", () => 1).run()
+        })
+        """,
+    "a main function": """
+        const { Bench } = require("tinybench")
+        function bench_last() {}
+        if (require.main === module) new Bench().add("last", bench_last).run()
+        """,
+}
+
+
+@pytest.mark.parametrize(
+    ("key", "file", "kind"),
+    [
+        ("node", "a.js", "mitata"),
+        ("vitest", "a.bench.js", "vitest"),
+        ("node", "a.cjs", "a main function"),
+    ],
+)
+def test_a_file_is_run_to_its_last_benchmark(repo, key, file, kind):
+    commit(repo, {key: file}, {file: READS_RESULTS[kind]}, "vitest5")
+    repo.write({"notes.md": ""})
+    outcome = repo.check("HEAD")
+    assert (outcome.status, [*endings(outcome)][-1][-7:]) == (0, " > last"), outcome.text
+
+
+def test_files_that_may_hide_a_benchmark_are_named(repo):
+    picky = READS_RESULTS["mitata"].replace(".p99.", ".heap.avg.")
+    commit(repo, {"node": ["a.js", "b.js"]}, {"a.js": picky, "b.js": ""}, "vitest5")
+    repo.write({"notes.md": ""})
+    cut_short, empty = repo.check("HEAD").result["benchmarks"][0]["notes"]
+    assert "after s/a.js > second was not run" in cut_short
+    assert "reading 'avg'" in cut_short
+    assert empty == "s/b.js ran no benchmark"
+
+
+@pytest.mark.parametrize(("packages", "node"), [("vitest3", 20), (None, 26)])
+def test_a_first_benchmark_runs_on_both_sides_and_is_explained(repo, packages, node):
+    commit(repo, {"node": "bench"}, {"lib.ts": QUICK}, packages, node)
     files = {
         "bench/a.ts": "import { work } from './aid.ts'\nexport const bench_work = () => work()",
         "bench/aid.ts": "export * from '../lib.ts'",
@@ -162,6 +214,14 @@ def test_a_first_benchmark_runs_on_both_sides_and_is_explained(repo):
     ], outcome.text
     spot = benchmark["hotspots"][0]
     assert (spot["function"], spot["path"]) == ("work", "lib.ts")
+
+
+def test_a_name_that_ends_in_bench_is_no_earlier_benchmark(repo):
+    files = {"lib.ts": QUICK, "workbench.js": "workbench.open = true"}
+    commit(repo, {"vitest": "."}, files, "vitest4")
+    first = "import { bench } from 'vitest'\nimport { work } from './lib.ts'\nbench('w', work)"
+    repo.write({"a.bench.ts": first, "lib.ts": SLOW})
+    assert endings(outcome := repo.check("HEAD")) == {"s/a.bench.ts > w": "regressed"}, outcome.text
 
 
 def test_a_leak_is_caught_and_a_bounded_cache_is_not(repo):

@@ -94,7 +94,11 @@ def _vitest_arguments(setting: object) -> tuple[str, ...]:
 
 class VitestAdapter(NodeAdapter):
     key = "vitest"
-    benchmark_files = BenchmarkFiles(["*bench*.*[jt]s", "*bench*.[jt]sx"], r"bench[(.]", _BUILT_BY)
+    benchmark_files = BenchmarkFiles(
+        ["*bench*.*[jt]s", "*bench*.[jt]sx"],
+        r"(^|[^A-Za-z0-9_.])bench(\.(skip|only|todo|compare))?\(",
+        _BUILT_BY,
+    )
 
     vitest: Annotated[tuple[str, ...], PlainValidator(_vitest_arguments)]
 

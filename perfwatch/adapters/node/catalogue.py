@@ -46,6 +46,8 @@ class Catalogue:
         self.addresses: dict[SideName, dict[str, CaseAddress]] = {side: {} for side in SIDES}
         # What the names of each file's cases start with.
         self.titles: dict[SuiteFile, str] = {}
+        # Of the candidate's files that may hold more benchmarks than they showed.
+        self.warnings: list[str] = []
 
     def opening(self, side: SideName, file: SuiteFile) -> Request:
         return {"file": str(self.root(side) / file.path), "project": file.project}
@@ -114,6 +116,22 @@ class Catalogue:
             outcome = _SKIPPED if "skipped" in event else RunOutcome()
             listing.cases[name] = ListedCase(groups, metrics, outcome=outcome)
             self.addresses[side][name] = CaseAddress(file, event["key"], event.get("test"))
+        if side == "candidate":
+            self.warnings += _cut_short(title, listing)
+
+
+def _cut_short(title: str, listing: Listing) -> Iterator[str]:
+    """A fault stands for the cases that it hides only if it came before them all."""
+    cases = [name for name in listing.cases if name.startswith(f"{title} ")]
+    faults = {start: end for start, end in listing.broken.items() if start.startswith(f"{title} ")}
+    if not (cases or faults):
+        yield f"{title} ran no benchmark"
+    for start, outcome in faults.items():
+        if before := [name for name in cases if name.startswith(start)]:
+            yield (
+                f"any benchmark after {before[-1]} was not run. The file gets made-up results, "
+                f"and then it {outcome.reason}"
+            )
 
 
 def _levels(title: str, names: Sequence[str]) -> Iterator[str]:

@@ -81,6 +81,8 @@ class NodeWorker:
 
     def ask(self, request: Request, seed: int, core: int | None) -> None:
         flags = [*_FLAGS, f"--random-seed={seed or 1}"]
+        # Node 20 charges a loop that was compiled while it ran to the function's caller.
+        flags += ["--no-use-osr"] * (request.get("action") == "profile")
         # Coverage does not see into code that comes from the cache.
         env = {"NODE_COMPILE_CACHE": str(self._cache)}
         env = {"NODE_DISABLE_COMPILE_CACHE": "1"} if request.get("action") == "record" else env

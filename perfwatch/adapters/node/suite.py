@@ -85,6 +85,9 @@ class NodeSuite(Suite):
     def trace(self) -> ChangeTrace:
         return self._lines.trace(self._records)
 
+    def warnings(self) -> Sequence[str]:
+        return self._catalogue.warnings
+
     def _watch_differing_files(self) -> None:
         old, new = self._roots.values()
         paths = differing_paths(old, new, without=NAME) if self._plan.select == "changed" else ()

@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from perfwatch.adapters.rust.arguments import without_unknown
 from perfwatch.checkout.scratch import short_digest
 from perfwatch.errors import BuildError
 from perfwatch.measure.plan import Plan
@@ -24,6 +25,7 @@ from perfwatch.measure.process.site import Site
 from perfwatch.measure.suite.adapter import BuildStep
 
 _TARGETS, _MESSAGES, _WRAPPER = ".perfwatch-target", "messages.json", "rustc-overlay"
+_LACKING = "lacking"
 _CARGO = f"""\
 export PERFWATCH_TARGET="$1" CARGO_TARGET_DIR="$1" CARGO_BUILD_BUILD_DIR="$1"
 export PERFWATCH_NEXT_WRAPPER="$RUSTC_WRAPPER" RUSTC_WRAPPER="$1/{_WRAPPER}"
@@ -67,6 +69,16 @@ def build_programs(plan: Plan, arguments: Sequence[str], site: Site, step: Build
     script = f'#!/bin/sh\nexec {overlay} ${{PERFWATCH_NEXT_WRAPPER:+"$PERFWATCH_NEXT_WRAPPER"}}'
     (target / _WRAPPER).write_text(f'{script} "$@"\n')
     (target / _WRAPPER).chmod(0o755)
+    _build(arguments, target, site, step)
+
+
+def lacking(name: str, site: Site) -> list[str]:
+    """The targets and features that the arguments name, and that the side was built without."""
+    record = _target(name, site) / _LACKING
+    return record.read_text().split() if record.exists() else []
+
+
+def _build(arguments: Sequence[str], target: Path, site: Site, step: BuildStep) -> None:
     toolchain = [word for word in arguments[:1] if word.startswith("+")]
     words = [*toolchain, "bench", *arguments[len(toolchain) :]]
     try:
@@ -74,8 +86,15 @@ def build_programs(plan: Plan, arguments: Sequence[str], site: Site, step: Build
     except BuildError as error:
         if "E0554" in str(error):
             raise BuildError(f"{error}\n{_NEEDS_NIGHTLY}") from error
-        if not _NOTHING_TO_BUILD.search(str(error)):
+        if _NOTHING_TO_BUILD.search(str(error)):
+            return
+        names, rest = without_unknown(arguments, str(error))
+        if not names:
             raise
+        with (target / _LACKING).open("a") as record:
+            print(*names, file=record)
+        if rest is not None:
+            _build(rest, target, site, step)
 
 
 def bench_programs(name: str, site: Site) -> Iterator[BenchProgram]:

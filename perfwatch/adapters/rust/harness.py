@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from perfwatch.adapters.rust.build import BenchProgram, bench_programs
+from perfwatch.adapters.rust.build import BenchProgram, bench_programs, lacking
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.process.client import Command, Run
 from perfwatch.measure.process.observer import overlap_share
@@ -73,6 +73,8 @@ class CargoHarness:
         ]
 
     def missing(self, side: SideName) -> str | None:
+        if side == "candidate" and (names := lacking(self._plan.name, self._runner.sites[side])):
+            return f"has no bench target or feature named {some_of(names)}. Correct `cargo`."
         return None if any(map(self.programs, SIDES)) else _NO_BENCHMARKS
 
     def left_out(self, changed: Sequence[str]) -> Iterator[str]:

@@ -208,8 +208,8 @@ def describe_ending(ending: str, status: int, timeout_s: float) -> str | None:
         return f"was killed by signal {-status} ({signal.strsignal(-status)}). Run it by hand."
     if status == 127:
         return (
-            "exited with status 127, as when a program is missing. Files that git ignores are "
-            "not in a side's tree: make them with `build`."
+            "exited with status 127, as when a program is missing. Install it, or put it on PATH. "
+            "If it is a file that git ignores, have `build` make it."
         )
     if status == 128 + signal.SIGPIPE:
         return "ended with a broken pipe. Let the pipeline's last command read all of its input."

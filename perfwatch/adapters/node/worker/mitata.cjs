@@ -106,15 +106,25 @@ function group(name, body = name) {
   return settle(define());
 }
 
+// Made-up results have mitata's shape, so that a script that prints them goes on.
+const stats = { kind: "fn", debug: "", samples: [1] };
+for (const name of "ticks min max avg p25 p50 p75 p99 p999".split(" ")) stats[name] = 1;
+
 function* offerAll(filter) {
+  const benchmarks = [];
   for (const trial of trials.splice(0).filter((each) => filter?.test(each.title) ?? true)) {
-    for (const benchmark of trial.benchmarks()) yield* offer(benchmark);
+    const runs = [];
+    for (const benchmark of trial.benchmarks()) {
+      yield* offer(benchmark);
+      runs.push({ name: benchmark.names.at(-1), args: {}, stats });
+    }
+    benchmarks.push({ alias: trial.title, args: {}, kind: "static", style: {}, runs });
   }
-  return { context: {}, layout: [], benchmarks: [] };
+  return { context: { cpu: {}, noop: { fn: stats, iter: stats } }, layout: [], benchmarks };
 }
 
 exports.run = async (options) => settle(offerAll(options?.filter));
-exports.measure = async (body) => (bench(body), await exports.run(), {});
+exports.measure = async (body) => (bench(body), await exports.run(), stats);
 exports.do_not_optimize = (value) => void (exports.kept = value);
 exports.bench = exports.baseline = bench;
 exports.group = exports.summary = exports.compact = group;

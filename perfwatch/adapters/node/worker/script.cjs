@@ -79,7 +79,8 @@ async function main() {
   if (/\.[cm]?tsx?$/.test(file)) await readTypeScript();
   if (installed("tinybench")) await takeOverTinybench(installed("tinybench"));
   if (installed("mitata")) replaceMitata();
-  if (/\bbench_\w/.test(readFileSync(file, "utf8"))) await runExports();
+  const text = readFileSync(file, "utf8");
+  if (/\bbench_\w/.test(text) && /\bexports?\b/.test(text)) await runExports();
   else Module.runMain(file);
 }
 
