@@ -80,6 +80,13 @@ def test_only_the_worst_of_many_slowdowns_get_the_pairs_for_a_proof():
     assert max(len(case.baseline) for case in cases[:70]) < len(cases[-1].baseline)
 
 
+def test_one_stray_pair_does_not_keep_a_slowdown_from_being_named():
+    world, factors = World(0), chain([0.7], repeat(1.15))
+    stray = lambda draw: Reading(1, next(factors))  # noqa: E731
+    result = world.judge([*[world.normal(1.15, 0.001)] * 2, stray])
+    assert {case.verdict for case in result.cases} == {"regressed"}
+
+
 def test_one_wild_run_is_put_down_to_chance_and_said():
     _, (wild, _) = checked([Scripted(1, 8), Timed()])
     assert (wild.verdict, len(wild.baseline)) == ("unchanged", 20)

@@ -33,6 +33,8 @@ _CLEARED_TOGETHER = "cleared with the benchmark as a whole, not on its own"
 # So that the report can name them, the worst few cases go on after a red verdict. So do those that
 # are this close to a proof of their own, unless they are too many for anyone to read.
 _MOST_TO_NAME, _NEARLY_PROVEN, _MOST_TO_PROVE = 10, 0.001, 50
+# Six pairs reach this even if the largest of them points the other way.
+_PROMISING = 0.25
 
 
 class Family:
@@ -280,8 +282,10 @@ class Family:
     def _worth_proving(self, track: Track) -> float:
         """The p-value at which a case still goes on, once its benchmark has regressed."""
         # A check that passes should leave no plain slowdown unsettled.
-        if self._is_within_limit or track in self._worst[:_MOST_TO_NAME]:
+        if self._is_within_limit:
             return SUSPICIOUS
+        if track in self._worst[:_MOST_TO_NAME]:
+            return _PROMISING
         return _NEARLY_PROVEN if track in self._worst or not self._worst else NEVER
 
     def _look_closer(self, track: Track, levels: LookLevels) -> WhyOpen | None:
