@@ -5,10 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from perfwatch.model.metric import TAIL
-from perfwatch.model.result import BenchmarkResult, CaseResult, ExitStatus, Result, Verdict
+from perfwatch.model.result import (
+    BenchmarkResult,
+    CaseResult,
+    ExitStatus,
+    Result,
+    Threshold,
+    Verdict,
+)
 from perfwatch.report import wording
 from perfwatch.report.trailers import lines_to_paste
-from perfwatch.units import format_threshold
+from perfwatch.units import format_amount, format_threshold
 
 _MEANINGS = {
     Verdict.FLAKY: "Flaky means that some runs failed, or that early and late runs disagree.",
@@ -61,9 +68,14 @@ def worst_regression(result: Result) -> tuple[str, str] | None:
         return None
     name, change, case = max(found, key=lambda each: wording.size_of(each[1]))
     among = f", the worst of {len(found):,} regressions" if len(found) > 1 else ""
-    allowed = f" The threshold is {format_threshold(case.threshold)}." if case.threshold else ""
+    allowed = f" The threshold is {_in_words(case.threshold)}." if case.threshold else ""
     likely = f" ({bounds})" if (bounds := wording.describe_likely_loss(change, case)) else ""
     return name, f"got {wording.describe_loss(change, case)}{likely}{among}.{allowed}"
+
+
+def _in_words(threshold: Threshold) -> str:
+    margin = f", and at least {format_amount(threshold.margin, 's')}" if threshold.margin else ""
+    return format_threshold(threshold) + margin
 
 
 def advice(result: Result, shown: Sequence[CaseResult]) -> Iterator[str]:

@@ -73,6 +73,9 @@ class CheckCommand:
 def retest_command(result: Result) -> str | None:
     """The fix is in the working tree, so it names no candidate."""
     command = _narrowed(result, _WRONG)
+    if command and result.policy.require_gain and (whole := CheckCommand.of(result)):
+        # The gain that is required lies in other cases.
+        command = whole.without("--seed", "--explain")
     return replace(command, commits=command.commits[:1]).line() if command else None
 
 

@@ -98,7 +98,8 @@ def run_check(
         result = trailers.recorded(lab.compare(old, new, plans=plans, follows_change=True))
         result = with_parts(result, project.plans).with_caveats(changes)
         result = require_comparison(with_removed(result, removed_since(project, old.content)))
-        result = with_final_coverage(result.with_caveats(list(timed_runners(project.plans))))
+        runners = timed_runners(project.plans, project.repository.root / project.folder)
+        result = with_final_coverage(result.with_caveats(list(runners)))
         try:
             result = explaining.explain(lab, result, old, new, project.explain_s)
         except explaining.Interrupted as interrupt:

@@ -94,6 +94,14 @@ def test_a_gain_counts_under_the_floor_and_so_does_a_loss(repo):
     assert "--floor 1ms" in result.reproduce
 
 
+def test_the_command_that_tests_a_fix_still_sees_the_required_gain(repo):
+    repo.commit(START)
+    repo.write({"parse": "70", "dump": "130"})
+    advised = repo.check("HEAD", "--require-gain").stdout.partition("To test a fix: perfwatch")[2]
+    repo.write({"dump": "100"})
+    assert perfwatch(*advised.splitlines()[0].split(), cwd=repo.root).status == 0
+
+
 def test_a_floor_needs_a_unit(topic):
     outcome = topic.check("--floor", "50")
     assert outcome.status == 2

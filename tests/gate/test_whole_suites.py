@@ -82,8 +82,7 @@ def test_only_the_worst_of_many_slowdowns_get_the_pairs_for_a_proof():
 
 def test_one_stray_pair_does_not_keep_a_slowdown_from_being_named():
     world, factors = World(0), chain([0.7], repeat(1.15))
-    stray = lambda draw: Reading(1, next(factors))  # noqa: E731
-    result = world.judge([*[world.normal(1.15, 0.001)] * 2, stray])
+    result = world.judge([*[world.normal(1.15, 0.001)] * 2, lambda _: Reading(1, next(factors))])
     assert {case.verdict for case in result.cases} == {"regressed"}
 
 

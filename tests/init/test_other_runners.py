@@ -80,6 +80,23 @@ def test_the_settings_of_the_tests_are_named_unless_pytest_knows_them(repo, file
     assert config.benchmarks["tests"].pytest == arguments
 
 
+def test_apps_are_found_though_their_tests_have_a_base_of_their_own(repo):
+    own = "from base import Base\nclass Items(Base):\n    def test_price(self): pass"
+    files = {"manage.py": MANAGE.format("settings"), "settings.py": MODULE}
+    for app in ("blog", "apps/pay"):
+        files |= {f"{app}/__init__.py": "", f"{app}/tests.py": own}
+    arguments = configured(repo, files).benchmarks["tests"].pytest
+    assert arguments == ("apps/pay/tests.py", "blog/tests.py", "--ds=settings", *NAMES)
+
+
+def test_tests_inside_the_package_are_taken_and_the_others_named(repo):
+    places = ("src/lib/tests", "tests", "tools")
+    repo.write({f"{each}/test_a.py": "def test_a(): pass" for each in places})
+    repo.write({"src/lib/__init__.py": ""})
+    assert "Left out the tests in tools/test_a.py" in perfwatch("init", cwd=repo.root).text
+    assert load_config(repo.root / "perfwatch.yml").benchmarks["tests"].pytest == places[:2]
+
+
 @pytest.fixture
 def without_pytest(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

@@ -55,8 +55,20 @@ def command(text):
             ["pip install -r requirements-dev.txt", "pip install -e ."],
         ),
         (
-            {"pyproject.toml": PROJECT + "[dependency-groups]\ntests = ['a']\ndev = ['b']"},
+            {
+                "pyproject.toml": PROJECT + "[dependency-groups]\ntests = ['a']\ndev = ['b']",
+                "shop.py": "",
+            },
             ["pip install -e .", "pip install 'pip>=25.1'", "pip install --group=tests"],
+        ),
+        (
+            {
+                "pyproject.toml": PROJECT
+                + "dependencies = ['a>1']\noptional-dependencies.test = ['b']",
+                "site/__init__.py": "",
+                "pay/__init__.py": "",
+            },
+            ["pip install 'a>1' b"],
         ),
         (
             {"tox.ini": "[testenv]\ndeps =\n old: b<1\n a>1 # why\n -r{toxinidir}/ci.txt\n {[x]y}"},
@@ -81,6 +93,9 @@ def test_python_gets_the_lists_that_its_tests_need(repo, files, expected):
     [
         ({"pyproject.toml": PROJECT + "requires-python = '>=3.13.1'"}, "3.13"),
         ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '~3.10'"}, "3.10"),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '3.11.*'"}, "3.11"),
+        ({"pyproject.toml": PROJECT + "requires-python = '==3.11.9'"}, "3.11.9"),
+        ({"pyproject.toml": PROJECT + "requires-python = '==3.*'"}, "3"),
         ({"setup.cfg": "[options]\npython_requires = >=3.8, <3.12"}, "3.11"),
         ({".python-version": "\ufeff3.10\r\n"}, "3.10"),
         ({".python-version": "my-environment", "pyproject.toml": "broken ["}, "3.12"),
@@ -169,9 +184,12 @@ def test_a_project_without_benchmarks_is_told_how_to_write_one(repo):
     assert "func BenchmarkX" in perfwatch("init", cwd=repo.root).stderr
 
 
-@pytest.mark.parametrize(("words", "is_named"), [("cargo test", True), ("cargo run", False)])
+@pytest.mark.parametrize(
+    ("words", "is_named"),
+    [("cargo test", True), ("cargo -m pytest", True), ("cargo a.js", True), ("cargo b.js", False)],
+)
 def test_a_timed_test_runner_never_gets_passed(repo, words, is_named):
-    repo.commit({"cargo": "#!/bin/sh"})
+    repo.commit({"cargo": "#!/bin/sh", "a.js": "require('tinybench')", "b.js": "require('a')"})
     outcome = repo.check("HEAD", "HEAD", "--threshold", "1s", "--", "sh", "-c", f"./{words}")
     assert ("timing a whole test runner" in " ".join(outcome.text.split())) == is_named
     assert not (is_named and "perfwatch passed" in outcome.text)

@@ -96,4 +96,5 @@ LANGUAGE = Language(
     _set_up,
     "In JavaScript, put a vitest benchmark in a file such as parse.bench.js.",
     r"\b(vitest|jest|mocha)(\s|$)|\b(p?npm|yarn|bun) +(run +)?test\b|\bnode +--test\b",
+    r"""\b(from|import|require)[\s(]*["'](tinybench|mitata)["']""",
 )

@@ -114,7 +114,8 @@ def _with_imports(survey: Survey, suites: Sequence[Proposal]) -> list[Proposal]:
     folders += [PurePosixPath(each.env["PYTHONPATH"]) for each in suites if each.env]
     env = {"PYTHONPATH": ":".join(str("{root}" / folder) for folder in dict.fromkeys(folders))}
     suites = [replace(each, settings={**each.settings, **_METRICS}) for each in suites]
-    return [replace(each, build=build, env=env, advice=_ADVICE, can_grow=True) for each in suites]
+    advice = " ".join([*filter(None, (each.advice for each in suites)), _ADVICE])
+    return [replace(each, build=build, env=env, advice=advice, can_grow=True) for each in suites]
 
 
 def _latest_version(survey: Survey) -> str:

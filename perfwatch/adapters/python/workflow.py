@@ -3,9 +3,11 @@
 import configparser
 import re
 import shlex
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import PurePosixPath
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -100,8 +102,22 @@ class _Project:
         yield run_in(self.folder, *words)
 
     def itself(self, extras: Sequence[str] = ()) -> Iterator[str]:
-        if is_packaged(self._survey, self.folder):
+        if (needed := self._application_needs(extras)) is not None:
+            yield from [shlex.join([*_PIP, *needed])] if needed else ()
+        elif is_packaged(self._survey, self.folder):
             yield run_in(self.folder, *_PIP, "-e", f".[{','.join(extras)}]" if extras else ".")
+
+    def _application_needs(self, extras: Sequence[str]) -> list[str] | None:
+        """Of a project that only lists its packages, and that pip may be unable to build."""
+        own = (path for path in self._survey.named("*.py") if path.is_relative_to(self.folder))
+        tops = {path.relative_to(self.folder).parts[0] for path in own}
+        has_build = re.search(r"(?m)^\[(build-system|tool\.setuptools)", self._settings)
+        if self._is_application and not (has_build or tops & {"setup.py", "src"}):
+            with suppress(ValueError, KeyError, TypeError):
+                project = tomllib.loads(self._settings)["project"]
+                lists = (project["optional-dependencies"][each] for each in extras)
+                return list(map(str, chain(dict(project).get("dependencies", ()), *lists)))
+        return None
 
     def _with_pip(self, extras: Sequence[str], groups: Sequence[str]) -> Iterator[str]:
         files = self._files()
@@ -213,10 +229,11 @@ def _version(survey: Survey, folders: Sequence[PurePosixPath]) -> str:
     allowed = SpecifierSet()
     for asked in filter(None, map(_REQUIRES.search, texts)):
         with suppress(InvalidSpecifier):
-            # The first two are Poetry's.
+            # Poetry also has ^3.11, ~3.11, 3.11.* and a bare version.
             plain = re.sub(r"~(\d+\.\d+)\S*", r"==\1.*", asked[1].replace("^", ">="))
-            allowed &= SpecifierSet(plain)
-    return next((each for each in _VERSIONS if f"{each}.99" in allowed), _VERSIONS[0])
+            allowed &= SpecifierSet("==" * plain[:1].isdigit() + plain)
+    exact = [each.version.removesuffix(".*") for each in allowed if each.operator == "=="]
+    return [*exact, *(each for each in _VERSIONS if f"{each}.99" in allowed), _VERSIONS[0]][0]
 
 
 LANGUAGE = Language(
@@ -224,4 +241,5 @@ LANGUAGE = Language(
     [*PACKAGING, "requirements.txt", *_CONDA_FILES],
     _set_up,
     "In Python, write a test, or a function such as `def bench_parse():`.",
+    r"(?<![\w.-])pytest(\s|$)|-m +unittest\b|\bmanage\.py +test\b",
 )

@@ -22,6 +22,8 @@ class Language:
     first_benchmark: str = ""
     # A pattern for the commands that start one of its runners of tests or benchmarks.
     runners: str = ""
+    # A pattern for the text of a script that runs a harness.
+    harnesses: str = ""
 
     def is_named_by(self, word: str) -> bool:
         return bool(re.fullmatch(self.words, word.rpartition("/")[2]))

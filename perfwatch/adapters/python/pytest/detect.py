@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from perfwatch.adapters.python.pytest.addopts import pytest_setting, undoing_flags
 from perfwatch.adapters.python.pytest.django import find_settings
 from perfwatch.measure.suite.survey import ROOT, Proposal, Survey, argument
+from perfwatch.units import some_of
 
 _FIXTURE = re.compile(
     r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^)]*\b(?:codspeed_)?benchmark\b", re.MULTILINE
@@ -16,10 +17,13 @@ _FIXTURE = re.compile(
 _FIXTURE_USED = re.compile(r"(?:\b|_)benchmark(?:\(|\.pedantic)|@(?:codspeed_)?benchmark\b")
 _MARKER = re.compile(r"^[^#\n]*\bmark\.(?:codspeed_)?benchmark\b", re.MULTILINE)
 _TEST = re.compile(r"^[ \t]*(?:async )?def test\w*\(", re.MULTILINE)
+# The project may have a base class of its own between that and TestCase.
+_SUBCLASS = re.compile(r"^class \w+\((?!object\)|\))", re.MULTILINE)
 _USUAL_NAMES = ("test_*.py", "*_test.py")
 # What the runners of unittest and Django take.
 _UNITTESTS = "test*.py"
 _FLOOR = "50us"
+_OTHERS = "Left out the tests in {}. To time them too, add them to `pytest` in the config."
 
 
 def benchmark_files(survey: Survey) -> list[PurePosixPath]:
@@ -49,13 +53,13 @@ def find_tests(survey: Survey) -> Iterator[Proposal]:
     flags = [f"--ds={django.name}"] if django else []
     if (django or not files) and not pytest_setting(survey, ROOT, "python_files"):
         # Importing a script that only bears such a name could do anything.
-        cases = [each for each in unittests if "TestCase" in survey.text(each)]
+        cases = [each for each in unittests if _SUBCLASS.search(survey.text(each))]
         if unusual := [each for each in cases if each not in files]:
             files += unusual
             flags += ["-o", f"python_files={_UNITTESTS} *_test.py"]
     files = sorted(set(files) - set(benchmark_files(survey)))
     # Django's apps keep their own tests, often beside a few at the top.
-    tops = (ROOT, django.folder if django else ROOT)
+    tops = [ROOT, ROOT / "src", *([django.folder, django.folder / "apps"] if django else ())]
     packages = {path.parent for path in survey.named("__init__.py") if path.parent.parent in tops}
     packages -= {ROOT}
     in_packages = [_place(path) for path in files if packages.intersection(path.parents)]
@@ -70,11 +74,15 @@ def find_tests(survey: Survey) -> Iterator[Proposal]:
         settings = {"pytest": shlex.join([*map(argument, places), *flags]), "floor": _FLOOR}
         env = {"PYTHONPATH": str(django.folder)} if django else {}
         description = f"tests in {', '.join(map(str, places))}"
+        others = [str(path) for path in files if not any(map(path.is_relative_to, places))]
+        advice = _OTHERS.format(some_of(others)) if others else ""
         if_left_out = (
             f"Left out the plain {description}, since there are benchmarks. To time them too, add "
             f"a benchmark with `pytest: {settings['pytest']}` and a `floor`."
         )
-        yield Proposal("tests", description, settings, places, env=env, if_left_out=if_left_out)
+        yield Proposal(
+            "tests", description, settings, places, env=env, advice=advice, if_left_out=if_left_out
+        )
 
 
 def _test_files(survey: Survey) -> list[PurePosixPath]:

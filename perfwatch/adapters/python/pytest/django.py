@@ -33,6 +33,8 @@ def find_settings(survey: Survey, tests: list[PurePosixPath]) -> DjangoSettings 
     if is_known or _VARIABLE in conftests or _CONFIGURES.search(conftests):
         return None
     users = [path for path in tests if _USES_DJANGO.search(survey.text(path))]
+    # They may get all of Django through the project's own modules.
+    users = users or (tests if survey.named("manage.py") else [])
 
     def covered(settings: DjangoSettings) -> int:
         return sum(path.is_relative_to(settings.folder) for path in users)
