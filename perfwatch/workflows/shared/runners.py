@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perfwatch.adapters import languages
 from perfwatch.errors import InputError
-from perfwatch.files import MEGABYTE, read_text
+from perfwatch.files import MEGABYTE, read_bytes
 from perfwatch.measure.plan import Plan
 from perfwatch.measure.suite.adapter import Adapter
 from perfwatch.measure.suite.language import Language
@@ -45,5 +45,6 @@ def _harness_scripts(language: Language, command: str, folder: Path) -> Iterator
     words = re.findall(r"[\w./-]+", command) if language.harnesses else ()
     for word in (each for each in dict.fromkeys(words) if os.path.isfile(folder / each)):
         with suppress(InputError):
-            if re.search(language.harnesses, read_text(folder / word, MEGABYTE)):
+            # It may as well be a compiled program.
+            if re.search(language.harnesses.encode(), read_bytes(folder / word, MEGABYTE)):
                 yield word
