@@ -41,6 +41,20 @@ class Browser:
 
         return WebDriverWait(self.driver, 60, 0.05).until(lambda _: self.value(expression))
 
+    def click_to_scroll(self, selector):
+        """Again if need be, since a starved browser can lose a click."""
+        from selenium.webdriver import ActionChains
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        def click(driver):
+            # The pause keeps Plotly from taking two clicks for a double one.
+            actions = ActionChains(driver, duration=0).pause(0.4)
+            actions.click(self.find(selector)).perform()
+            return self.value("scrollY")
+
+        self.value("scrollTo(0, 0)")
+        WebDriverWait(self.driver, 60).until(click)
+
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 

@@ -13,6 +13,7 @@ from tests.html.pages import HOSTILE, INJECTED, NAMES, case, result
 from tests.support.repos import perfwatch
 
 CONFIG = "benchmarks: {size: {command: cat size, format: number, deterministic: true}}"
+MARKER = "main > figure .trace:last-child .point"
 
 
 @pytest.fixture
@@ -109,21 +110,29 @@ def test_the_search_filters_the_picture_too_and_survives_going_back(browser, pag
 
 @pytest.mark.slow
 def test_a_click_on_a_case_leads_to_its_runs(browser, page):
-    from selenium.webdriver import ActionChains
-
     browser.open(page(crowd(4))).traces()
-    marker = browser.find("main > figure .trace:last-child .point")
-    ActionChains(browser.driver, duration=0).move_to_element(marker).pause(0.2).click().perform()
-    assert browser.wait("document.querySelector(':target h2')?.textContent").startswith("calm 0.")
-    for target in (marker, browser.find(".annotation:last-of-type .cursor-pointer")):
-        browser.value("scrollTo(0, 0)")
-        # Or Plotly takes two clicks for a double one.
-        ActionChains(browser.driver, duration=0).move_to_element(target).pause(
-            0.4
-        ).click().perform()
-        browser.wait("scrollY > 0")
+    # All three lead to one address, where the browser itself goes only once.
+    for target in (MARKER, MARKER, ".annotation:last-of-type .cursor-pointer"):
+        browser.click_to_scroll(target)
+        assert browser.each(":target h2")[0].startswith("calm 0.")
     browser.find("tbody a").click()
     assert browser.each(":target h2")[0].startswith("suite/module.Class.time_0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("aside", "reached"), [(0, ["calm 0."]), (100, [])])
+def test_a_click_counts_before_the_marker_has_its_tooltip(browser, page, aside, reached):
+    browser.open(page(crowd(4))).traces()
+    script = """
+        const { x, y } = document.querySelector(arguments[0]).getBoundingClientRect();
+        const send = (type, aside) => document.querySelector(".nsewdrag").dispatchEvent(
+            new PointerEvent(type, { bubbles: true, clientX: x + aside, clientY: y + 5 }));
+        send("mousemove", 200);
+        for (const type of ["mousemove", "pointerdown", "mousedown", "mouseup"])
+            send(type, arguments[1]);
+        """
+    browser.driver.execute_script(script, MARKER, aside)
+    assert browser.each(":target h2", "it.textContent.slice(0, 7)") == reached
 
 
 @pytest.mark.slow

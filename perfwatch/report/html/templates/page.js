@@ -99,6 +99,8 @@
     if (!drawn.has(plot)) return;
     makeScalable(plot);
     plot.on("plotly_afterplot", () => makeScalable(plot));
+    // Or a click within 50 ms of a move goes to the point that the mouse has left, or to none.
+    plot.onpointerdown = () => Plotly.Fx.unhover(plot);
     plot.on("plotly_click", (event) => pick(plot, event.points[0]));
     plot.on("plotly_clickannotation", (event) => goTo(event.annotation.name));
   }
