@@ -149,7 +149,7 @@ READS_RESULTS = {
         import { bench, measure, run } from "mitata"
         bench("first", () => 1)
         console.log((await run()).benchmarks[0].runs[0].stats.avg.toFixed())
-        console.log((await measure(function second() {})).p99.toFixed())
+        console.log((await measure(function second() {})).heap.avg.toFixed())
         bench("last", () => 1)
         await run()
         """,
@@ -166,6 +166,13 @@ READS_RESULTS = {
         const { Bench } = require("tinybench")
         function bench_last() {}
         if (require.main === module) new Bench().add("last", bench_last).run()
+        exports.size = 1
+        """,
+    "a module that exports something else": """
+        import { Bench } from "tinybench"
+        const bench_last = () => {}
+        await new Bench().add("last", bench_last).run()
+        export const size = 1
         """,
 }
 
@@ -185,14 +192,30 @@ def test_a_file_is_run_to_its_last_benchmark(repo, key, file, kind):
     assert (outcome.status, [*endings(outcome)][-1][-7:]) == (0, " > last"), outcome.text
 
 
-def test_files_that_may_hide_a_benchmark_are_named(repo):
-    picky = READS_RESULTS["mitata"].replace(".p99.", ".heap.avg.")
+@pytest.mark.parametrize(("packages", "node"), [("vitest3", 20), ("vitest5", 26)])
+def test_a_file_is_run_once_however_it_offers_its_benchmarks(repo, packages, node):
+    files = {
+        "a.ts": READS_RESULTS["a module that exports something else"],
+        "b.cjs": "module.exports = { setup() {}, bench_b() {} }",
+        "c.cjs": "exports.bench_c = () => {}\nif (require.main === module) process.exit(1)",
+    }
+    commit(repo, {"node": [*files]}, files, packages, node)
+    repo.write({"notes.md": ""})
+    outcome = repo.check("HEAD")
+    assert [*endings(outcome)] == ["s/a.ts > last", "s/b.cjs > bench_b", "s/c.cjs > bench_c"]
+    assert outcome.text.startswith("perfwatch passed")
+
+
+def test_files_that_may_hide_a_benchmark_are_no_pass(repo):
+    picky = READS_RESULTS["mitata"].replace(".heap.", ".counters.")
     commit(repo, {"node": ["a.js", "b.js"]}, {"a.js": picky, "b.js": ""}, "vitest5")
     repo.write({"notes.md": ""})
-    cut_short, empty = repo.check("HEAD").result["benchmarks"][0]["notes"]
+    outcome = repo.check("HEAD")
+    assert outcome.text.startswith("perfwatch: no regression found")
+    cut_short, empty = (each["text"] for each in outcome.result["caveats"])
     assert "after s/a.js > second was not run" in cut_short
     assert "reading 'avg'" in cut_short
-    assert empty == "s/b.js ran no benchmark"
+    assert empty.startswith("s/b.js ran no benchmark")
 
 
 @pytest.mark.parametrize(("packages", "node"), [("vitest3", 20), (None, 26)])

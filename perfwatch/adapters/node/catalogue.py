@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from perfwatch.measure.process.client import Run
 from perfwatch.measure.process.runner import Lane, Runs
 from perfwatch.measure.sources.reliability import outcome_of
 from perfwatch.measure.suite.adapter import ListedCase, Listing
+from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES, SideName
 
 _SKIPPED = RunOutcome(Ending.SKIPPED, "is skipped", as_skip="is skipped")
@@ -47,7 +48,7 @@ class Catalogue:
         # What the names of each file's cases start with.
         self.titles: dict[SuiteFile, str] = {}
         # Of the candidate's files that may hold more benchmarks than they showed.
-        self.warnings: list[str] = []
+        self.caveats: list[Caveat] = []
 
     def opening(self, side: SideName, file: SuiteFile) -> Request:
         return {"file": str(self.root(side) / file.path), "project": file.project}
@@ -104,32 +105,35 @@ class Catalogue:
 
     def _add(self, side: SideName, file: SuiteFile, run: Run, listing: Listing) -> None:
         title, metrics = self.titles[file], self._plan.benchmark.measured
-        if (whole := of_file(run)).problem:
-            listing.broken[f"{title} "] = outcome_of(whole)
+        cases: dict[str, ListedCase] = {}
+        faults = {f"{title} ": outcome_of(whole)} if (whole := of_file(run)).problem else {}
         events: list[Event] = run.report
         for event in (each for each in events if each.get("names")):
             *groups, name = _levels(title, event["names"])
             if is_fault(event):
-                listing.broken[f"{name} "] = outcome_of(failing_with(run, event))
+                faults[f"{name} "] = outcome_of(failing_with(run, event))
                 continue
-            name = _unused(name, listing.cases.__contains__)
+            name = _unused(name, cases.__contains__)
             outcome = _SKIPPED if "skipped" in event else RunOutcome()
-            listing.cases[name] = ListedCase(groups, metrics, outcome=outcome)
+            cases[name] = ListedCase(groups, metrics, outcome=outcome)
             self.addresses[side][name] = CaseAddress(file, event["key"], event.get("test"))
+        listing.cases.update(cases)
+        listing.broken.update(faults)
         if side == "candidate":
-            self.warnings += _cut_short(title, listing)
+            texts = _cut_short(title, cases, faults)
+            self.caveats += (Caveat(CaveatKind.BENCHMARKS_NOT_RUN, text) for text in texts)
 
 
-def _cut_short(title: str, listing: Listing) -> Iterator[str]:
+def _cut_short(
+    title: str, cases: Collection[str], faults: Mapping[str, RunOutcome]
+) -> Iterator[str]:
     """A fault stands for the cases that it hides only if it came before them all."""
-    cases = [name for name in listing.cases if name.startswith(f"{title} ")]
-    faults = {start: end for start, end in listing.broken.items() if start.startswith(f"{title} ")}
     if not (cases or faults):
-        yield f"{title} ran no benchmark"
+        yield f"{title} ran no benchmark. Make it run them, or leave the file out."
     for start, outcome in faults.items():
         if before := [name for name in cases if name.startswith(start)]:
             yield (
-                f"any benchmark after {before[-1]} was not run. The file gets made-up results, "
+                f"Any benchmark after {before[-1]} was not run. The file gets made-up results, "
                 f"and then it {outcome.reason}"
             )
 

@@ -17,6 +17,7 @@ from perfwatch.measure.reach.trees import differing_paths
 from perfwatch.measure.sources.driver import Driver
 from perfwatch.measure.suite.adapter import Listing, Reach, Suite
 from perfwatch.measure.suite.roster import NothingToCompare
+from perfwatch.model.caveat import Caveat
 from perfwatch.model.coverage import ChangeTrace
 from perfwatch.model.result import SIDES, SideName
 from perfwatch.model.sampling import Batch, JobState, Order
@@ -85,8 +86,8 @@ class NodeSuite(Suite):
     def trace(self) -> ChangeTrace:
         return self._lines.trace(self._records)
 
-    def warnings(self) -> Sequence[str]:
-        return self._catalogue.warnings
+    def caveats(self) -> Sequence[Caveat]:
+        return self._catalogue.caveats
 
     def _watch_differing_files(self) -> None:
         old, new = self._roots.values()

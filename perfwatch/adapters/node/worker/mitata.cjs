@@ -109,6 +109,7 @@ function group(name, body = name) {
 // Made-up results have mitata's shape, so that a script that prints them goes on.
 const stats = { kind: "fn", debug: "", samples: [1] };
 for (const name of "ticks min max avg p25 p50 p75 p99 p999".split(" ")) stats[name] = 1;
+stats.heap = stats.gc = { min: 1, max: 1, avg: 1, total: 1 };
 
 function* offerAll(filter) {
   const benchmarks = [];

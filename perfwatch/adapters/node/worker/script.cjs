@@ -80,8 +80,10 @@ async function main() {
   if (installed("tinybench")) await takeOverTinybench(installed("tinybench"));
   if (installed("mitata")) replaceMitata();
   const text = readFileSync(file, "utf8");
-  if (/\bbench_\w/.test(text) && /\bexports?\b/.test(text)) await runExports();
-  else Module.runMain(file);
+  // A file that offers its functions may keep a loop of its own for when it is the main program.
+  if (!/\bexports?\b[^;()]*\bbench_\w/.test(text)) Module.runMain(file);
+  // Node runs no file twice.
+  if (/\bbench_\w/.test(text)) await runExports();
 }
 
 process.on("uncaughtExceptionMonitor", (error) => tell({ error: String(error?.message ?? error) }));
