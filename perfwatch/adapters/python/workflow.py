@@ -103,7 +103,7 @@ class _Project:
 
     def itself(self, extras: Sequence[str] = ()) -> Iterator[str]:
         if (needed := self._application_needs(extras)) is not None:
-            yield from [shlex.join([*_PIP, *needed])] if needed else ()
+            yield from [run_in(self.folder, *_PIP, *needed)] if needed else ()
         elif is_packaged(self._survey, self.folder):
             yield run_in(self.folder, *_PIP, "-e", f".[{','.join(extras)}]" if extras else ".")
 
