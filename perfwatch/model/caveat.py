@@ -15,6 +15,8 @@ class CaveatKind(StrEnum):
     BENCHMARKS_NOT_BUILT = "benchmarks-not-built"
     SEARCH_UNFINISHED = "search-unfinished"
     RUNNER_TIMED = "runner-timed"
+    FIXED_TIME = "fixed-time"
+    BENCHMARKS_NOT_RUN = "benchmarks-not-run"
     ONLY_UNMATCHED = "only-unmatched"
     GATE_CHANGED = "gate-changed"
     TOO_FEW_RUNS = "too-few-runs"

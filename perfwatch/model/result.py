@@ -80,6 +80,10 @@ class Threshold(Record):
             return max(self.amount, self.least_s / reference) if reference > 0 else self.amount
         return max(self.amount, self.least_s)
 
+    def seconds_at(self, time_s: float) -> float:
+        """The same of a time, in seconds even if the threshold is a fraction."""
+        return self.at(time_s) * (1 if self.unit else time_s)
+
 
 class Change(Record):
     """candidate / baseline - 1, or candidate - baseline. A bound of None is open."""

@@ -22,6 +22,8 @@ _GAPS = {
     CaveatKind.CHANGE_ON_BOTH_SIDES: "both sides ran the same version of some changed files",
     CaveatKind.WORK_IN_DOUBT: "a benchmark may not have done its work",
     CaveatKind.RUNNER_TIMED: "timing a whole test runner hides most slowdowns",
+    CaveatKind.FIXED_TIME: "a run that lasts a fixed time hides any slowdown",
+    CaveatKind.BENCHMARKS_NOT_RUN: "a file may have benchmarks that were not run",
     CaveatKind.BENCHMARKS_NOT_BUILT: "some benchmarks of the changed code were not built",
     CaveatKind.SEARCH_UNFINISHED: "the search for slow inputs or leaks was not finished",
     CaveatKind.ONLY_UNMATCHED: "an --only pattern selected nothing",

@@ -185,11 +185,16 @@ def test_a_project_without_benchmarks_is_told_how_to_write_one(repo):
 
 
 @pytest.mark.parametrize(
-    ("words", "is_named"),
-    [("cargo test", True), ("cargo -m pytest", True), ("cargo a.js", True), ("cargo b.js", False)],
+    ("words", "kinds"),
+    [
+        ("cargo test", ["runner-timed"]),
+        ("cargo -m pytest", ["runner-timed"]),
+        ("cargo a.js", ["fixed-time"]),
+        ("cargo b.js", []),
+    ],
 )
-def test_a_timed_test_runner_never_gets_passed(repo, words, is_named):
+def test_a_timed_test_runner_never_gets_passed(repo, words, kinds):
     repo.commit({"cargo": "#!/bin/sh", "a.js": "require('tinybench')", "b.js": "require('a')"})
     outcome = repo.check("HEAD", "HEAD", "--threshold", "1s", "--", "sh", "-c", f"./{words}")
-    assert ("timing a whole test runner" in " ".join(outcome.text.split())) == is_named
-    assert not (is_named and "perfwatch passed" in outcome.text)
+    assert [each["kind"] for each in outcome.result["caveats"]] == kinds
+    assert not (kinds and "perfwatch passed" in outcome.text)

@@ -43,6 +43,43 @@ def test_a_cpu_bound_command_shares_every_core_after_one_pilot():
     assert (case.mode, case.verdict, runner.widths) == ("shared-core", "unchanged", [1] + [2] * 6)
 
 
+def caveats_of(alone_s, shared_s, waited=0.0):
+    """Each gives a run's CPU time, from the pair's number."""
+
+    def pair(draw, shared):
+        cpu = (shared_s if shared else alone_s)(len(runner.widths))
+        usage = run(cpu, wall=cpu * (1 + shared) + waited, waited=waited)
+        return {"baseline": usage, "candidate": usage}
+
+    runner = ScriptedRunner(pair)
+    return [each.kind for each in outcome_of(runner).caveats], len(runner.widths)
+
+
+@pytest.mark.parametrize("start_s", [0, 0.05, 0.2])
+def test_a_loop_that_watches_the_clock_is_noticed(start_s):
+    kinds, _ = caveats_of(lambda _: start_s + 1, lambda _: start_s + 0.5)
+    assert kinds == ["fixed-time"]
+
+
+def test_a_cold_first_run_is_not_taken_for_such_a_loop():
+    assert caveats_of(lambda pair: 2 if pair == 1 else 1, lambda _: 1) == ([], 8)
+
+
+def test_nor_is_a_command_that_mostly_sleeps():
+    assert caveats_of(lambda _: 0.002, lambda _: 0.001, waited=1)[0] == []
+
+
+@pytest.mark.parametrize("switches", [0.02, 0.1, 0.3])
+def test_nor_is_a_machine_that_has_two_speeds(switches):
+    draws, found = random.Random(1), []
+    for _ in range(40):
+        speeds = [draws.choice([1, 2])]
+        while len(speeds) < 1000:
+            speeds.append(3 - speeds[-1] if draws.random() < switches else speeds[-1])
+        found += caveats_of(speeds.__getitem__, speeds.__getitem__)[0]
+    assert found == []
+
+
 @pytest.mark.parametrize("candidate", [run(written=5), run(written=None)])
 def test_a_command_that_may_write_files_never_runs_beside_its_twin(candidate):
     case, runner = check(lambda *_: candidate)

@@ -43,5 +43,5 @@ class LongRuns:
         self.done.add(name)
         before, after = (runs[side].report["spikes_s"] for side in SIDES)
         time_s = runs["baseline"].usage.time_s
-        allowed_s = threshold.at(time_s) * (1 if threshold.unit else time_s)
+        allowed_s = threshold.seconds_at(time_s)
         return pace if after - before > max(allowed_s, _SMALLEST_SHARE * time_s) else None

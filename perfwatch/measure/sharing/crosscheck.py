@@ -21,6 +21,8 @@ _FAR = 1.25
 _WIDE_SCATTER = 0.1
 _SCATTER_OVER_SWING = 0.6
 _TINY_S = 1e-12
+# Alone, a loop that watches the clock gets twice the CPU time, less what its start takes.
+_TIME_BOUND = 1.4
 
 # What would be wrong, a figure of a pair, its value in company, and how far off it may be alone.
 _Test = tuple[str, Callable[[Trial], float], float, float]
@@ -61,6 +63,23 @@ def cross_check(
     return max(findings)
 
 
+def time_bound(history: Sequence[Trial]) -> Finding:
+    """Whether the runs do less on half a core, as one does that stops at a time and not when done.
+
+    A change in the machine's speed would have to come and go with every pair that was alone.
+    """
+    alone, shared = (
+        [trial for trial in history if trial.step.taken_on is level]
+        for level in (Sharing.ALONE, Sharing.SHARED)
+    )
+    if not alone or len(shared) < ENOUGH / 2:
+        return Finding.ALIKE
+    least_s = min(map(_computed_s, alone))
+    if least_s < max(_TIME_BOUND * max(map(_computed_s, shared)), _time_s(alone)):
+        return Finding.ALIKE
+    return Finding.UNSURE if len(alone) < ENOUGH else Finding.DIFFERENT
+
+
 def scatters(shared: Sequence[Trial]) -> bool:
     """On a shared core, like sides speed up and slow down together.
 
@@ -79,8 +98,7 @@ def _time_s(trials: Sequence[Trial]) -> float:
 
 
 def threshold_s(trials: Sequence[Trial], threshold: Threshold) -> float:
-    time_s = _time_s(trials)
-    return threshold.at(time_s) * (time_s if threshold.unit is None else 1)
+    return threshold.seconds_at(_time_s(trials))
 
 
 def _queued(trial: Trial) -> float:
@@ -117,6 +135,11 @@ def _tests(company: Sequence[Trial], half: float) -> Iterator[_Test]:
 def _waited(trial: Trial) -> float:
     """By both: of two runs that want one lock, either may be the one that waits."""
     return sum(run.waited_s or 0 for run in trial.sides)
+
+
+def _computed_s(trial: Trial) -> float:
+    """By both. Work that threads do side by side counts once."""
+    return sum(run.cpu_s - run.overlap_s for run in trial.sides)
 
 
 def _gains(trial: Trial) -> list[float]:

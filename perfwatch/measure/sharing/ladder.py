@@ -12,6 +12,7 @@ from perfwatch.measure.sharing.crosscheck import (
     cross_check,
     scatters,
     threshold_s,
+    time_bound,
 )
 from perfwatch.measure.sharing.records import Sharing, Step, Terms, Trial
 from perfwatch.model.result import Threshold
@@ -96,7 +97,7 @@ def _tested(step: Step, history: Sequence[Trial], threshold: Threshold) -> Step:
     finding, reason = cross_check(company, _latest_alone(history), threshold)
     if finding is Finding.DIFFERENT:
         return Step(Sharing.ALONE, reason=reason, until=until)
-    return replace(step, checks=finding is Finding.UNSURE)
+    return replace(step, checks=Finding.UNSURE in (finding, time_bound(history)))
 
 
 def _latest_alone(history: Sequence[Trial]) -> list[Trial]:

@@ -4,13 +4,18 @@ import math
 from collections.abc import Sequence
 
 from perfwatch.measure.process.runner import Runs
-from perfwatch.measure.sharing.crosscheck import ENOUGH
+from perfwatch.measure.sharing.crosscheck import ENOUGH, Finding, time_bound
 from perfwatch.measure.sharing.ladder import evidence, next_step
 from perfwatch.measure.sharing.records import Step, Trial
 from perfwatch.measure.sources.job import Job
 from perfwatch.model.caveat import Caveat, CaveatKind
 from perfwatch.model.result import SIDES
 from perfwatch.model.sampling import Batch, Pair
+
+_FIXED_TIME = (
+    "{} runs for a fixed time, however slow the code is. Make it do a fixed amount of work, such "
+    "as 1,000 calls."
+)
 
 
 class LadderProgress:
@@ -46,6 +51,8 @@ class LadderProgress:
         self.job.state.mode = self.job.terms.modes[step.level]
         self.job.state.mode_reason = step.reason or None
         self._doubt_unfinished_work()
+        is_time_bound = time_bound(self.history) is Finding.DIFFERENT
+        self._hold(Caveat(CaveatKind.FIXED_TIME, _FIXED_TIME.format(self.job.name)), is_time_bound)
 
     def deliver(self, seconds: float) -> Batch:
         """What has become evidence since the last call. Nothing while a cross-check is open."""
@@ -79,6 +86,10 @@ class LadderProgress:
             f"The candidate's {name} {fact}. The baseline left none. Make it wait for them.",
         )
         note = f"each side {fact}"
-        state.caveats[:] = [each for each in state.caveats if each != doubt]
-        state.caveats += [doubt] if candidate and not baseline else []
+        self._hold(doubt, candidate and not baseline)
         state.notes += [note] if candidate and baseline and note not in state.notes else []
+
+    def _hold(self, caveat: Caveat, holds: bool) -> None:
+        """Later pairs may take it back."""
+        caveats = self.job.state.caveats
+        caveats[:] = [each for each in caveats if each != caveat] + [caveat] * holds

@@ -38,7 +38,7 @@ def timed_runners(plans: Sequence[Plan], folder: Path) -> Iterator[Caveat]:
                 yield Caveat(CaveatKind.RUNNER_TIMED, said)
             for script in _harness_scripts(language, text, folder):
                 said = _FIXED_TIME.format(name=plan.name, script=script)
-                yield Caveat(CaveatKind.RUNNER_TIMED, said)
+                yield Caveat(CaveatKind.FIXED_TIME, said)
 
 
 def _harness_scripts(language: Language, command: str, folder: Path) -> Iterator[str]:

@@ -106,7 +106,7 @@ class PytestJob(TimingJob):
         threshold = self.plan.threshold("time", "s", self.name)
         call_s = min(run.usage.time_s for run in calibration)
         # The more that the floor widens its threshold, the more noise it can bear.
-        bearable_s = threshold.at(call_s) * (1 if threshold.unit else call_s)
+        bearable_s = threshold.seconds_at(call_s)
         calls = (math.hypot(_SCATTER * call_s, _COLD_S) / bearable_s) ** 2
         # Long calls share their core all the time, and so scatter little.
         self.need = seconds_per_call(calibration) * (1 if pace.long_calls else calls)
