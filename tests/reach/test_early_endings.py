@@ -18,6 +18,7 @@ def watching_work(tmp_path):
         "python": {str(tmp_path / "root/lib.py"): edited},
         "selects": True,
         "minds_processes": True,
+        "follows_programs": False,
         "statements": 0,
         **{name: {} for name in ("modules", "folders", "lone", "files", "not_for_runner")},
     }

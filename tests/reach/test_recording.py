@@ -180,6 +180,51 @@ def test_a_script_that_a_subprocess_runs_reaches_its_case(tmp_path):
     assert trees.edit("tool.py", "1", "2").reasons() == {"time_it": "start another process"}
 
 
+RUNS = (
+    "import subprocess\ndef python(code): subprocess.run([sys.executable, '-Sc', code], check=True)"
+)
+
+
+@pytest.mark.parametrize("body", ["os.system('cat bench.py >/dev/null')", "python('import os')"])
+def test_a_program_that_opens_nothing_of_the_change_is_no_doubt(tmp_path, body):
+    assert slowed(with_case(tmp_path, body, top=RUNS)).timed() == set()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "python('import lib')",
+        "os.system('cat lib.py >/dev/null')",
+        "python('pass'); os.waitpid(os.fork() or os._exit(lib.count()), 0)",
+        "python('pass'); lib.count()",
+        "subprocess.Popen(['sleep', '5'], stdout=subprocess.DEVNULL)",
+    ],
+)
+def test_a_process_that_may_have_the_change_counts(tmp_path, body):
+    assert slowed(with_case(tmp_path, body, top=RUNS)).timed() == {"it"}
+
+
+@pytest.mark.parametrize("prefix", ["", "elsewhere"])
+def test_so_does_one_that_loads_only_its_byte_code(tmp_path, monkeypatch, prefix):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", prefix and str(tmp_path / prefix))
+    assert slowed(with_case(tmp_path, "python('import lib')", top=RUNS)).timed() == {"it"}
+
+
+@pytest.mark.parametrize("folder", ["checkout", "site-packages"])
+def test_so_does_one_that_loads_another_copy(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "lib.py").touch()
+    top = f"{RUNS}\nsys.path.append('{tmp_path}/site-packages')"
+    body = f"""python("import sys; sys.path[0] = '{tmp_path / folder}'; import lib")"""
+    assert slowed(with_case(tmp_path, body, top=top)).timed() == {"it"}
+
+
+def test_a_program_may_look_for_a_file_without_opening_it(tmp_path):
+    trees = with_case(tmp_path, "os.system('test -e fast.flag')")
+    assert trees.write("candidate", {"fast.flag": ""}).timed() == {"it"}
+
+
 def test_a_case_that_uses_a_socket_is_timed(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         body = f"socket.create_connection({server.getsockname()}).close()"

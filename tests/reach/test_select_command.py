@@ -157,3 +157,17 @@ def test_a_c_extension_counts_by_what_is_built(repo, old, new, expected):
     }
     outcome = check(repo, {"fast.c": EXTENSION.replace(old, new)}, files=files)
     assert (len(outcome.cases), timed(outcome)) == (1, expected)
+
+
+@pytest.mark.parametrize(
+    ("build", "expected"),
+    [
+        ("cp size.py ../copy.py", {"s/track_it": "regressed"}),
+        ("echo 1 > ../copy.py", {}),
+    ],
+)
+@pytest.mark.slow
+def test_a_program_is_in_doubt_if_the_build_has_read_the_change(repo, build, expected):
+    bench = "import subprocess\ndef track_it(): return int(subprocess.getoutput('cat ../copy.py'))"
+    files = {"perfwatch.yml": f"{CONFIG}build: {build}", "size.py": "1", "bench.py": bench}
+    assert timed(check(repo, {"size.py": "2"}, files=files)) == expected

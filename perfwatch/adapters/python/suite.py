@@ -86,7 +86,8 @@ class PythonSuite(Suite):
         paths = differing_paths(self._roots["baseline"], self._roots["candidate"])
         difference = self._difference(p for p in paths if not (per_side and self._is_installed(p)))
         difference.has_dependencies = per_side
-        survey = CaseSurvey(difference, self._checkout, self._record)
+        is_built = any(site.may_hold_change for site in self.runner.sites.values())
+        survey = CaseSurvey(difference, self._checkout, self._record, is_built)
         found = survey.reasons_to_time(names)
         self._loads_other_code |= survey.loads_other_code
         # A module that a case is the first to import gets its clock from that case.

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -39,6 +39,8 @@ class Difference:
 
     # Each side may then have other packages.
     has_dependencies: bool = False
+    # A case may start a program, since it will be seen if that opens one of the `sources`.
+    follows_programs: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.paths) or self.has_dependencies
@@ -64,6 +66,19 @@ class Difference:
         is_prose = (_PROSE.search(path) and not path.endswith(".py") for path in self.paths)
         return bool(self.paths) and all(is_prose) and not self.has_dependencies
 
+    @property
+    def is_only_text(self) -> bool:
+        """Python and prose, which a program cannot use without opening it."""
+        is_text = (path.endswith(".py") or _PROSE.search(path) for path in self.paths)
+        return all(is_text) and not self.has_dependencies
+
+    def sources(self, side: SideName, checkout: Path, folders: Collection[str]) -> Iterator[str]:
+        """Where a program that is followed may find what differs, or a copy in `folders`."""
+        root = self.roots[side]
+        for path in self._watched(side) if self.follows_programs else ():
+            yield from (str(root / path), str(checkout / path))
+            yield from (str(root / folder / _as_imported(root, path)) for folder in folders)
+
     def is_on_both(self, path: str) -> bool:
         return all(os.path.lexists(root / path) for root in self.roots.values())
 
@@ -86,6 +101,7 @@ class Difference:
             "repeat_s": repeat_s,
             "selects": True,
             "minds_processes": not self.is_only_prose,
+            "follows_programs": self.follows_programs,
             "python": {
                 str(root / path): {
                     **vars(python.get(path) or FileWatch(is_whole=path in own)),
@@ -146,8 +162,13 @@ def _is_plain(file: Path) -> bool:
     return file.is_file() and not file.is_symlink()
 
 
-def _module_name(root: Path, path: str) -> str:
+def _as_imported(root: Path, path: str) -> Path:
+    """From the folder that holds its outermost package."""
     file = Path(path)
     packages = takewhile(lambda folder: (root / folder / "__init__.py").exists(), file.parents[:-1])
-    parts = [*reversed([folder.name for folder in packages]), file.stem]
+    return Path(*reversed([folder.name for folder in packages]), file.name)
+
+
+def _module_name(root: Path, path: str) -> str:
+    parts = _as_imported(root, path).with_suffix("").parts
     return ".".join(part for part in parts if part != "__init__")

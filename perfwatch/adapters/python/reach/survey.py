@@ -7,8 +7,11 @@ from typing import Any
 
 from perfwatch.adapters.python.reach.difference import Difference
 from perfwatch.adapters.python.reach.outside import Places, differing_places, joined, mirrored
+from perfwatch.adapters.python.worker.children import STARTS_A_PROCESS
+from perfwatch.measure.coverage.reading import noting_reads
 from perfwatch.measure.reach.opens import noticing_opens
 from perfwatch.measure.suite.adapter import Reach
+from perfwatch.model.coverage import FilesRead
 from perfwatch.model.result import SideName
 
 # What a `Recorder` reports. A case has one for each process that ran something for it, such as
@@ -28,10 +31,14 @@ class CaseSurvey:
     difference: Difference
     checkout: Path
     record: Recording
+    # Whether a build may have put the change into a program or a server.
+    is_built: bool = False
     # Whether it was seen that the sides load or read other things from outside their trees.
     loads_other_code: bool = False
     _reasons: dict[str, Reach] = field(default_factory=dict)
     _met: set[str] = field(default_factory=set)
+    # From which the cases import.
+    _folders: set[str] = field(default_factory=set)
 
     def reasons_to_time(self, names: Sequence[str]) -> dict[str, Reach]:
         """By case. One that is left out runs the same code on both sides."""
@@ -41,23 +48,48 @@ class CaseSurvey:
         if path := difference.reaching_all:
             self.loads_other_code = True
             return dict.fromkeys(names, Reach(f"may use {path}"))
-        new = self._take("candidate", difference, names)
-        old = self._take("baseline", difference, names) if difference.needs_baseline else None
+        new = self._survey("candidate", names)
+        old = self._survey("baseline", names) if difference.needs_baseline else None
         self._compare_places(old, new)
         # A function that no case ran may yet be run by chance, or after many calls.
         unrun = (name for hit, name in difference.spread.edited.items() if hit not in self._met)
         if callers := difference.spread.callers(unrun):
-            self._take("candidate", replace(difference, paths=[], python=callers, marks={}), names)
+            usual = self._following_programs or difference
+            self._take("candidate", replace(usual, paths=[], python=callers, marks={}), names)
         return self._reasons
+
+    @property
+    def _following_programs(self) -> Difference | None:
+        """None where a program could use the change without opening it."""
+        is_seen = self.difference.is_only_text and not self.is_built
+        return replace(self.difference, follows_programs=True) if is_seen else None
+
+    def _survey(self, side: SideName, names: Sequence[str]) -> Records:
+        """Cases that start a program, such as `cat`, are cleared if none opens the change."""
+        left = [name for name in names if name not in self._reasons]
+        cleared = self._take(side, self.difference, left)
+        if not (following := self._following_programs):
+            return cleared
+        starting = [name for name in left if self._reasons.get(name) == Reach(STARTS_A_PROCESS)]
+        for name in starting:
+            del self._reasons[name]
+        return {**cleared, **self._take(side, following, starting)}
 
     def _take(self, side: SideName, difference: Difference, names: Sequence[str]) -> Records:
         """Records the cases that have no reason yet. Gives those that still have none."""
         left = [name for name in names if name not in self._reasons]
         if not left:
             return {}
-        with noticing_opens(difference.roots[side], difference.data_files(side)) as first_opened:
-            records = self.record(side, difference.watch(side, self.checkout, _REPEAT_S), left, 1)
+        watch, read = difference.watch(side, self.checkout, _REPEAT_S), FilesRead()
+        with (
+            noticing_opens(difference.roots[side], difference.data_files(side)) as first_opened,
+            noting_reads(read, Path(), difference.sources(side, self.checkout, self._folders)),
+        ):
+            records = self.record(side, watch, left, 1)
             opened = first_opened()
+        doubt = STARTS_A_PROCESS if read.paths or read.unknown else opened and f"may read {opened}"
+        imports = (record["import"] for each in records.values() for record in each)
+        self._folders.update(*(each.get("path", ()) for each in imports))
         for name in left:
             hits = [hit for record in records.get(name, ()) for hit in record["hits"]]
             self._met.update(hits)
@@ -65,11 +97,11 @@ class CaseSurvey:
                 self._reasons[name] = Reach(hits[0] if hits else "could not be recorded")
         cleared = {name: records[name] for name in left if name not in self._reasons}
         # The system does not say who opened a file, so those that may have are taken out first.
-        if opened and len(cleared) < len(left):
+        if doubt and len(cleared) < len(left):
             return self._take(side, difference, names)
         for name, each in cleared.items():
-            if opened:
-                self._reasons[name] = Reach(f"may read {opened}")
+            if doubt:
+                self._reasons[name] = Reach(doubt)
             elif each[-1].get("unfinished"):
                 # The report is to say that it fails or is skipped, and only running it tells.
                 self._reasons[name] = Reach(meets_change=False)

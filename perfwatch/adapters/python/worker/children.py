@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+STARTS_A_PROCESS = "start another process"
 _ASKING = ("platform", "ctypes.util", "uuid")
 
 

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from time import process_time
 
-from .children import Children, on_new_interpreter
+from .children import STARTS_A_PROCESS, Children, on_new_interpreter
 from .clock import perf_counter
 from .django_start import settings_in_use
 from .line_log import IMPORT, LineLog
@@ -35,10 +35,11 @@ if TYPE_CHECKING:
 
     from .watched import Identity
 
-_STARTS_A_PROCESS, _STARTS_AN_INTERPRETER = "start another process", "start another interpreter"
+_STARTS_AN_INTERPRETER = "start another interpreter"
+# Unlike a fork, these have none of the project's code until they open a file.
+_NEW_PROGRAMS = ("os.posix_spawn", "os.system", "subprocess.Popen")
 _UNSEEN = {
-    **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", "os.posix_spawn"), _STARTS_A_PROCESS),
-    **dict.fromkeys(("os.system", "subprocess.Popen"), _STARTS_A_PROCESS),
+    **dict.fromkeys(("os.fork", "os.forkpty", "os.exec", *_NEW_PROGRAMS), STARTS_A_PROCESS),
     "cpython.PyInterpreterState_New": _STARTS_AN_INTERPRETER,
 }
 _SENDING = ("socket.connect", "socket.sendto", "socket.sendmsg")
@@ -59,6 +60,11 @@ class Recorder:
         # Without that, opening a changed file is all that another program could do to meet it.
         self._minds_processes: bool = watch["minds_processes"]
         self._unseen = _UNSEEN if self._minds_processes else ()
+        # Byte code that is cached elsewhere would spare a program the files that are watched.
+        self._allowed = (
+            _NEW_PROGRAMS if watch["follows_programs"] and not sys.pycache_prefix else ()
+        )
+        self._programs_started = 0
         self._repeat_s: float = watch["repeat_s"]
         self._modules: Mapping[str, str] = watch["modules"]
         self._files, self._folders = by_identity(watch["files"]), by_identity(watch["folders"])
@@ -123,13 +129,15 @@ class Recorder:
     def watching(self) -> Iterator[None]:
         """Round all that is run for a case. Changed functions are noticed outside it too."""
         ended, outer, self._watching = self._children.ended(), self._watching, True
+        programs = self._programs_started
         try:
             yield
         finally:
             self._watching = outer
             # C code starts processes without an audit event.
-            if self._minds_processes and (self._children.ended() != ended or has_children()):
-                self._hits.setdefault(_STARTS_A_PROCESS)
+            is_unexplained = self._children.ended() != ended and programs == self._programs_started
+            if self._minds_processes and (is_unexplained or has_children()):
+                self._hits.setdefault(STARTS_A_PROCESS)
 
     def next_case(self) -> None:
         """For a process that records cases in a row."""
@@ -243,6 +251,8 @@ class Recorder:
             self._surroundings.note_library()
         elif event in _SENDING and not self._surroundings.is_own_end(arguments[1]):
             self._hits.setdefault("use a socket")
+        elif event in self._allowed:
+            self._programs_started += 1
         elif event in self._unseen and not self._children.only_asks(event):
             self._hits.setdefault(_UNSEEN[event])
 
