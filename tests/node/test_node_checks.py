@@ -194,10 +194,11 @@ def test_a_file_is_run_to_its_last_benchmark(repo, key, file, kind):
 
 @pytest.mark.parametrize(("packages", "node"), [("vitest3", 20), ("vitest5", 26)])
 def test_a_file_is_run_once_however_it_offers_its_benchmarks(repo, packages, node):
+    own_loop = "\nif (require.main === module) process.exit(1)"
     files = {
         "a.ts": READS_RESULTS["a module that exports something else"],
-        "b.cjs": "module.exports = { setup() {}, bench_b() {} }",
-        "c.cjs": "exports.bench_c = () => {}\nif (require.main === module) process.exit(1)",
+        "b.cjs": "module.exports = { setup() {}, bench_b() {} }" + own_loop,
+        "c.cjs": "require('tinybench')\nexports.bench_c = () => {}" + own_loop,
     }
     commit(repo, {"node": [*files]}, files, packages, node)
     repo.write({"notes.md": ""})

@@ -74,16 +74,20 @@ async function runExports() {
   if (names.length) process.exit();
 }
 
+// An import runs a script too, except for what it keeps for when it is the main program.
+function isToImport(text) {
+  const hasMain = /tinybench|mitata/.test(text) && /\b(require|meta)\.main\b/.test(text);
+  if (hasMain) return /\bexports?\b[^;()]*\bbench_\w/.test(text);
+  return /\bbench_\w/.test(text) && /\bexports?\b/.test(text);
+}
+
 async function main() {
   process.argv[1] = file;
   if (/\.[cm]?tsx?$/.test(file)) await readTypeScript();
   if (installed("tinybench")) await takeOverTinybench(installed("tinybench"));
   if (installed("mitata")) replaceMitata();
-  const text = readFileSync(file, "utf8");
-  // A file that offers its functions may keep a loop of its own for when it is the main program.
-  if (!/\bexports?\b[^;()]*\bbench_\w/.test(text)) Module.runMain(file);
-  // Node runs no file twice.
-  if (/\bbench_\w/.test(text)) await runExports();
+  if (isToImport(readFileSync(file, "utf8"))) await runExports();
+  else Module.runMain(file);
 }
 
 process.on("uncaughtExceptionMonitor", (error) => tell({ error: String(error?.message ?? error) }));
