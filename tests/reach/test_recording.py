@@ -220,6 +220,11 @@ def test_so_does_one_that_loads_another_copy(tmp_path, folder):
     assert slowed(with_case(tmp_path, body, top=top)).timed() == {"it"}
 
 
+def test_so_does_one_that_is_started_only_once_to_make_something_of_it(tmp_path):
+    body = "os.path.exists('made') or os.system('cp lib.py made'); open('made').close()"
+    assert slowed(with_case(tmp_path, body)).timed() == {"it"}
+
+
 def test_a_program_may_look_for_a_file_without_opening_it(tmp_path):
     trees = with_case(tmp_path, "os.system('test -e fast.flag')")
     assert trees.write("candidate", {"fast.flag": ""}).timed() == {"it"}

@@ -73,9 +73,9 @@ class Difference:
         return all(is_text) and not self.has_dependencies
 
     def sources(self, side: SideName, checkout: Path, folders: Collection[str]) -> Iterator[str]:
-        """Where a program that is followed may find what differs, or a copy in `folders`."""
+        """Where a program may find what differs, or a copy in `folders`."""
         root = self.roots[side]
-        for path in self._watched(side) if self.follows_programs else ():
+        for path in self._watched(side) if self.is_only_text else ():
             yield from (str(root / path), str(checkout / path))
             yield from (str(root / folder / _as_imported(root, path)) for folder in folders)
 

@@ -39,6 +39,9 @@ class CaseSurvey:
     _met: set[str] = field(default_factory=set)
     # From which the cases import.
     _folders: set[str] = field(default_factory=set)
+    # The cases whose only reason is a process, and whether any process has opened the change.
+    _only_starting: list[str] = field(default_factory=list)
+    _was_opened: bool = False
 
     def reasons_to_time(self, names: Sequence[str]) -> dict[str, Reach]:
         """By case. One that is left out runs the same code on both sides."""
@@ -60,17 +63,16 @@ class CaseSurvey:
 
     @property
     def _following_programs(self) -> Difference | None:
-        """None where a program could use the change without opening it."""
-        is_seen = self.difference.is_only_text and not self.is_built
+        """None where a program could use the change, or something made of it, unseen."""
+        is_seen = self.difference.is_only_text and not (self.is_built or self._was_opened)
         return replace(self.difference, follows_programs=True) if is_seen else None
 
     def _survey(self, side: SideName, names: Sequence[str]) -> Records:
         """Cases that start a program, such as `cat`, are cleared if none opens the change."""
-        left = [name for name in names if name not in self._reasons]
-        cleared = self._take(side, self.difference, left)
+        cleared = self._take(side, self.difference, names)
+        starting, self._only_starting = self._only_starting, []
         if not (following := self._following_programs):
             return cleared
-        starting = [name for name in left if self._reasons.get(name) == Reach(STARTS_A_PROCESS)]
         for name in starting:
             del self._reasons[name]
         return {**cleared, **self._take(side, following, starting)}
@@ -87,12 +89,17 @@ class CaseSurvey:
         ):
             records = self.record(side, watch, left, 1)
             opened = first_opened()
-        doubt = STARTS_A_PROCESS if read.paths or read.unknown else opened and f"may read {opened}"
+        self._was_opened |= bool(read.paths or read.unknown)
+        doubt = opened and f"may read {opened}"
+        if difference.follows_programs and (read.paths or read.unknown):
+            doubt = STARTS_A_PROCESS
         imports = (record["import"] for each in records.values() for record in each)
         self._folders.update(*(each.get("path", ()) for each in imports))
         for name in left:
             hits = [hit for record in records.get(name, ()) for hit in record["hits"]]
             self._met.update(hits)
+            if set(hits) == {STARTS_A_PROCESS} and not difference.follows_programs:
+                self._only_starting.append(name)
             if hits or name not in records:
                 self._reasons[name] = Reach(hits[0] if hits else "could not be recorded")
         cleared = {name: records[name] for name in left if name not in self._reasons}
