@@ -43,12 +43,12 @@ def test_a_cpu_bound_command_shares_every_core_after_one_pilot():
     assert (case.mode, case.verdict, runner.widths) == ("shared-core", "unchanged", [1] + [2] * 6)
 
 
-def caveats_of(alone_s, shared_s, waited=0.0):
+def caveats_of(alone_s, shared_s, waited=0.0, overlap=0.0):
     """Each gives a run's CPU time, from the pair's number."""
 
     def pair(draw, shared):
         cpu = (shared_s if shared else alone_s)(len(runner.widths))
-        usage = run(cpu, wall=cpu * (1 + shared) + waited, waited=waited)
+        usage = run(cpu, wall=cpu * (1 + shared) + waited, waited=waited, overlap=overlap)
         return {"baseline": usage, "candidate": usage}
 
     runner = ScriptedRunner(pair)
@@ -67,6 +67,10 @@ def test_a_cold_first_run_is_not_taken_for_such_a_loop():
 
 def test_nor_is_a_command_that_mostly_sleeps():
     assert caveats_of(lambda _: 0.002, lambda _: 0.001, waited=1)[0] == []
+
+
+def test_nor_are_threads_that_hand_over_more_cheaply_on_one_core():
+    assert caveats_of(lambda _: 2, lambda _: 1, overlap=0.3)[0] == []
 
 
 @pytest.mark.parametrize("switches", [0.02, 0.1, 0.3])

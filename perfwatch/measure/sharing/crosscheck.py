@@ -74,8 +74,10 @@ def time_bound(history: Sequence[Trial]) -> Finding:
     )
     if not alone or len(shared) < ENOUGH / 2:
         return Finding.ALIKE
-    least_s = min(map(_computed_s, alone))
-    if least_s < max(_TIME_BOUND * max(map(_computed_s, shared)), _time_s(alone)):
+    # Threads and processes that hand work to each other are often cheaper on one core.
+    aside_s = median(trial.baseline.overlap_s + (trial.baseline.waited_s or 0) for trial in alone)
+    gets_more = min(map(_cpu_s, alone)) > _TIME_BOUND * max(map(_cpu_s, shared))
+    if not gets_more or aside_s > _WIDE_SCATTER * _time_s(alone):
         return Finding.ALIKE
     return Finding.UNSURE if len(alone) < ENOUGH else Finding.DIFFERENT
 
@@ -137,9 +139,8 @@ def _waited(trial: Trial) -> float:
     return sum(run.waited_s or 0 for run in trial.sides)
 
 
-def _computed_s(trial: Trial) -> float:
-    """By both. Work that threads do side by side counts once."""
-    return sum(run.cpu_s - run.overlap_s for run in trial.sides)
+def _cpu_s(trial: Trial) -> float:
+    return sum(run.cpu_s for run in trial.sides)
 
 
 def _gains(trial: Trial) -> list[float]:
