@@ -246,10 +246,18 @@ def test_a_function_that_no_case_ran_reaches_those_that_could_call_it(tmp_path):
     assert slowed(with_case(tmp_path, "os.getpid() == 1 and lib.count()")).timed() == {"it"}
 
 
-@pytest.mark.parametrize(("command", "timed"), [("true", set()), ("wc a.md >&2", {"it", "idle"})])
-def test_a_document_reaches_a_process_only_if_that_opens_it(tmp_path, command, timed):
-    trees = with_case(tmp_path, f"os.system('{command}')", {"a.md": "1"})
-    assert trees.edit("a.md", "1", "2").timed() == timed
+@pytest.mark.parametrize(
+    ("name", "command", "timed"),
+    [
+        ("a.md", "true", set()),
+        ("a.md", "wc a.md >&2", {"it", "idle"}),
+        ("a.csv", "true", set()),
+        ("a.csv", "wc a.csv >&2", {"it"}),
+    ],
+)
+def test_a_file_reaches_a_process_only_if_that_opens_it(tmp_path, name, command, timed):
+    trees = with_case(tmp_path, f"os.system('{command}')", {name: "1"})
+    assert trees.edit(name, "1", "2").timed() == timed
 
 
 def test_a_case_that_fails_while_it_is_recorded_is_timed(tmp_path):

@@ -67,15 +67,15 @@ class Difference:
         return bool(self.paths) and all(is_prose) and not self.has_dependencies
 
     @property
-    def is_only_text(self) -> bool:
-        """Python and prose, which a program cannot use without opening it."""
-        is_text = (path.endswith(".py") or _PROSE.search(path) for path in self.paths)
-        return all(is_text) and not self.has_dependencies
+    def must_be_opened(self) -> bool:
+        """To be used by a program. It may only look for a data file that one side lacks."""
+        data = (path for path in self.paths if not (path.endswith(".py") or _PROSE.search(path)))
+        return all(map(self.is_on_both, data)) and not self.has_dependencies
 
     def sources(self, side: SideName, checkout: Path, folders: Collection[str]) -> Iterator[str]:
         """Where a program may find what differs, or a copy in `folders`."""
         root = self.roots[side]
-        for path in self._watched(side) if self.is_only_text else ():
+        for path in self._watched(side) if self.must_be_opened else ():
             yield from (str(root / path), str(checkout / path))
             yield from (str(root / folder / _as_imported(root, path)) for folder in folders)
 

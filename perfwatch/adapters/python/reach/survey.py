@@ -64,7 +64,7 @@ class CaseSurvey:
     @property
     def _following_programs(self) -> Difference | None:
         """None where a program could use the change, or something made of it, unseen."""
-        is_seen = self.difference.is_only_text and not (self.is_built or self._was_opened)
+        is_seen = self.difference.must_be_opened and not (self.is_built or self._was_opened)
         return replace(self.difference, follows_programs=True) if is_seen else None
 
     def _survey(self, side: SideName, names: Sequence[str]) -> Records:
