@@ -61,7 +61,7 @@ def build(
     for plan in plans:
         if isinstance(plan.benchmark, Adapter):
             plan.benchmark.build(plan, site, partial(step, plan.benchmark.env))
-    if site.build_inputs.paths or site.build_inputs.unknown:
+    if site.build_inputs.possibly:
         return replace(site, build_outputs=written_since(site, unbuilt()))
     return site
 

@@ -185,3 +185,7 @@ class FilesRead:
     paths: set[str] = field(default_factory=set)
     # Those that could not be watched.
     unknown: set[str] = field(default_factory=set)
+
+    @property
+    def possibly(self) -> set[str]:
+        return self.paths | self.unknown

@@ -204,7 +204,7 @@ class PythonSuite(Suite):
         with noting_reads(read, self._roots[side], marked):
             found = self.record(side, watch, names, seed)
         if any(record["is_blind"] for records in found.values() for record in records):
-            self._tracer.note_unseen(side, read.paths | read.unknown)
+            self._tracer.note_unseen(side, read.possibly)
         is_first = side == "candidate" and watch["selects"]
         for name, records in found.items():
             # One case of each process is kept, for the lines that run on import.

@@ -78,4 +78,4 @@ class NotedSource:
             self._outputs = ()
         elif watch.unknown or has_more or any(map(Path.is_socket, self._outputs)):
             # A run can use a socket without opening it.
-            self.read.unknown |= inputs.paths | inputs.unknown
+            self.read.unknown |= inputs.possibly

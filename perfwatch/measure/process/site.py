@@ -60,7 +60,7 @@ class Site:
     @property
     def may_hold_change(self) -> bool:
         """Whether the build may have put the change into something else, such as a server."""
-        return bool(self.build_inputs.paths or self.build_inputs.unknown or self.leftovers.pids)
+        return bool(self.build_inputs.possibly or self.leftovers.pids)
 
     def is_users_code(self, path: Path) -> bool:
         if not path.is_relative_to(self.checkout) or path.is_relative_to(self.root.parents[1]):

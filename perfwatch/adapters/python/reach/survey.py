@@ -89,9 +89,9 @@ class CaseSurvey:
         ):
             records = self.record(side, watch, left, 1)
             opened = first_opened()
-        self._was_opened |= bool(read.paths or read.unknown)
+        self._was_opened |= bool(read.possibly)
         doubt = opened and f"may read {opened}"
-        if difference.follows_programs and (read.paths or read.unknown):
+        if difference.follows_programs and read.possibly:
             doubt = STARTS_A_PROCESS
         imports = (record["import"] for each in records.values() for record in each)
         self._folders.update(*(each.get("path", ()) for each in imports))
