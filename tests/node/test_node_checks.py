@@ -149,7 +149,8 @@ READS_RESULTS = {
         import { bench, measure, run } from "mitata"
         bench("first", () => 1)
         console.log((await run()).benchmarks[0].runs[0].stats.avg.toFixed())
-        console.log((await measure(function second() {})).heap.avg.toFixed())
+        const { p99, heap } = await measure(function second() {})
+        console.log(p99.toFixed(), heap.avg.toFixed())
         bench("last", () => 1)
         await run()
         """,
@@ -208,7 +209,7 @@ def test_a_file_is_run_once_however_it_offers_its_benchmarks(repo, packages, nod
 
 
 def test_files_that_may_hide_a_benchmark_are_no_pass(repo):
-    picky = READS_RESULTS["mitata"].replace(".heap.", ".counters.")
+    picky = READS_RESULTS["mitata"].replace("heap", "counters")
     commit(repo, {"node": ["a.js", "b.js"]}, {"a.js": picky, "b.js": ""}, "vitest5")
     repo.write({"notes.md": ""})
     outcome = repo.check("HEAD")
